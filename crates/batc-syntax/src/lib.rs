@@ -1,0 +1,1 @@
+//! Text to forms with spans, plans and tables to rows, and diagnostics.
