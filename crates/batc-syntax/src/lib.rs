@@ -1,1 +1,25 @@
 //! Text to forms with spans, plans and tables to rows, and diagnostics.
+//!
+//! This crate never knows what a form means.
+//!
+//! ```
+//! use batc_syntax::{Source, parse};
+//!
+//! let forms = parse(&Source::new("robot.bat", "; A robot.\n(define-fluents [h])"))?;
+//! assert_eq!(forms[0].to_string(), "(define-fluents (h))");
+//! assert_eq!(forms[0].span.place(), "robot.bat:2:1");
+//! # Ok::<(), batc_syntax::Diagnostic>(())
+//! ```
+
+mod diagnostic;
+mod form;
+mod grammar;
+mod parse;
+mod source;
+mod spell;
+
+pub use diagnostic::Diagnostic;
+pub use form::{Form, FormKind, with_stack};
+pub use parse::{MAX_NESTING, parse, parse_if_complete};
+pub use source::{Source, Span};
+pub use spell::{spell_name, spell_number, write_number};
