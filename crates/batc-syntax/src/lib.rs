@@ -11,15 +11,21 @@
 //! # Ok::<(), batc_syntax::Diagnostic>(())
 //! ```
 
+mod decimal;
 mod diagnostic;
 mod form;
 mod grammar;
 mod parse;
+mod plan;
 mod source;
 mod spell;
+mod stream;
+mod table;
 
 pub use diagnostic::Diagnostic;
 pub use form::{Form, FormKind, with_stack};
 pub use parse::{MAX_NESTING, parse, parse_if_complete};
-pub use source::{Source, Span};
+pub use plan::{PlainAction, PlanItem, PlanReader};
+pub use source::{Position, Source, Span};
 pub use spell::{spell_name, spell_number, write_number};
+pub use table::{Cell, Row, TableReader, find_column, unknown_column};

@@ -95,19 +95,43 @@ impl Position {
     }
 
     /// The position that follows `text`, which begins here. LF, CR and CRLF each end one line.
-    pub(crate) fn after(mut self, text: &[u8]) -> Position {
-        let mut previous = 0;
-        for &byte in text {
-            match byte {
-                b'\n' if previous == b'\r' => {}
-                b'\n' | b'\r' => self = Position::line_start(self.line + 1),
-                0x80..0xC0 => {} // continues a character
-                _ => self.column += 1,
-            }
-            previous = byte;
+    pub(crate) fn after(self, text: &[u8]) -> Position {
+        let last_line = text.rsplit(|&byte| is_line_end(byte)).next();
+        let last_line = last_line.unwrap_or_default();
+        let characters = last_line.iter().filter(|&&byte| starts_character(byte));
+        let start = match count_line_ends(text) {
+            0 => self,
+            lines => Position::line_start(self.line + lines),
+        };
+        Position {
+            column: start.column + characters.count() as u64,
+            ..start
         }
-        self
     }
+}
+
+pub(crate) fn is_line_end(byte: u8) -> bool {
+    byte == b'\n' || byte == b'\r'
+}
+
+pub(crate) fn starts_character(byte: u8) -> bool {
+    !(0x80..0xC0).contains(&byte)
+}
+
+/// Every byte of a stream passes through here, so the sums are kept in bytes, which vectorise.
+fn count_line_ends(text: &[u8]) -> u64 {
+    const RUN: usize = 224;
+    let Some((&first, rest)) = text.split_first() else {
+        return 0;
+    };
+    let mut count = u64::from(is_line_end(first));
+    for (bytes, previous) in rest.chunks(RUN).zip(text.chunks(RUN)) {
+        let ends = bytes.iter().zip(previous).map(|(&byte, &previous)| {
+            u8::from((byte == b'\r') | ((byte == b'\n') & (previous != b'\r')))
+        });
+        count += u64::from(ends.sum::<u8>());
+    }
+    count
 }
 
 /// A stretch of a source.

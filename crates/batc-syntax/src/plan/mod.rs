@@ -1,0 +1,173 @@
+//! Reading a plan's actions one at a time, in constant memory.
+
+mod extent;
+mod plain;
+
+use std::io::Read;
+
+use crate::parse::{Reading, read, unclosed, unopened};
+use crate::source::is_line_end;
+use crate::stream::Stream;
+use crate::{Diagnostic, Form, FormKind, Span};
+use extent::Lookahead;
+pub use plain::PlainAction;
+
+/// A plan, read as it arrives. It never waits for input beyond the item that it returns.
+///
+/// Parentheses around a run of actions, as in `((fwd 1) (sonar 5))`, are dropped.
+///
+/// ```
+/// use batc_syntax::{PlanItem, PlanReader};
+///
+/// let mut plan = PlanReader::new("a.plan", "((fwd 1.5)\n (fwd (+ h 1)))".as_bytes());
+/// assert_eq!(plan.advance()?, PlanItem::Plain);
+/// assert_eq!(plan.plain().numbers(), [1.5]);
+/// assert_eq!(plan.advance()?, PlanItem::LineEnd);
+/// assert_eq!(plan.advance()?, PlanItem::Form);
+/// assert_eq!(plan.form()?.to_string(), "(fwd (+ h 1))");
+/// assert_eq!(plan.advance()?, PlanItem::End);
+/// # Ok::<(), batc_syntax::Diagnostic>(())
+/// ```
+pub struct PlanReader<'a> {
+    stream: Stream<'a>,
+    /// The length of the current item, which stays in the stream until the next is asked for.
+    length: usize,
+    plain: PlainAction,
+    /// The parenthesis around the actions, while one is open.
+    outer: Option<Span>,
+}
+
+/// What a [`PlanReader`] has come to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PlanItem {
+    /// An action that both [`PlanReader::plain`] and [`PlanReader::form`] give.
+    Plain,
+    /// Any other form, which [`PlanReader::form`] gives.
+    Form,
+    /// A line end that is outside any action or block comment.
+    LineEnd,
+    /// The end of the plan.
+    End,
+}
+
+impl<'a> PlanReader<'a> {
+    /// Reads `input`, which messages call `name`.
+    pub fn new(name: &str, input: impl Read + 'a) -> PlanReader<'a> {
+        PlanReader {
+            stream: Stream::new(name, input),
+            length: 0,
+            plain: PlainAction::new(),
+            outer: None,
+        }
+    }
+
+    /// Moves to the next item.
+    #[inline]
+    pub fn advance(&mut self) -> Result<PlanItem, Diagnostic> {
+        self.stream.consume(self.length);
+        let bytes = self.stream.bytes();
+        // After an action, so that this is not the second half of a CRLF.
+        if self.length > 1 && bytes.first() == Some(&b'\n') {
+            self.length = 1;
+            return Ok(PlanItem::LineEnd);
+        }
+        match self.plain.read(bytes) {
+            Some(length) => {
+                self.length = length;
+                Ok(PlanItem::Plain)
+            }
+            None => self.advance_with_care(),
+        }
+    }
+
+    /// The current action, after [`PlanItem::Plain`].
+    #[inline]
+    pub fn plain(&self) -> &PlainAction {
+        &self.plain
+    }
+
+    /// Parses the current action, after [`PlanItem::Plain`] or [`PlanItem::Form`].
+    pub fn form(&self) -> Result<Form, Diagnostic> {
+        let span = self.span();
+        let form = match read(&span)? {
+            Reading::Complete(mut forms) => forms.pop(),
+            Reading::CutShort(fault) => return Err(fault),
+        };
+        let form = form.ok_or_else(|| Diagnostic::at(&span, "expected an action"))?;
+        Ok(match form.kind {
+            FormKind::Quote(action) => *action,
+            _ => form,
+        })
+    }
+
+    /// Where the current item stands.
+    pub fn span(&self) -> Span {
+        self.stream.span(0..self.length)
+    }
+
+    fn advance_with_care(&mut self) -> Result<PlanItem, Diagnostic> {
+        loop {
+            self.length = 0;
+            let passed = match self.stream.byte(0)? {
+                None => return self.finish(),
+                Some(b' ' | b'\t') => 1,
+                Some(b'\n') if self.stream.previous() == Some(b'\r') => 1,
+                Some(byte) if is_line_end(byte) => {
+                    self.length = 1;
+                    return Ok(PlanItem::LineEnd);
+                }
+                Some(b')' | b']') if self.outer.take().is_some() => 1,
+                Some(b')' | b']') => return Err(unopened(&self.stream.span(0..1))),
+                Some(_) if self.take_plain() => return Ok(PlanItem::Plain),
+                Some(_) => match self.gap_or_outer()? {
+                    Some(length) => length,
+                    None => return self.take_form(),
+                },
+            };
+            self.stream.consume(passed);
+        }
+    }
+
+    fn take_plain(&mut self) -> bool {
+        let length = self.plain.read(self.stream.bytes());
+        length.inspect(|&length| self.length = length).is_some()
+    }
+
+    fn take_form(&mut self) -> Result<PlanItem, Diagnostic> {
+        let mut ahead = Lookahead::new(&mut self.stream);
+        ahead.pass_form()?;
+        self.length = ahead.length;
+        // It may be a plain action of which only a part had arrived.
+        Ok(if self.take_plain() {
+            PlanItem::Plain
+        } else {
+            PlanItem::Form
+        })
+    }
+
+    /// The length of a space or comment that comes next, or of a parenthesis around actions.
+    fn gap_or_outer(&mut self) -> Result<Option<usize>, Diagnostic> {
+        let mut ahead = Lookahead::new(&mut self.stream);
+        if ahead.pass_gap()? {
+            return Ok(Some(ahead.length));
+        }
+        ahead.pass_one_of(b"'`")?;
+        if self.outer.is_some() || !ahead.pass_one_of(b"([")? {
+            return Ok(None);
+        }
+        let opener = ahead.length;
+        while ahead.pass_gap()? || ahead.pass_one_of(b"'`")? {}
+        if !ahead.pass_one_of(b"([])")? {
+            return Ok(None);
+        }
+        self.outer = Some(self.stream.span(opener - 1..opener));
+        Ok(Some(opener))
+    }
+
+    fn finish(&self) -> Result<PlanItem, Diagnostic> {
+        match &self.outer {
+            Some(opener) => Err(unclosed(opener)),
+            None => Ok(PlanItem::End),
+        }
+    }
+}
