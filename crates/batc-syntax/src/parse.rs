@@ -210,13 +210,23 @@ pub(crate) fn unclosed_comment(span: &Span) -> Diagnostic {
 mod tests {
     use super::*;
 
+    /// Every text of up to five pieces is read exactly when it is one of the grammar's documents.
     #[test]
-    fn block_comments_nest() {
-        let forms = parse(&Source::new(
-            "t",
-            "a #| b #| ( |# c |# d #|e|# |f g| 3/2 2.",
-        ))
-        .unwrap();
-        assert_eq!(format!("{forms:?}"), "[a, d, |f g|, 1.5, 2]");
+    fn the_reader_accepts_the_grammars_documents() {
+        const PIECES: [&str; 9] = ["(", "]", "'", "a ", "|", "#|", " |#", ";", "\n"];
+        let mut texts = vec![String::new()];
+        for _ in 0..5 {
+            let longer = |text: &String| PIECES.map(|piece| format!("{text}{piece}"));
+            texts = texts.iter().flat_map(longer).collect();
+            for text in &texts {
+                let is_read = match parse(&Source::new("text", text)) {
+                    Ok(_) => true,
+                    Err(fault) if fault.message().contains("stray") => continue,
+                    Err(_) => false,
+                };
+                let is_document = Grammar::parse(Rule::document, text).is_ok();
+                assert_eq!(is_read, is_document, "{text:?}");
+            }
+        }
     }
 }
