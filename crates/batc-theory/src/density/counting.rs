@@ -1,0 +1,92 @@
+//! Densities on the whole numbers.
+
+use rand::{Rng, RngCore};
+use statrs::function::{beta::checked_beta_reg, gamma::checked_gamma_ur};
+
+use super::{Family, Measure, Support, is_probability, ln_complement, times_log, within};
+use crate::{Function, Term};
+
+fn is_count(k: Term<'_>) -> Term<'_> {
+    k.at_least(0.0) & k.unary(Function::Floor).equals(k)
+}
+
+fn ln_factorial(k: Term<'_>) -> Term<'_> {
+    (k + 1.0).ln_gamma()
+}
+
+pub struct Poisson;
+
+impl Family for Poisson {
+    fn parameters(&self) -> &'static [&'static str] {
+        &["rate"]
+    }
+
+    fn requirement(&self) -> &'static str {
+        "a rate that is not negative"
+    }
+
+    fn valid<'b>(&self, p: &[Term<'b>]) -> Term<'b> {
+        p[0].at_least(0.0)
+    }
+
+    fn measure(&self) -> Measure {
+        Measure::Counting
+    }
+
+    fn log_density<'b>(&self, k: Term<'b>, p: &[Term<'b>]) -> Term<'b> {
+        within(is_count(k), times_log(k, p[0].ln()) - p[0] - ln_factorial(k))
+    }
+
+    fn support(&self, p: &[f64]) -> Support {
+        if p[0] == 0.0 { Support::new(0.0, 0.0) } else { Support::POSITIVE }
+    }
+
+    fn cdf(&self, k: f64, p: &[f64]) -> f64 {
+        checked_gamma_ur(k.floor() + 1.0, p[0]).unwrap_or(f64::NAN)
+    }
+
+    fn sample(&self, p: &[f64], rng: &mut dyn RngCore) -> Option<f64> {
+        Some(rng.sample(rand_distr::Poisson::new(p[0]).ok()?))
+    }
+}
+
+pub struct Binomial;
+
+impl Family for Binomial {
+    fn parameters(&self) -> &'static [&'static str] {
+        &["n", "p"]
+    }
+
+    fn requirement(&self) -> &'static str {
+        "a whole number of trials and a probability from 0 to 1"
+    }
+
+    fn valid<'b>(&self, p: &[Term<'b>]) -> Term<'b> {
+        is_count(p[0]) & is_probability(p[1])
+    }
+
+    fn measure(&self) -> Measure {
+        Measure::Counting
+    }
+
+    fn log_density<'b>(&self, k: Term<'b>, p: &[Term<'b>]) -> Term<'b> {
+        let misses = p[0] - k;
+        let ways = ln_factorial(p[0]) - ln_factorial(k) - ln_factorial(misses);
+        let one_way = times_log(k, p[1].ln()) + times_log(misses, ln_complement(p[1]));
+        within(is_count(k) & k.at_most(p[0]), one_way + ways)
+    }
+
+    fn support(&self, p: &[f64]) -> Support {
+        Support::new(0.0, p[0])
+    }
+
+    fn cdf(&self, k: f64, p: &[f64]) -> f64 {
+        checked_beta_reg(p[0] - k.floor(), k.floor() + 1.0, 1.0 - p[1]).unwrap_or(f64::NAN)
+    }
+
+    fn sample(&self, p: &[f64], rng: &mut dyn RngCore) -> Option<f64> {
+        // The library's sampler holds counts in doubles and signed integers.
+        let trials = (p[0] < 2f64.powi(53)).then_some(p[0] as u64)?;
+        Some(rng.sample(rand_distr::Binomial::new(trials, p[1]).ok()?) as f64)
+    }
+}

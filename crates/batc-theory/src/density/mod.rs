@@ -1,0 +1,209 @@
+//! The named densities. Each is one [`Family`], and one line in the table below.
+
+mod counting;
+mod finite;
+mod location;
+mod positive;
+
+use rand::{Rng, RngCore};
+use rand_distr::Open01;
+
+use crate::{Arena, Builder, Expr, Function, Op, Term, special};
+
+macro_rules! densities {
+    ($($variant:ident $name:literal $family:path,)+) => {
+        /// A named family of distributions.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub enum Density {
+            $($variant,)+
+        }
+
+        impl Density {
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)+
+                }
+            }
+
+            pub fn family(self) -> &'static dyn Family {
+                match self {
+                    $(Self::$variant => &$family,)+
+                }
+            }
+        }
+    };
+}
+
+densities! {
+    Gaussian "GAUSSIAN" location::Gaussian::ByVariance,
+    Normal "NORMAL" location::Gaussian::ByDeviation,
+    Uniform "UNIFORM" location::Uniform,
+    Laplace "LAPLACE" location::Laplace,
+    StudentT "STUDENT-T" location::StudentT,
+    VonMises "VON-MISES" location::VonMises,
+    Beta "BETA" positive::Beta,
+    Gamma "GAMMA" positive::Gamma,
+    Exponential "EXPONENTIAL" positive::Exponential,
+    LogNormal "LOGNORMAL" positive::LogNormal,
+    Discrete "DISCRETE" finite::Discrete,
+    Binary "BINARY" finite::Binary,
+    Poisson "POISSON" counting::Poisson,
+    Binomial "BINOMIAL" counting::Binomial,
+}
+
+/// What a variable under a density ranges over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Measure {
+    /// Reals, integrated.
+    Continuous,
+    /// One turn about the mean, integrated.
+    Circular,
+    /// Whole numbers, summed.
+    Counting,
+    /// Listed values, summed.
+    Finite,
+}
+
+impl Measure {
+    pub fn is_summed(self) -> bool {
+        matches!(self, Self::Counting | Self::Finite)
+    }
+}
+
+/// The least and greatest values that a density can give.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Support {
+    pub low: f64,
+    pub high: f64,
+}
+
+impl Support {
+    pub const LINE: Self = Self::new(f64::NEG_INFINITY, f64::INFINITY);
+    pub const POSITIVE: Self = Self::new(0.0, f64::INFINITY);
+    pub const UNIT: Self = Self::new(0.0, 1.0);
+
+    pub const fn new(low: f64, high: f64) -> Self {
+        Self { low, high }
+    }
+}
+
+/// Everything that batc knows about one density. `p` holds its parameters, in the language's
+/// order. Numeric methods give NaN, or any number, for parameters that are not [`Family::valid`].
+pub trait Family: Sync {
+    /// The parameters' names. Those of `DISCRETE` repeat.
+    fn parameters(&self) -> &'static [&'static str];
+
+    /// What valid parameters are, in words.
+    fn requirement(&self) -> &'static str;
+
+    fn valid<'b>(&self, p: &[Term<'b>]) -> Term<'b>;
+
+    fn measure(&self) -> Measure {
+        Measure::Continuous
+    }
+
+    /// The parameter that can trade places with the variable, if the density is symmetric.
+    fn location(&self) -> Option<usize> {
+        None
+    }
+
+    /// A sum, so that the parts which no sample changes can be computed once.
+    fn log_density<'b>(&self, x: Term<'b>, p: &[Term<'b>]) -> Term<'b>;
+
+    /// The quantile at `u` as arithmetic, which compiles to wide code.
+    fn quantile_formula<'b>(&self, _u: Term<'b>, _p: &[Term<'b>]) -> Option<Term<'b>> {
+        None
+    }
+
+    fn support(&self, _p: &[f64]) -> Support {
+        Support::LINE
+    }
+
+    /// The distribution function, for `x` within the support.
+    fn cdf(&self, x: f64, p: &[f64]) -> f64;
+
+    /// A draw, where there is a quicker way than inverting [`Family::cdf`].
+    fn sample(&self, _p: &[f64], _rng: &mut dyn RngCore) -> Option<f64> {
+        None
+    }
+}
+
+impl Density {
+    /// The density with this name, in any letter case.
+    pub fn named(name: &str) -> Option<Self> {
+        let mut all = Self::ALL.iter().copied();
+        all.find(|density| density.name().eq_ignore_ascii_case(name))
+    }
+
+    pub fn measure(self) -> Measure {
+        self.family().measure()
+    }
+
+    /// The probability of a value at most `x`.
+    pub fn cdf(self, x: f64, parameters: &[f64]) -> f64 {
+        if x.is_nan() || parameters.iter().any(|value| value.is_nan()) {
+            return f64::NAN;
+        }
+        let support = self.family().support(parameters);
+        match x {
+            _ if x < support.low => 0.0,
+            _ if x >= support.high => 1.0,
+            _ => self.family().cdf(x, parameters),
+        }
+    }
+
+    /// The least value whose [`Self::cdf`] reaches `u`.
+    pub fn quantile(self, u: f64, parameters: &[f64]) -> f64 {
+        let Support { low, high } = self.family().support(parameters);
+        if u.is_nan() || self.cdf(low, parameters).is_nan() {
+            return f64::NAN;
+        }
+        // Adding 0 turns -0, which bisection reaches first, into 0.
+        special::least_where(low, high, |x| self.cdf(x, parameters) >= u) + 0.0
+    }
+
+    /// One draw.
+    pub fn sample(self, parameters: &[f64], rng: &mut dyn RngCore) -> f64 {
+        let direct = self.family().sample(parameters, rng);
+        direct.unwrap_or_else(|| self.quantile(rng.sample(Open01), parameters))
+    }
+}
+
+/// Replaces densities by their formulas, and draws by arithmetic on their noise where the
+/// quantile has a closed form.
+pub fn expand_densities(arena: &mut Arena, roots: &[Expr]) -> Vec<Expr> {
+    arena.rewrite(roots, |arena, expr| {
+        let (op, operands) = (arena.op(expr), arena.copy_operands(expr));
+        let (Op::Density(density) | Op::LogDensity(density) | Op::Draw(density)) = op else {
+            return expr;
+        };
+        let builder = Builder::new(arena);
+        let (first, parameters) = (builder.term(operands[0]), builder.terms(&operands[1..]));
+        let formula = match op {
+            Op::Draw(_) => density.family().quantile_formula(first, &parameters),
+            Op::Density(_) => Some(density.family().log_density(first, &parameters).exp()),
+            _ => Some(density.family().log_density(first, &parameters)),
+        };
+        formula.map_or(expr, |term| term.expr)
+    })
+}
+
+/// `log_density` where `inside` holds, and no weight elsewhere.
+fn within<'b>(inside: Term<'b>, log_density: Term<'b>) -> Term<'b> {
+    inside.select(log_density, f64::NEG_INFINITY)
+}
+
+/// `count * log`, which is 0 for a count of 0 even where `log` is infinite.
+fn times_log<'b>(count: Term<'b>, log: Term<'b>) -> Term<'b> {
+    count.equals(0.0).select(0.0, count * log)
+}
+
+fn ln_complement(probability: Term<'_>) -> Term<'_> {
+    (-probability).unary(Function::Log1p)
+}
+
+fn is_probability(p: Term<'_>) -> Term<'_> {
+    p.at_least(0.0) & p.at_most(1.0)
+}

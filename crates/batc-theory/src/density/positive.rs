@@ -1,0 +1,143 @@
+//! Densities on the positive reals and the unit interval.
+
+use rand::{Rng, RngCore};
+use statrs::function::{beta::checked_beta_reg, gamma::checked_gamma_lr};
+
+use super::location::Gaussian;
+use super::{Family, Support, ln_complement, times_log, within};
+use crate::Term;
+
+pub struct Beta;
+
+impl Family for Beta {
+    fn parameters(&self) -> &'static [&'static str] {
+        &["a", "b"]
+    }
+
+    fn requirement(&self) -> &'static str {
+        "positive shapes"
+    }
+
+    fn valid<'b>(&self, p: &[Term<'b>]) -> Term<'b> {
+        p[0].above(0.0) & p[1].above(0.0)
+    }
+
+    fn log_density<'b>(&self, x: Term<'b>, p: &[Term<'b>]) -> Term<'b> {
+        let shape = times_log(p[0] - 1.0, x.ln()) + times_log(p[1] - 1.0, ln_complement(x));
+        let normaliser = (p[0] + p[1]).ln_gamma() - p[0].ln_gamma() - p[1].ln_gamma();
+        within(super::is_probability(x), shape) + normaliser
+    }
+
+    fn support(&self, _: &[f64]) -> Support {
+        Support::UNIT
+    }
+
+    fn cdf(&self, x: f64, p: &[f64]) -> f64 {
+        checked_beta_reg(p[0], p[1], x).unwrap_or(f64::NAN)
+    }
+
+    fn sample(&self, p: &[f64], rng: &mut dyn RngCore) -> Option<f64> {
+        Some(rng.sample(rand_distr::Beta::new(p[0], p[1]).ok()?))
+    }
+}
+
+pub struct Gamma;
+
+impl Family for Gamma {
+    fn parameters(&self) -> &'static [&'static str] {
+        &["shape", "rate"]
+    }
+
+    fn requirement(&self) -> &'static str {
+        "a positive shape and a positive rate"
+    }
+
+    fn valid<'b>(&self, p: &[Term<'b>]) -> Term<'b> {
+        p[0].above(0.0) & p[1].above(0.0)
+    }
+
+    fn log_density<'b>(&self, x: Term<'b>, p: &[Term<'b>]) -> Term<'b> {
+        let shape = times_log(p[0] - 1.0, x.ln()) - p[1] * x;
+        within(x.at_least(0.0), shape) + (p[0] * p[1].ln() - p[0].ln_gamma())
+    }
+
+    fn support(&self, _: &[f64]) -> Support {
+        Support::POSITIVE
+    }
+
+    fn cdf(&self, x: f64, p: &[f64]) -> f64 {
+        match x * p[1] {
+            0.0 => 0.0,
+            f64::INFINITY => 1.0,
+            scaled => checked_gamma_lr(p[0], scaled).unwrap_or(f64::NAN),
+        }
+    }
+
+    fn sample(&self, p: &[f64], rng: &mut dyn RngCore) -> Option<f64> {
+        Some(rng.sample(rand_distr::Gamma::new(p[0], 1.0).ok()?) / p[1])
+    }
+}
+
+pub struct Exponential;
+
+impl Family for Exponential {
+    fn parameters(&self) -> &'static [&'static str] {
+        &["rate"]
+    }
+
+    fn requirement(&self) -> &'static str {
+        "a positive rate"
+    }
+
+    fn valid<'b>(&self, p: &[Term<'b>]) -> Term<'b> {
+        p[0].above(0.0)
+    }
+
+    fn log_density<'b>(&self, x: Term<'b>, p: &[Term<'b>]) -> Term<'b> {
+        within(x.at_least(0.0), -p[0] * x) + p[0].ln()
+    }
+
+    fn quantile_formula<'b>(&self, u: Term<'b>, p: &[Term<'b>]) -> Option<Term<'b>> {
+        Some((-1.0 / p[0]) * (1.0 - u).ln())
+    }
+
+    fn support(&self, _: &[f64]) -> Support {
+        Support::POSITIVE
+    }
+
+    fn cdf(&self, x: f64, p: &[f64]) -> f64 {
+        -(-p[0] * x).exp_m1()
+    }
+}
+
+pub struct LogNormal;
+
+impl Family for LogNormal {
+    fn parameters(&self) -> &'static [&'static str] {
+        &["mu", "sigma"]
+    }
+
+    fn requirement(&self) -> &'static str {
+        "a positive sigma"
+    }
+
+    fn valid<'b>(&self, p: &[Term<'b>]) -> Term<'b> {
+        p[1].above(0.0)
+    }
+
+    fn log_density<'b>(&self, x: Term<'b>, p: &[Term<'b>]) -> Term<'b> {
+        within(x.above(0.0), Gaussian::ByDeviation.log_density(x.ln(), p) - x.ln())
+    }
+
+    fn quantile_formula<'b>(&self, u: Term<'b>, p: &[Term<'b>]) -> Option<Term<'b>> {
+        Gaussian::ByDeviation.quantile_formula(u, p).map(Term::exp)
+    }
+
+    fn support(&self, _: &[f64]) -> Support {
+        Support::POSITIVE
+    }
+
+    fn cdf(&self, x: f64, p: &[f64]) -> f64 {
+        Gaussian::ByDeviation.cdf(x.ln(), p)
+    }
+}
