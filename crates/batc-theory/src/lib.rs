@@ -1,12 +1,31 @@
 //! What a theory means: its expressions, its checked forms, and the steps that actions lower to.
 
+mod bounds;
+mod call;
+mod check;
 mod density;
 mod expr;
 mod kernel;
+mod lower;
 pub mod special;
+mod step;
+mod tape;
+mod theory;
 mod vocabulary;
 
+pub use bounds::Bounds;
+pub use call::Call;
+pub use check::Scope;
 pub use density::{Density, Family, Measure, Support, expand_densities};
 pub use expr::*;
 pub use kernel::{Kernel, Store};
+pub use lower::*;
+pub use step::{Step, Update};
+pub use tape::{Entry, Shape, Tape};
+pub use theory::*;
 pub use vocabulary::*;
+
+/// Runs one level of a recursion over users' text, on a new stack segment if this one is low.
+pub fn with_stack<T>(level: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(64 * 1024, 1024 * 1024, level)
+}

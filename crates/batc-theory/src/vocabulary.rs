@@ -45,6 +45,11 @@ pub enum Sort {
 }
 
 impl Sort {
+    /// The sort of a value that may be either: a truth value passes for a number.
+    pub fn wider(self, other: Self) -> Self {
+        if self == Self::Truth { other } else { self }
+    }
+
     /// "a number", for messages.
     pub fn noun(self) -> &'static str {
         match self {
@@ -164,8 +169,7 @@ impl Vocabulary {
             Op::Variable(id) => self.variable(id).sort.unwrap_or(Sort::Real),
             op => fixed_sort(op),
         });
-        let wider = |a, b| if a == Sort::Truth { b } else { a };
-        sorts.reduce(wider).unwrap_or(Sort::Real)
+        sorts.reduce(Sort::wider).unwrap_or(Sort::Real)
     }
 
     /// A constant, a variable or a fluent over such, as a plan would spell it.

@@ -87,6 +87,10 @@ impl Support {
     pub const fn new(low: f64, high: f64) -> Self {
         Self { low, high }
     }
+
+    pub fn excludes(self, value: f64) -> bool {
+        value < self.low || value > self.high
+    }
 }
 
 /// Everything that batc knows about one density. `p` holds its parameters, in the language's

@@ -1,0 +1,19 @@
+//! From a theory's clauses to [`Step`](crate::Step)s.
+
+mod choice;
+mod faults;
+mod ground;
+mod logarithm;
+mod prior;
+mod rules;
+mod schedule;
+mod solve;
+mod successor;
+mod transition;
+
+pub use faults::{Guarded, first_fault, guard};
+pub(crate) use ground::Grounding;
+pub use logarithm::{factors, log_terms};
+pub use prior::Start;
+pub use solve::{Position, Solved, solve_factor};
+pub use transition::{Reading, Transition};
