@@ -38,7 +38,9 @@ fn node_bounds(arena: &Arena, expr: Expr, operands: &[Support]) -> Support {
             Support::new(size.low * size.low, size.high * size.high)
         }
         (Op::Call(function), _) => call_bounds(function, operands),
-        _ => arena.constant(expr).map_or(Support::LINE, |value| hull([value])),
+        _ => arena
+            .constant(expr)
+            .map_or(Support::LINE, |value| hull([value])),
     }
 }
 
@@ -46,13 +48,17 @@ fn node_bounds(arena: &Arena, expr: Expr, operands: &[Support]) -> Support {
 fn draw_bounds(density: Density, parameters: &[Support]) -> Support {
     let lows: Vec<f64> = parameters.iter().map(|it| it.low).collect();
     let highs: Vec<f64> = parameters.iter().map(|it| it.high).collect();
-    let (lowest, highest) = (density.family().support(&lows), density.family().support(&highs));
+    let (lowest, highest) = (
+        density.family().support(&lows),
+        density.family().support(&highs),
+    );
     hull([lowest.low, lowest.high, highest.low, highest.high])
 }
 
 fn call_bounds(function: Function, operands: &[Support]) -> Support {
     use Function::*;
-    let decided = |surely: bool, possibly: bool| Support::new(f64::from(surely), f64::from(possibly));
+    let decided =
+        |surely: bool, possibly: bool| Support::new(f64::from(surely), f64::from(possibly));
     match (function, operands) {
         (Neg | Exp | Floor | Ceiling | Round | Atan | NormalCdf, [a]) => corners(function, &[*a]),
         (Sqrt, [a]) => Support::new(a.low.max(0.0).sqrt(), a.high.max(0.0).sqrt()),
@@ -61,7 +67,9 @@ fn call_bounds(function: Function, operands: &[Support]) -> Support {
         (Wrap | Atan2 | Asin | Acos, _) => Support::new(-PI, PI),
         (Hypot, [a, b]) => corners(function, &[magnitude(*a), magnitude(*b)]),
         (Add | Sub | Min | Max, _) => corners(function, operands),
-        (Mul, [a, b]) if a.low >= 0.0 && b.low >= 0.0 => Support::new(a.low * b.low, hull([a.high * b.high]).high),
+        (Mul, [a, b]) if a.low >= 0.0 && b.low >= 0.0 => {
+            Support::new(a.low * b.low, hull([a.high * b.high]).high)
+        }
         (Mul, _) => corners(function, operands),
         (Div, [a, b]) if a.low >= 0.0 && b.low >= 0.0 => {
             Support::new((a.low / b.high).max(0.0), hull([a.high / b.low.abs()]).high)
@@ -80,7 +88,11 @@ fn call_bounds(function: Function, operands: &[Support]) -> Support {
 fn corners(function: Function, operands: &[Support]) -> Support {
     let ends = |it: &Support| [it.low, it.high];
     match operands {
-        [a, b] => hull(ends(a).into_iter().flat_map(|x| ends(b).map(|y| function.apply(&[x, y])))),
+        [a, b] => hull(
+            ends(a)
+                .into_iter()
+                .flat_map(|x| ends(b).map(|y| function.apply(&[x, y]))),
+        ),
         _ => hull(ends(&operands[0]).map(|x| function.apply(&[x]))),
     }
 }
@@ -92,8 +104,10 @@ fn magnitude(bounds: Support) -> Support {
 
 fn hull(values: impl IntoIterator<Item = f64>) -> Support {
     let empty = Support::new(f64::INFINITY, f64::NEG_INFINITY);
-    values.into_iter().fold(empty, |hull, value| match value.is_nan() {
-        true => Support::LINE,
-        false => Support::new(hull.low.min(value), hull.high.max(value)),
-    })
+    values
+        .into_iter()
+        .fold(empty, |hull, value| match value.is_nan() {
+            true => Support::LINE,
+            false => Support::new(hull.low.min(value), hull.high.max(value)),
+        })
 }

@@ -41,7 +41,10 @@ impl Step {
     /// Every expression that it computes: the updates' values, the log weights, then the fault.
     pub fn roots(&self) -> Vec<Expr> {
         let values = self.updates.iter().map(|update| update.value);
-        values.chain(self.log_weights.iter().copied()).chain([self.fault]).collect()
+        values
+            .chain(self.log_weights.iter().copied())
+            .chain([self.fault])
+            .collect()
     }
 
     /// The same step with its [roots](Self::roots) rewritten together.

@@ -46,7 +46,11 @@ impl Tape {
 
     /// The actions, oldest first. It does not keep `theory` borrowed.
     pub fn entries<'a>(&'a self, theory: &Theory) -> impl Iterator<Item = Entry<'a>> + use<'a> {
-        let counts: Vec<usize> = theory.shapes.iter().map(|shape| shape.sorts.len()).collect();
+        let counts: Vec<usize> = theory
+            .shapes
+            .iter()
+            .map(|shape| shape.sorts.len())
+            .collect();
         let mut rest = self.arguments.as_slice();
         self.shapes.iter().map_while(move |&shape| {
             let arguments = rest.split_off(..counts[shape.index()])?;
@@ -90,7 +94,13 @@ impl Theory {
             });
             arguments.extend(lifted);
         }
-        let shape = self.add_shape(Shape { call: Call { action: call.action, arguments }, sorts });
+        let shape = self.add_shape(Shape {
+            call: Call {
+                action: call.action,
+                arguments,
+            },
+            sorts,
+        });
         tape.shapes.push(shape);
         shape
     }
@@ -109,16 +119,21 @@ impl Theory {
     pub fn replay(&mut self, entry: Entry) -> Call {
         let literals = self.literals(entry);
         let Call { action, arguments } = self.shape(entry.shape).call.clone();
-        let arguments = self.arena.rewrite(&arguments, |arena, expr| match arena.op(expr) {
-            Op::Argument(position) => literals[position as usize],
-            _ => expr,
-        });
+        let arguments = self
+            .arena
+            .rewrite(&arguments, |arena, expr| match arena.op(expr) {
+                Op::Argument(position) => literals[position as usize],
+                _ => expr,
+            });
         Call { action, arguments }
     }
 
     /// "action 3, (sonar 5)", for messages. `position` counts from 0.
     pub fn describe_action(&mut self, tape: &Tape, position: usize) -> String {
-        let call = tape.entries(self).nth(position).map(|entry| self.replay(entry));
+        let call = tape
+            .entries(self)
+            .nth(position)
+            .map(|entry| self.replay(entry));
         let text = call.map_or_else(String::new, |call| format!(", {}", self.spell_call(&call)));
         format!("action {}{text}", position + 1)
     }

@@ -144,7 +144,9 @@ impl Theory {
     }
 
     pub fn action_name(&self, id: ActionId) -> &str {
-        self.actions.get_index(id.index()).map_or("", |(name, _)| name)
+        self.actions
+            .get_index(id.index())
+            .map_or("", |(name, _)| name)
     }
 
     pub fn action_ids(&self) -> impl Iterator<Item = ActionId> + use<> {

@@ -112,20 +112,26 @@ impl Vocabulary {
 
     /// The declared object with this name.
     pub fn object(&self, name: &str) -> Option<SymbolId> {
-        self.symbol(name).filter(|symbol| self.objects.contains(symbol))
+        self.symbol(name)
+            .filter(|symbol| self.objects.contains(symbol))
     }
 
     /// The type that `name`, written at `span`, refers to.
     pub fn type_named(&self, name: &str, span: &Span) -> Result<TypeId, Diagnostic> {
-        self.types.get_index_of(name).map(TypeId::new).ok_or_else(|| {
-            Diagnostic::at(span, format!("unknown type `{name}`"))
-                .suggest(name, self.types.keys())
-                .hint(format!("declare it with (define-type {name} OBJECT ...)"))
-        })
+        self.types
+            .get_index_of(name)
+            .map(TypeId::new)
+            .ok_or_else(|| {
+                Diagnostic::at(span, format!("unknown type `{name}`"))
+                    .suggest(name, self.types.keys())
+                    .hint(format!("declare it with (define-type {name} OBJECT ...)"))
+            })
     }
 
     pub fn type_name(&self, id: TypeId) -> &str {
-        self.types.get_index(id.index()).map_or("", |(name, _)| name)
+        self.types
+            .get_index(id.index())
+            .map_or("", |(name, _)| name)
     }
 
     pub fn members(&self, id: TypeId) -> &IndexSet<SymbolId> {
@@ -137,7 +143,9 @@ impl Vocabulary {
     }
 
     pub fn fluent_name(&self, id: FluentId) -> &str {
-        self.fluents.get_index(id.index()).map_or("", |(name, _)| name)
+        self.fluents
+            .get_index(id.index())
+            .map_or("", |(name, _)| name)
     }
 
     pub fn variable(&self, id: VariableId) -> &Variable {
@@ -164,11 +172,13 @@ impl Vocabulary {
 
     /// The sort of `expr`. An `if` has the wider sort of its branches.
     pub fn sort_of(&self, arena: &Arena, expr: Expr) -> Sort {
-        let sorts = value_sources(arena, expr).into_iter().map(|source| match arena.op(source) {
-            Op::Fluent(id) => self.fluent(id).sort,
-            Op::Variable(id) => self.variable(id).sort.unwrap_or(Sort::Real),
-            op => fixed_sort(op),
-        });
+        let sorts = value_sources(arena, expr)
+            .into_iter()
+            .map(|source| match arena.op(source) {
+                Op::Fluent(id) => self.fluent(id).sort,
+                Op::Variable(id) => self.variable(id).sort.unwrap_or(Sort::Real),
+                op => fixed_sort(op),
+            });
         sorts.reduce(Sort::wider).unwrap_or(Sort::Real)
     }
 
@@ -181,7 +191,8 @@ impl Vocabulary {
             (Op::Variable(id), _) => spell_name(&self.variable(id).name).into_owned(),
             (Op::Fluent(id), []) => spell_name(self.fluent_name(id)).into_owned(),
             (Op::Fluent(id), arguments) => {
-                let words: Vec<String> = arguments.iter().map(|&it| self.spell(arena, it)).collect();
+                let words: Vec<String> =
+                    arguments.iter().map(|&it| self.spell(arena, it)).collect();
                 format!("({} {})", spell_name(self.fluent_name(id)), words.join(" "))
             }
             _ => "...".to_owned(),

@@ -43,7 +43,12 @@ impl Checker<'_> {
     }
 
     /// The action with this name and this many arguments, which is made if it is new.
-    pub(super) fn action_named(&mut self, name: &str, arguments: &[Form], form: &Form) -> Checked<ActionId> {
+    pub(super) fn action_named(
+        &mut self,
+        name: &str,
+        arguments: &[Form],
+        form: &Form,
+    ) -> Checked<ActionId> {
         if let Some((index, _, action)) = self.theory.actions.get_full(name) {
             if action.parameters.len() == arguments.len() {
                 return Ok(ActionId::new(index));
@@ -56,8 +61,13 @@ impl Checker<'_> {
             variable: self.new_variable(shape::bare(argument).name().unwrap_or("argument"), None),
             is_hidden: false,
         };
-        let action = Action::new(Some(form.span.clone()), arguments.iter().map(parameter).collect());
-        Ok(ActionId::new(self.theory.actions.insert_full(name.to_owned(), action).0))
+        let action = Action::new(
+            Some(form.span.clone()),
+            arguments.iter().map(parameter).collect(),
+        );
+        Ok(ActionId::new(
+            self.theory.actions.insert_full(name.to_owned(), action).0,
+        ))
     }
 
     pub(super) fn action_pattern(&mut self, form: &Form) -> Checked<ActionPattern> {
@@ -78,7 +88,12 @@ impl Checker<'_> {
             constants.push(required.filter(|&value| self.theory.arena.constant(value).is_some()));
         }
         let guard = self.theory.arena.all(tests);
-        Ok(ActionPattern { action, scope, guard, constants })
+        Ok(ActionPattern {
+            action,
+            scope,
+            guard,
+            constants,
+        })
     }
 
     /// A declaration gives only types, so messages take a parameter's name from a pattern.
@@ -91,7 +106,11 @@ impl Checker<'_> {
     }
 
     /// The name of the variable that this argument of a pattern introduces, if it does.
-    pub(super) fn new_pattern_variable<'f>(&self, argument: &'f Form, scope: &Scope) -> Option<&'f str> {
+    pub(super) fn new_pattern_variable<'f>(
+        &self,
+        argument: &'f Form,
+        scope: &Scope,
+    ) -> Option<&'f str> {
         let name = argument.name()?;
         let is_known = self.theory.vocabulary.object(name).is_some() || scope.get(name).is_some();
         (name == "_" || !is_known).then_some(name)
@@ -111,11 +130,17 @@ impl Checker<'_> {
 
     pub(super) fn finish_actions(&mut self) -> Checked<()> {
         let actions = &mut self.theory.actions;
-        actions.entry("null".to_owned()).or_insert_with(|| Action::new(None, Vec::new()));
+        actions
+            .entry("null".to_owned())
+            .or_insert_with(|| Action::new(None, Vec::new()));
         for (name, action) in actions.iter() {
             if let (Some(site), [_, ..]) = (action.choice_site, action.outcome_of.as_slice()) {
-                let message = format!("`{name}` is an outcome, so it cannot have outcomes of its own");
-                return Err(Diagnostic::at(&self.theory.vocabulary.sites[site.index()].span, message));
+                let message =
+                    format!("`{name}` is an outcome, so it cannot have outcomes of its own");
+                return Err(Diagnostic::at(
+                    &self.theory.vocabulary.sites[site.index()].span,
+                    message,
+                ));
             }
         }
         Ok(())

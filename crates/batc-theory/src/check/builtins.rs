@@ -9,8 +9,29 @@ use crate::{Density, Expr, Function, Op, Sort};
 const DIRECT: &[Function] = {
     use Function::*;
     &[
-        Abs, Sqrt, Exp, Log, Expt, Sin, Cos, Tan, Asin, Acos, Atan, Atan2, Hypot, Floor, Ceiling,
-        Round, Modulo, Wrap, Log1p, LogGamma, LogBessel, NormalCdf, NormalQuantile,
+        Abs,
+        Sqrt,
+        Exp,
+        Log,
+        Expt,
+        Sin,
+        Cos,
+        Tan,
+        Asin,
+        Acos,
+        Atan,
+        Atan2,
+        Hypot,
+        Floor,
+        Ceiling,
+        Round,
+        Modulo,
+        Wrap,
+        Log1p,
+        LogGamma,
+        LogBessel,
+        NormalCdf,
+        NormalQuantile,
     ]
 };
 
@@ -32,14 +53,22 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     let functions = DIRECT.iter().chain(CHAINED).map(|it| it.name());
     let densities = Density::ALL.iter().map(|it| it.name());
     let forms = structure::FORMS.iter().map(|it| it.0);
-    functions.chain(densities).chain(forms).chain(DRAWS.iter().map(|it| it.0))
+    functions
+        .chain(densities)
+        .chain(forms)
+        .chain(DRAWS.iter().map(|it| it.0))
 }
 
 /// `(draw DENSITY PARAMETER ...)`.
 pub fn draw(checker: &mut Checker, form: &Form, items: &[Form], scope: &Scope) -> Checked<Expr> {
     let usage = "(draw DENSITY PARAMETER ...)";
-    let (head, parameters) = items.split_first().ok_or_else(|| shape::expected(form, usage))?;
-    let name = shape::name(shape::bare(head), "a density's name, as in (draw NORMAL 0 1)")?;
+    let (head, parameters) = items
+        .split_first()
+        .ok_or_else(|| shape::expected(form, usage))?;
+    let name = shape::name(
+        shape::bare(head),
+        "a density's name, as in (draw NORMAL 0 1)",
+    )?;
     let density = Density::named(name).ok_or_else(|| {
         Diagnostic::at(&head.span, format!("unknown density `{name}`"))
             .suggest(name, Density::ALL.iter().map(|it| it.name()))
@@ -49,7 +78,13 @@ pub fn draw(checker: &mut Checker, form: &Form, items: &[Form], scope: &Scope) -
 
 impl Checker<'_> {
     /// A call of a built-in, if `name` is one.
-    pub(super) fn builtin(&mut self, name: &str, items: &[Form], form: &Form, scope: &Scope) -> Option<Checked<Expr>> {
+    pub(super) fn builtin(
+        &mut self,
+        name: &str,
+        items: &[Form],
+        form: &Form,
+        scope: &Scope,
+    ) -> Option<Checked<Expr>> {
         let is = |builtin: &str| builtin.eq_ignore_ascii_case(name);
         if let Some((_, read)) = structure::FORMS.iter().find(|it| is(it.0)) {
             return Some(read(self, form, items, scope));
@@ -58,7 +93,10 @@ impl Checker<'_> {
             return Some(self.chained(function, items, form, scope));
         }
         let named = || DIRECT.iter().filter(|it| is(it.name()));
-        if let Some(&function) = named().find(|it| it.arity() == items.len()).or(named().next()) {
+        if let Some(&function) = named()
+            .find(|it| it.arity() == items.len())
+            .or(named().next())
+        {
             return Some(self.direct(function, items, form, scope));
         }
         if let Some(&(_, density)) = DRAWS.iter().find(|it| is(it.0)) {
@@ -67,15 +105,32 @@ impl Checker<'_> {
         Density::named(name).map(|density| self.density(density, items, form, scope))
     }
 
-    fn direct(&mut self, function: Function, items: &[Form], form: &Form, scope: &Scope) -> Checked<Expr> {
+    fn direct(
+        &mut self,
+        function: Function,
+        items: &[Form],
+        form: &Form,
+        scope: &Scope,
+    ) -> Checked<Expr> {
         if items.len() != function.arity() {
-            return Err(shape::wrong_count(form, function.name(), function.arity(), items.len()));
+            return Err(shape::wrong_count(
+                form,
+                function.name(),
+                function.arity(),
+                items.len(),
+            ));
         }
         let operands = self.each_sorted(items, scope, Sort::Real)?;
         Ok(self.arithmetic(function, &operands, form))
     }
 
-    fn chained(&mut self, function: Function, items: &[Form], form: &Form, scope: &Scope) -> Checked<Expr> {
+    fn chained(
+        &mut self,
+        function: Function,
+        items: &[Form],
+        form: &Form,
+        scope: &Scope,
+    ) -> Checked<Expr> {
         let operands = self.each_sorted(items, scope, Sort::Real)?;
         Ok(match (function, operands.as_slice()) {
             (Function::Add, []) => Expr::ZERO,
@@ -84,9 +139,9 @@ impl Checker<'_> {
             (Function::Sub, &[only]) => self.arithmetic(Function::Neg, &[only], form),
             (Function::Div, &[only]) => self.arithmetic(function, &[Expr::ONE, only], form),
             (Function::Hypot, &[only]) => self.arithmetic(Function::Abs, &[only], form),
-            (_, [first, rest @ ..]) => rest
-                .iter()
-                .fold(*first, |left, &right| self.arithmetic(function, &[left, right], form)),
+            (_, [first, rest @ ..]) => rest.iter().fold(*first, |left, &right| {
+                self.arithmetic(function, &[left, right], form)
+            }),
         })
     }
 
@@ -120,11 +175,20 @@ impl Checker<'_> {
         meet(factors[0], factors[1]) || meet(factors[1], factors[0])
     }
 
-    fn density(&mut self, density: Density, items: &[Form], form: &Form, scope: &Scope) -> Checked<Expr> {
+    fn density(
+        &mut self,
+        density: Density,
+        items: &[Form],
+        form: &Form,
+        scope: &Scope,
+    ) -> Checked<Expr> {
         let usage = format!("({} x", density.name());
-        let (variable, parameters) = items.split_first().ok_or_else(|| misuse(density, form, &usage))?;
+        let (variable, parameters) = items
+            .split_first()
+            .ok_or_else(|| misuse(density, form, &usage))?;
         let x = self.expr(variable, scope)?;
-        let parameters = self.parameters(density, parameters, scope, || misuse(density, form, &usage))?;
+        let parameters =
+            self.parameters(density, parameters, scope, || misuse(density, form, &usage))?;
         match density {
             Density::Discrete => self.compare(x, parameters[0], variable),
             Density::Binary => self.prefer_truth(x, variable),
@@ -133,9 +197,16 @@ impl Checker<'_> {
         Ok(self.with_parameters(Op::Density(density), density, x, parameters, form))
     }
 
-    fn draw(&mut self, density: Density, items: &[Form], form: &Form, scope: &Scope) -> Checked<Expr> {
+    fn draw(
+        &mut self,
+        density: Density,
+        items: &[Form],
+        form: &Form,
+        scope: &Scope,
+    ) -> Checked<Expr> {
         let usage = format!("(draw {}", density.name());
-        let parameters = self.parameters(density, items, scope, || misuse(density, form, &usage))?;
+        let parameters =
+            self.parameters(density, items, scope, || misuse(density, form, &usage))?;
         self.draws += 1;
         let noise = self.theory.arena.fresh_noise(&self.binders);
         Ok(self.with_parameters(Op::Draw(density), density, noise, parameters, form))
@@ -150,7 +221,11 @@ impl Checker<'_> {
     ) -> Checked<Vec<Expr>> {
         let count = density.family().parameters().len();
         if density != Density::Discrete {
-            return if items.len() == count { self.each_sorted(items, scope, Sort::Real) } else { Err(misuse()) };
+            return if items.len() == count {
+                self.each_sorted(items, scope, Sort::Real)
+            } else {
+                Err(misuse())
+            };
         }
         let (pairs @ [_, ..], []) = items.as_chunks::<2>() else {
             return Err(misuse());
@@ -164,17 +239,35 @@ impl Checker<'_> {
         Ok(parameters)
     }
 
-    fn with_parameters(&mut self, op: Op, density: Density, first: Expr, mut operands: Vec<Expr>, form: &Form) -> Expr {
+    fn with_parameters(
+        &mut self,
+        op: Op,
+        density: Density,
+        first: Expr,
+        mut operands: Vec<Expr>,
+        form: &Form,
+    ) -> Expr {
         operands.insert(0, first);
         let expr = self.theory.arena.make(op, &operands);
-        let problem = format!("{} needs {}", density.name(), density.family().requirement());
+        let problem = format!(
+            "{} needs {}",
+            density.name(),
+            density.family().requirement()
+        );
         self.checked(expr, form, problem)
     }
 }
 
 fn misuse(density: Density, form: &Form, opening: &str) -> Diagnostic {
     let parameters = density.family().parameters().join(" ");
-    let more = if density == Density::Discrete { " ..." } else { "" };
-    Diagnostic::at(&form.span, format!("{} has the wrong number of arguments", density.name()))
-        .hint(format!("write {opening} {parameters}{more})"))
+    let more = if density == Density::Discrete {
+        " ..."
+    } else {
+        ""
+    };
+    Diagnostic::at(
+        &form.span,
+        format!("{} has the wrong number of arguments", density.name()),
+    )
+    .hint(format!("write {opening} {parameters}{more})"))
 }

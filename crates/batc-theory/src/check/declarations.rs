@@ -7,9 +7,13 @@ use crate::{Definition, Fluent, Op, Sort};
 
 pub fn define_type(checker: &mut Checker, form: &Form, items: &[Form]) -> Checked<()> {
     let usage = "(define-type NAME OBJECT ...)";
-    let (name, objects) = items.split_first().ok_or_else(|| shape::expected(form, usage))?;
+    let (name, objects) = items
+        .split_first()
+        .ok_or_else(|| shape::expected(form, usage))?;
     let vocabulary = &mut checker.theory.vocabulary;
-    let entry = vocabulary.types.entry(shape::name(name, "a type's name")?.to_owned());
+    let entry = vocabulary
+        .types
+        .entry(shape::name(name, "a type's name")?.to_owned());
     let index = entry.index();
     entry.or_default();
     for object in objects {
@@ -21,12 +25,17 @@ pub fn define_type(checker: &mut Checker, form: &Form, items: &[Form]) -> Checke
 }
 
 pub fn define_fluents(checker: &mut Checker, _: &Form, items: &[Form]) -> Checked<()> {
-    items.iter().try_for_each(|item| checker.declare_fluent(item))
+    items
+        .iter()
+        .try_for_each(|item| checker.declare_fluent(item))
 }
 
 pub fn define_fluent(checker: &mut Checker, form: &Form, items: &[Form]) -> Checked<()> {
     let [fluent, _] = shape::exactly(form, items, "(define-fluent NAME VALUE)")?;
-    shape::name(fluent, "a name; declare a fluent with arguments in `define-fluents`")?;
+    shape::name(
+        fluent,
+        "a name; declare a fluent with arguments in `define-fluents`",
+    )?;
     checker.declare_fluent(fluent)
 }
 
@@ -35,15 +44,24 @@ pub fn define(checker: &mut Checker, form: &Form, items: &[Form]) -> Checked<()>
     let [head, _] = shape::exactly(form, items, usage)?;
     let (name, definition) = definition(head, &items[1..])?;
     checker.claim_name(name, &head.span)?;
-    checker.theory.definitions.insert(name.to_owned(), definition);
+    checker
+        .theory
+        .definitions
+        .insert(name.to_owned(), definition);
     Ok(())
 }
 
 pub fn define_proc(checker: &mut Checker, form: &Form, items: &[Form]) -> Checked<()> {
     let usage = "(define-proc (NAME PARAMETER ...) PROGRAM ...)";
-    let (head, body) = items.split_first().ok_or_else(|| shape::expected(form, usage))?;
+    let (head, body) = items
+        .split_first()
+        .ok_or_else(|| shape::expected(form, usage))?;
     let (name, definition) = definition(head, body)?;
-    match checker.theory.procedures.insert(name.to_owned(), definition) {
+    match checker
+        .theory
+        .procedures
+        .insert(name.to_owned(), definition)
+    {
         Some(earlier) => Err(redefined(name, &head.span, &earlier.span)),
         None => Ok(()),
     }
@@ -56,7 +74,10 @@ pub fn set_samples(checker: &mut Checker, form: &Form, items: &[Form]) -> Checke
             checker.theory.samples = Some(count as u64);
             Ok(())
         }
-        _ => Err(shape::expected(count, "a whole number of samples, at least 1")),
+        _ => Err(shape::expected(
+            count,
+            "a whole number of samples, at least 1",
+        )),
     }
 }
 
@@ -78,7 +99,10 @@ fn definition<'f>(head: &'f Form, body: &[Form]) -> Checked<(&'f str, Definition
     for form in parameter_forms {
         let parameter = shape::name(form, "a parameter's name")?.to_owned();
         if parameters.contains(&parameter) {
-            return Err(Diagnostic::at(&form.span, format!("two parameters are named `{parameter}`")));
+            return Err(Diagnostic::at(
+                &form.span,
+                format!("two parameters are named `{parameter}`"),
+            ));
         }
         parameters.push(parameter);
     }
@@ -104,16 +128,27 @@ impl Checker<'_> {
             .map(|it| vocabulary.type_named(shape::name(it, "a type's name")?, &it.span))
             .collect::<Checked<Vec<_>>>()?;
         // A domain and an instance may both declare a fluent.
-        if vocabulary.fluents.get(name).is_some_and(|it| it.arguments == arguments) {
+        if vocabulary
+            .fluents
+            .get(name)
+            .is_some_and(|it| it.arguments == arguments)
+        {
             return Ok(());
         }
         self.claim_name(name, &form.span)?;
         let fluent = Fluent {
             span: form.span.clone(),
-            sort: if arguments.is_empty() { Sort::Real } else { Sort::Truth },
+            sort: if arguments.is_empty() {
+                Sort::Real
+            } else {
+                Sort::Truth
+            },
             arguments,
         };
-        self.theory.vocabulary.fluents.insert(name.to_owned(), fluent);
+        self.theory
+            .vocabulary
+            .fluents
+            .insert(name.to_owned(), fluent);
         Ok(())
     }
 
@@ -127,7 +162,10 @@ impl Checker<'_> {
         }
         // An object never heads a list, so a name that takes arguments cannot be mistaken for it.
         if vocabulary.object(name).is_some() && !span.text().starts_with(['(', '[']) {
-            return Err(Diagnostic::at(span, format!("`{name}` is already an object")));
+            return Err(Diagnostic::at(
+                span,
+                format!("`{name}` is already an object"),
+            ));
         }
         Ok(())
     }
@@ -142,8 +180,12 @@ impl Checker<'_> {
         for name in &settings.varied {
             let definition = self.theory.definitions[self.number_definition(name)?].clone();
             let value = self.body(&definition.body[0], &Scope::default())?;
-            let not_a_number = || Diagnostic::at(&definition.span, format!("`{name}` is not a number"));
-            parameters.insert(name.clone(), self.theory.arena.constant(value).ok_or_else(not_a_number)?);
+            let not_a_number =
+                || Diagnostic::at(&definition.span, format!("`{name}` is not a number"));
+            parameters.insert(
+                name.clone(),
+                self.theory.arena.constant(value).ok_or_else(not_a_number)?,
+            );
         }
         self.theory.vocabulary.parameters = parameters;
         self.inlined.clear();
@@ -154,17 +196,24 @@ impl Checker<'_> {
         let definitions = &self.theory.definitions;
         match definitions.get_full(name) {
             Some((index, _, definition)) if definition.parameters.is_empty() => Ok(index),
-            _ => Err(Diagnostic::new(format!("the theory defines no number `{name}`"))
-                .suggest(name, definitions.keys())
-                .hint(format!("it needs a form such as (define {name} 1)"))),
+            _ => Err(
+                Diagnostic::new(format!("the theory defines no number `{name}`"))
+                    .suggest(name, definitions.keys())
+                    .hint(format!("it needs a form such as (define {name} 1)")),
+            ),
         }
     }
 
     /// Finds the mistakes in definitions that nothing calls yet.
     pub(super) fn check_definitions(&mut self) -> Checked<()> {
         for index in 0..self.theory.definitions.len() {
-            let Definition { span, parameters, .. } = self.theory.definitions[index].clone();
-            let placeholders = parameters.iter().map(|name| self.new_variable(name, None)).collect();
+            let Definition {
+                span, parameters, ..
+            } = self.theory.definitions[index].clone();
+            let placeholders = parameters
+                .iter()
+                .map(|name| self.new_variable(name, None))
+                .collect();
             self.inline(index, placeholders, &span)?;
         }
         Ok(())

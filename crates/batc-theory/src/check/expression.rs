@@ -12,7 +12,9 @@ impl Checker<'_> {
     /// A whole expression. Here, as in PREGO, a quoted name may be a fluent.
     pub(super) fn body(&mut self, form: &Form, scope: &Scope) -> Checked<Expr> {
         if let FormKind::Quote(inner) = &form.kind
-            && inner.name().is_some_and(|name| self.theory.vocabulary.fluents.contains_key(name))
+            && inner
+                .name()
+                .is_some_and(|name| self.theory.vocabulary.fluents.contains_key(name))
         {
             return self.expr(inner, &scope.under(Quoting::Quoted));
         }
@@ -46,8 +48,16 @@ impl Checker<'_> {
         forms.iter().map(|form| self.expr(form, scope)).collect()
     }
 
-    pub(super) fn each_sorted(&mut self, forms: &[Form], scope: &Scope, sort: Sort) -> Checked<Vec<Expr>> {
-        forms.iter().map(|form| self.sorted(form, scope, sort)).collect()
+    pub(super) fn each_sorted(
+        &mut self,
+        forms: &[Form],
+        scope: &Scope,
+        sort: Sort,
+    ) -> Checked<Vec<Expr>> {
+        forms
+            .iter()
+            .map(|form| self.sorted(form, scope, sort))
+            .collect()
     }
 
     pub(super) fn symbol(&mut self, name: &str) -> Expr {
@@ -77,7 +87,9 @@ impl Checker<'_> {
         }
         match self.users_own(name, &[], form, scope) {
             Some(result) => result,
-            None if name.eq_ignore_ascii_case("pi") => Ok(self.theory.arena.real(std::f64::consts::PI)),
+            None if name.eq_ignore_ascii_case("pi") => {
+                Ok(self.theory.arena.real(std::f64::consts::PI))
+            }
             None => Err(self.unknown_name(name, form, scope)),
         }
     }
@@ -99,7 +111,13 @@ impl Checker<'_> {
     }
 
     /// A use of a fluent or a definition, if `name` is one.
-    fn users_own(&mut self, name: &str, arguments: &[Form], form: &Form, scope: &Scope) -> Option<Checked<Expr>> {
+    fn users_own(
+        &mut self,
+        name: &str,
+        arguments: &[Form],
+        form: &Form,
+        scope: &Scope,
+    ) -> Option<Checked<Expr>> {
         if let Some(index) = self.theory.vocabulary.fluents.get_index_of(name) {
             return Some(self.atom(FluentId::new(index), arguments, form, scope));
         }
@@ -108,10 +126,19 @@ impl Checker<'_> {
         if wanted != arguments.len() {
             return Some(Err(shape::wrong_count(form, name, wanted, arguments.len())));
         }
-        Some(self.each(arguments, scope).and_then(|values| self.inline(index, values, &form.span)))
+        Some(
+            self.each(arguments, scope)
+                .and_then(|values| self.inline(index, values, &form.span)),
+        )
     }
 
-    fn atom(&mut self, fluent: FluentId, arguments: &[Form], form: &Form, scope: &Scope) -> Checked<Expr> {
+    fn atom(
+        &mut self,
+        fluent: FluentId,
+        arguments: &[Form],
+        form: &Form,
+        scope: &Scope,
+    ) -> Checked<Expr> {
         let types = self.argument_types(fluent, arguments, form)?;
         let values = self.each_sorted(arguments, scope, Sort::Symbol)?;
         for ((&value, range), argument) in values.iter().zip(types).zip(arguments) {
@@ -124,7 +151,12 @@ impl Checker<'_> {
         Ok(self.theory.arena.make(Op::Fluent(fluent), &values))
     }
 
-    pub(super) fn argument_types(&self, fluent: FluentId, arguments: &[Form], form: &Form) -> Checked<Vec<TypeId>> {
+    pub(super) fn argument_types(
+        &self,
+        fluent: FluentId,
+        arguments: &[Form],
+        form: &Form,
+    ) -> Checked<Vec<TypeId>> {
         let vocabulary = &self.theory.vocabulary;
         let types = &vocabulary.fluent(fluent).arguments;
         if types.len() != arguments.len() {
@@ -135,7 +167,12 @@ impl Checker<'_> {
     }
 
     /// The body of a definition over these arguments.
-    pub(super) fn inline(&mut self, index: usize, arguments: Vec<Expr>, span: &Span) -> Checked<Expr> {
+    pub(super) fn inline(
+        &mut self,
+        index: usize,
+        arguments: Vec<Expr>,
+        span: &Span,
+    ) -> Checked<Expr> {
         let name = self.definition_name(index);
         if let Some(position) = self.theory.vocabulary.parameters.get_index_of(name) {
             return Ok(self.theory.arena.leaf(Op::Parameter(position as u32)));
@@ -147,7 +184,9 @@ impl Checker<'_> {
         self.enter_definition(index, span)?;
         let definition = self.theory.definitions[index].clone();
         let bindings = definition.parameters.iter().zip(&key.1);
-        let scope = bindings.fold(Scope::default(), |scope, (name, &value)| scope.with(name, value));
+        let scope = bindings.fold(Scope::default(), |scope, (name, &value)| {
+            scope.with(name, value)
+        });
         let draws_before = self.draws;
         let expr = self.body(&definition.body[0], &scope)?;
         self.inlining.pop();
@@ -171,18 +210,26 @@ impl Checker<'_> {
             let outermost = self.inlining[0];
             let name = self.definition_name(outermost);
             let message = format!("`{name}` expands to more than a million distinct terms");
-            return Err(Diagnostic::at(&self.theory.definitions[outermost].span, message));
+            return Err(Diagnostic::at(
+                &self.theory.definitions[outermost].span,
+                message,
+            ));
         }
         Ok(())
     }
 
     fn definition_name(&self, index: usize) -> &str {
-        self.theory.definitions.get_index(index).map_or("", |(name, _)| name)
+        self.theory
+            .definitions
+            .get_index(index)
+            .map_or("", |(name, _)| name)
     }
 
     fn users_names(&self) -> impl Iterator<Item = &str> {
         let fluents = self.theory.vocabulary.fluents.keys();
-        fluents.chain(self.theory.definitions.keys()).map(String::as_str)
+        fluents
+            .chain(self.theory.definitions.keys())
+            .map(String::as_str)
     }
 
     fn unknown_name(&self, name: &str, form: &Form, scope: &Scope) -> Diagnostic {
@@ -191,19 +238,28 @@ impl Checker<'_> {
         if vocabulary.symbol(name).is_some() {
             return error.hint(format!("the symbol is written '{name}"));
         }
-        let objects = vocabulary.objects.iter().map(|&it| vocabulary.symbol_name(it));
+        let objects = vocabulary
+            .objects
+            .iter()
+            .map(|&it| vocabulary.symbol_name(it));
         error.suggest(name, scope.names().chain(self.users_names()).chain(objects))
     }
 
     fn unknown_function(&self, name: &str, form: &Form) -> Diagnostic {
         let head = form.list().and_then(<[Form]>::first).unwrap_or(form);
-        let known = self.users_names().chain(builtins::names().map(|name| -> &str { name }));
+        let known = self
+            .users_names()
+            .chain(builtins::names().map(|name| -> &str { name }));
         Diagnostic::at(&head.span, format!("unknown function `{name}`")).suggest(name, known)
     }
 }
 
 fn clash(name: &str, form: &Form) -> Diagnostic {
-    Diagnostic::at(&form.span, format!("`{name}` is both a parameter and a fluent")).hint(format!(
+    Diagnostic::at(
+        &form.span,
+        format!("`{name}` is both a parameter and a fluent"),
+    )
+    .hint(format!(
         "rename the parameter, or quote the expression and write ,{name} for the parameter"
     ))
 }

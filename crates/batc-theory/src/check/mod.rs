@@ -53,8 +53,16 @@ const FORMS: &[(&str, Stage, Reader)] = &[
     ("define-reward", Stage::Clauses, state::define_reward),
     ("define-rule", Stage::Clauses, state::define_rule),
     ("define-ss-exprs", Stage::Clauses, clauses::define_effects),
-    ("define-l-exprs", Stage::Clauses, clauses::define_likelihoods),
-    ("define-poss-exprs", Stage::Clauses, clauses::define_preconditions),
+    (
+        "define-l-exprs",
+        Stage::Clauses,
+        clauses::define_likelihoods,
+    ),
+    (
+        "define-poss-exprs",
+        Stage::Clauses,
+        clauses::define_preconditions,
+    ),
     ("define-cost-exprs", Stage::Clauses, clauses::define_costs),
     ("define-choice", Stage::Clauses, clauses::define_choice),
     ("define-alts", Stage::Clauses, clauses::define_alternatives),
@@ -91,7 +99,12 @@ impl Theory {
 
     /// Checks an expression that is not part of the text, such as a query. A truth value
     /// passes for a number.
-    pub fn expression(&mut self, form: &Form, scope: &Scope, wanted: Option<Sort>) -> Checked<Expr> {
+    pub fn expression(
+        &mut self,
+        form: &Form,
+        scope: &Scope,
+        wanted: Option<Sort>,
+    ) -> Checked<Expr> {
         self.note_names(form);
         let mut checker = Checker::new(self);
         let expr = checker.body(form, scope)?;
@@ -130,7 +143,10 @@ impl<'a> Checker<'a> {
     fn read_stage(&mut self, forms: &[Form], stage: Stage) -> Checked<()> {
         for form in forms {
             let (head, rest) = shape::headed(form, "a form such as (define-fluents h)")?;
-            let mut readers = FORMS.iter().filter(|it| it.0.eq_ignore_ascii_case(head)).peekable();
+            let mut readers = FORMS
+                .iter()
+                .filter(|it| it.0.eq_ignore_ascii_case(head))
+                .peekable();
             if readers.peek().is_none() {
                 let error = Diagnostic::at(&form.span, format!("unknown form `{head}`"));
                 return Err(error.suggest(head, FORMS.iter().map(|it| it.0)));

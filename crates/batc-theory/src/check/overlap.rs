@@ -52,7 +52,10 @@ impl Overlaps {
                 .hint("put both in one form, where the first that matches applies"));
         }
         let is_overlapped = !earlier.is_empty();
-        let place = Place { form: self.form, span: span.clone() };
+        let place = Place {
+            form: self.form,
+            span: span.clone(),
+        };
         if is_ground(&constants) {
             clauses.ground.insert(constants, place);
         } else {
@@ -68,11 +71,17 @@ impl Clauses {
             let mut pairs = constants.iter().zip(other);
             pairs.all(|(a, b)| a.is_none() || b.is_none() || a == b)
         };
-        let general = self.general.iter().filter(|it| meets(&it.0)).map(|it| &it.1);
+        let general = self
+            .general
+            .iter()
+            .filter(|it| meets(&it.0))
+            .map(|it| &it.1);
         if is_ground(constants) {
             return general.chain(self.ground.get(constants)).collect();
         }
-        general.chain(self.ground.iter().filter(|it| meets(it.0)).map(|it| it.1)).collect()
+        general
+            .chain(self.ground.iter().filter(|it| meets(it.0)).map(|it| it.1))
+            .collect()
     }
 }
 

@@ -43,7 +43,10 @@ impl Scope {
     }
 
     pub(super) fn under(&self, quoting: Quoting) -> Self {
-        Self { quoting, ..self.clone() }
+        Self {
+            quoting,
+            ..self.clone()
+        }
     }
 
     pub(super) fn binding(&self, name: &str) -> Option<&Binding> {
@@ -55,7 +58,9 @@ impl Scope {
     }
 
     fn bindings(&self) -> impl Iterator<Item = &Binding> {
-        std::iter::successors(self.innermost.as_deref(), |binding| binding.outer.as_deref())
+        std::iter::successors(self.innermost.as_deref(), |binding| {
+            binding.outer.as_deref()
+        })
     }
 
     fn extended(&self, name: &str, value: Expr, is_parameter: bool) -> Self {

@@ -34,7 +34,8 @@ pub fn headed<'f>(form: &'f Form, what: &str) -> Checked<(&'f str, &'f [Form])> 
 
 /// As [`headed`], where a name alone is a list of itself.
 pub fn applied<'f>(form: &'f Form, what: &str) -> Checked<(&'f str, &'f [Form])> {
-    form.name().map_or_else(|| headed(form, what), |name| Ok((name, &[])))
+    form.name()
+        .map_or_else(|| headed(form, what), |name| Ok((name, &[])))
 }
 
 /// Exactly `N` items, which `usage` shows.
@@ -55,11 +56,15 @@ pub fn pairs<'f>(items: &'f [Form], second: &str) -> Checked<&'f [[Form; 2]]> {
 }
 
 pub fn is_keyword(form: &Form, keyword: &str) -> bool {
-    form.name().is_some_and(|name| name.eq_ignore_ascii_case(keyword))
+    form.name()
+        .is_some_and(|name| name.eq_ignore_ascii_case(keyword))
 }
 
 /// "`name` takes 2 arguments, not 3".
 pub fn wrong_count(form: &Form, name: &str, wanted: usize, given: usize) -> Diagnostic {
     let plural = if wanted == 1 { "" } else { "s" };
-    Diagnostic::at(&form.span, format!("`{name}` takes {wanted} argument{plural}, not {given}"))
+    Diagnostic::at(
+        &form.span,
+        format!("`{name}` takes {wanted} argument{plural}, not {given}"),
+    )
 }

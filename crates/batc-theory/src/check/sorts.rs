@@ -74,7 +74,10 @@ impl Checker<'_> {
             }
             op => op,
         };
-        value_sources(arena, expr).into_iter().map(representative).collect()
+        value_sources(arena, expr)
+            .into_iter()
+            .map(representative)
+            .collect()
     }
 
     pub(super) fn infer_sorts(&mut self) -> Checked<()> {
@@ -100,14 +103,24 @@ impl Sorts {
         use Evidence::*;
         loop {
             while self.any_change(constraints, Self::widen_target) {}
-            let mut kinds = [UsedAsTestOrObject, MeetsTestOrSymbol, UnderBinary, UsedAsNumber].into_iter();
+            let mut kinds = [
+                UsedAsTestOrObject,
+                MeetsTestOrSymbol,
+                UnderBinary,
+                UsedAsNumber,
+            ]
+            .into_iter();
             if !kinds.any(|kind| self.any_change(constraints, |sorts, it| sorts.learn(it, kind))) {
                 return;
             }
         }
     }
 
-    fn any_change(&mut self, constraints: &[Constraint], apply: impl Fn(&mut Self, &Constraint) -> bool) -> bool {
+    fn any_change(
+        &mut self,
+        constraints: &[Constraint],
+        apply: impl Fn(&mut Self, &Constraint) -> bool,
+    ) -> bool {
         let mut changed = false;
         for constraint in constraints {
             changed |= apply(self, constraint);
@@ -120,7 +133,9 @@ impl Sorts {
             return false;
         };
         match (self.of(&[target]), self.of(&constraint.subject)) {
-            (None, Some(sort)) | (Some(Sort::Truth), Some(sort @ Sort::Real)) if is_open(target) => {
+            (None, Some(sort)) | (Some(Sort::Truth), Some(sort @ Sort::Real))
+                if is_open(target) =>
+            {
                 self.0.insert(target, sort);
                 true
             }
@@ -131,9 +146,15 @@ impl Sorts {
     fn learn(&mut self, constraint: &Constraint, evidence: Evidence) -> bool {
         let subject = &constraint.subject;
         match &constraint.demand {
-            Demand::Is(Sort::Real) => evidence == Evidence::UsedAsNumber && self.settle(subject, Sort::Real),
-            Demand::Is(sort) => evidence == Evidence::UsedAsTestOrObject && self.settle(subject, *sort),
-            Demand::PrefersTruth => evidence == Evidence::UnderBinary && self.settle(subject, Sort::Truth),
+            Demand::Is(Sort::Real) => {
+                evidence == Evidence::UsedAsNumber && self.settle(subject, Sort::Real)
+            }
+            Demand::Is(sort) => {
+                evidence == Evidence::UsedAsTestOrObject && self.settle(subject, *sort)
+            }
+            Demand::PrefersTruth => {
+                evidence == Evidence::UnderBinary && self.settle(subject, Sort::Truth)
+            }
             Demand::ComparesWith(other) => self.share(subject, other, evidence),
             Demand::IsStoredIn(target) => self.share(subject, &[*target], evidence),
         }
@@ -143,7 +164,9 @@ impl Sorts {
     fn share(&mut self, left: &[Op], right: &[Op], evidence: Evidence) -> bool {
         let both = [left, right].concat();
         match self.of(&both) {
-            Some(Sort::Real) => evidence == Evidence::UsedAsNumber && self.settle(&both, Sort::Real),
+            Some(Sort::Real) => {
+                evidence == Evidence::UsedAsNumber && self.settle(&both, Sort::Real)
+            }
             Some(sort) => evidence == Evidence::MeetsTestOrSymbol && self.settle(&both, sort),
             None => false,
         }
@@ -158,7 +181,13 @@ impl Sorts {
     }
 
     fn of(&self, sources: &[Op]) -> Option<Sort> {
-        let known = |&op: &Op| if is_open(op) { self.0.get(&op).copied() } else { Some(fixed_sort(op)) };
+        let known = |&op: &Op| {
+            if is_open(op) {
+                self.0.get(&op).copied()
+            } else {
+                Some(fixed_sort(op))
+            }
+        };
         sources.iter().filter_map(known).reduce(Sort::wider)
     }
 
@@ -166,7 +195,9 @@ impl Sorts {
         let Some(found) = self.of(&constraint.subject) else {
             return Ok(());
         };
-        let like = |other: Option<Sort>| other.filter(|&it| (it == Sort::Symbol) != (found == Sort::Symbol));
+        let like = |other: Option<Sort>| {
+            other.filter(|&it| (it == Sort::Symbol) != (found == Sort::Symbol))
+        };
         let unmet = match &constraint.demand {
             Demand::Is(Sort::Real) => like(Some(Sort::Real)),
             Demand::PrefersTruth => like(Some(Sort::Truth)),
@@ -174,7 +205,9 @@ impl Sorts {
             Demand::ComparesWith(other) => like(self.of(other)),
             Demand::IsStoredIn(target) => like(self.of(&[*target])),
         };
-        unmet.map_or(Ok(()), |wanted| Err(mismatch(&constraint.span, wanted, found)))
+        unmet.map_or(Ok(()), |wanted| {
+            Err(mismatch(&constraint.span, wanted, found))
+        })
     }
 }
 

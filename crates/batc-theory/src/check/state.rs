@@ -11,16 +11,26 @@ pub fn define_init(checker: &mut Checker, _: &Form, items: &[Form]) -> Checked<(
     for [fluent, value] in shape::pairs(items, "the fluent's initial value")? {
         let (pattern, scope) = checker.fluent_pattern(fluent, Scope::default())?;
         let constants = checker.constants_of(&pattern);
-        let is_overlapped = checker.overlaps.add(Subject::Initial(pattern.fluent), constants, &fluent.span)?;
+        let is_overlapped =
+            checker
+                .overlaps
+                .add(Subject::Initial(pattern.fluent), constants, &fluent.span)?;
         let value = checker.fluent_value(&pattern, value, &scope)?;
         let initial = &mut checker.theory.initial;
         if pattern.free.is_empty() && !is_overlapped {
-            let atom = checker.theory.arena.make(Op::Fluent(pattern.fluent), &pattern.arguments);
+            let atom = checker
+                .theory
+                .arena
+                .make(Op::Fluent(pattern.fluent), &pattern.arguments);
             initial.particular.insert(atom, value);
             initial.order.push(atom);
         } else {
             let clauses = initial.general.entry(pattern.fluent).or_default();
-            clauses.push(Effect { pattern, guard: Expr::TRUE, value });
+            clauses.push(Effect {
+                pattern,
+                guard: Expr::TRUE,
+                value,
+            });
         }
     }
     Ok(())
@@ -36,10 +46,21 @@ pub fn define_density(checker: &mut Checker, form: &Form, items: &[Form]) -> Che
         return Err(shape::expected(body, "at least one density in `one-of`"));
     }
     let is_quoted = matches!(body.kind, FormKind::Quote(_));
-    let scope = Scope::default().under(if is_quoted { Quoting::Quoted } else { Quoting::Plain });
+    let scope = Scope::default().under(if is_quoted {
+        Quoting::Quoted
+    } else {
+        Quoting::Plain
+    });
     let alternatives = checker.each_sorted(forms, &scope, Sort::Real)?;
-    let site = checker.theory.vocabulary.add_site(&body.span, "this density is negative or NaN");
-    checker.theory.initial.densities.push(PriorDensity { alternatives, site });
+    let site = checker
+        .theory
+        .vocabulary
+        .add_site(&body.span, "this density is negative or NaN");
+    checker
+        .theory
+        .initial
+        .densities
+        .push(PriorDensity { alternatives, site });
     Ok(())
 }
 
@@ -61,13 +82,19 @@ pub fn define_reward(checker: &mut Checker, form: &Form, items: &[Form]) -> Chec
 }
 
 pub fn define_rule(checker: &mut Checker, form: &Form, items: &[Form]) -> Checked<()> {
-    let [test, fluent, value] = shape::exactly(form, items, "(define-rule CONDITION FLUENT VALUE)")?;
+    let [test, fluent, value] =
+        shape::exactly(form, items, "(define-rule CONDITION FLUENT VALUE)")?;
     let (pattern, scope) = checker.fluent_pattern(fluent, Scope::default())?;
     let condition = checker.body(test, &scope)?;
     checker.require(condition, Sort::Truth, test);
     let value = checker.fluent_value(&pattern, value, &scope)?;
     let span = form.span.clone();
-    checker.theory.rules.push(Rule { span, condition, pattern, value });
+    checker.theory.rules.push(Rule {
+        span,
+        condition,
+        pattern,
+        value,
+    });
     Ok(())
 }
 
@@ -84,7 +111,11 @@ impl Checker<'_> {
     }
 
     /// Reads a pattern such as `(on b t)`, and adds its new variables to `scope`.
-    pub(super) fn fluent_pattern(&mut self, form: &Form, mut scope: Scope) -> Checked<(Pattern, Scope)> {
+    pub(super) fn fluent_pattern(
+        &mut self,
+        form: &Form,
+        mut scope: Scope,
+    ) -> Checked<(Pattern, Scope)> {
         let (fluent, forms) = self.fluent_named(form)?;
         let (mut arguments, mut free) = (Vec::new(), Vec::new());
         for (argument, range) in forms.iter().zip(self.argument_types(fluent, forms, form)?) {
@@ -100,7 +131,14 @@ impl Checker<'_> {
             self.theory.check_member(value, range, &argument.span)?;
             arguments.push(value);
         }
-        Ok((Pattern { fluent, arguments, free }, scope))
+        Ok((
+            Pattern {
+                fluent,
+                arguments,
+                free,
+            },
+            scope,
+        ))
     }
 
     pub(super) fn constants_of(&self, pattern: &Pattern) -> Constants {
@@ -109,7 +147,12 @@ impl Checker<'_> {
     }
 
     /// A value for the fluents that match `pattern`, each of which draws separately.
-    pub(super) fn fluent_value(&mut self, pattern: &Pattern, form: &Form, scope: &Scope) -> Checked<Expr> {
+    pub(super) fn fluent_value(
+        &mut self,
+        pattern: &Pattern,
+        form: &Form,
+        scope: &Scope,
+    ) -> Checked<Expr> {
         self.binders.clone_from(&pattern.free);
         let value = self.body(form, scope)?;
         self.binders.clear();

@@ -8,10 +8,18 @@ use crate::{Expr, Function, Op, Quantifier, Sort};
 type Reader = fn(&mut Checker<'_>, &Form, &[Form], &Scope) -> Checked<Expr>;
 
 pub const FORMS: &[(&str, Reader)] = &[
-    ("<", |c, f, i, s| ordered(c, f, i, s, Function::Less, Direction::Rising)),
-    ("<=", |c, f, i, s| ordered(c, f, i, s, Function::AtMost, Direction::Rising)),
-    (">", |c, f, i, s| ordered(c, f, i, s, Function::Less, Direction::Falling)),
-    (">=", |c, f, i, s| ordered(c, f, i, s, Function::AtMost, Direction::Falling)),
+    ("<", |c, f, i, s| {
+        ordered(c, f, i, s, Function::Less, Direction::Rising)
+    }),
+    ("<=", |c, f, i, s| {
+        ordered(c, f, i, s, Function::AtMost, Direction::Rising)
+    }),
+    (">", |c, f, i, s| {
+        ordered(c, f, i, s, Function::Less, Direction::Falling)
+    }),
+    (">=", |c, f, i, s| {
+        ordered(c, f, i, s, Function::AtMost, Direction::Falling)
+    }),
     ("=", equal),
     ("eq?", equal),
     ("equal?", equal),
@@ -26,13 +34,24 @@ pub const FORMS: &[(&str, Reader)] = &[
     ("case", case),
     ("let", |c, f, i, s| bind(c, f, i, s, Binding::Together)),
     ("let*", |c, f, i, s| bind(c, f, i, s, Binding::InTurn)),
-    ("exists", |c, f, i, s| over(c, f, i, s, Quantifier::Exists, Sort::Truth)),
-    ("forall", |c, f, i, s| over(c, f, i, s, Quantifier::Forall, Sort::Truth)),
-    ("sum", |c, f, i, s| over(c, f, i, s, Quantifier::Sum, Sort::Real)),
-    ("count", |c, f, i, s| over(c, f, i, s, Quantifier::Sum, Sort::Truth)),
+    ("exists", |c, f, i, s| {
+        over(c, f, i, s, Quantifier::Exists, Sort::Truth)
+    }),
+    ("forall", |c, f, i, s| {
+        over(c, f, i, s, Quantifier::Forall, Sort::Truth)
+    }),
+    ("sum", |c, f, i, s| {
+        over(c, f, i, s, Quantifier::Sum, Sort::Real)
+    }),
+    ("count", |c, f, i, s| {
+        over(c, f, i, s, Quantifier::Sum, Sort::Truth)
+    }),
     ("draw", builtins::draw),
     ("one-of", |_, form, _, _| {
-        Err(Diagnostic::at(&form.span, "`one-of` goes around the whole of a `define-ini-p-expr`"))
+        Err(Diagnostic::at(
+            &form.span,
+            "`one-of` goes around the whole of a `define-ini-p-expr`",
+        ))
     }),
 ];
 
@@ -85,7 +104,9 @@ fn equal(checker: &mut Checker, form: &Form, items: &[Form], scope: &Scope) -> C
     at_least_two(form, items)?;
     let values = checker.each(items, scope)?;
     let links = values.windows(2).zip(&items[1..]);
-    let links: Vec<Expr> = links.map(|(pair, item)| checker.equals(pair[0], pair[1], item)).collect();
+    let links: Vec<Expr> = links
+        .map(|(pair, item)| checker.equals(pair[0], pair[1], item))
+        .collect();
     Ok(checker.theory.arena.all(links))
 }
 
@@ -134,25 +155,41 @@ fn branch(checker: &mut Checker, form: &Form, items: &[Form], scope: &Scope) -> 
 }
 
 fn cond(checker: &mut Checker, form: &Form, items: &[Form], scope: &Scope) -> Checked<Expr> {
-    let arms = checker.arms(items, scope, |checker, test| checker.sorted(test, scope, Sort::Truth))?;
+    let arms = checker.arms(items, scope, |checker, test| {
+        checker.sorted(test, scope, Sort::Truth)
+    })?;
     Ok(checker.first_that_holds(&arms, form, "no test of this `cond` holds"))
 }
 
 fn case(checker: &mut Checker, form: &Form, items: &[Form], scope: &Scope) -> Checked<Expr> {
     let usage = "(case VALUE ((CHOICE ...) VALUE) ...)";
-    let (key, arms) = items.split_first().ok_or_else(|| shape::expected(form, usage))?;
+    let (key, arms) = items
+        .split_first()
+        .ok_or_else(|| shape::expected(form, usage))?;
     let key = checker.expr(key, scope)?;
-    let arms = checker.arms(arms, scope, |checker, choices| checker.is_among(key, choices, scope))?;
+    let arms = checker.arms(arms, scope, |checker, choices| {
+        checker.is_among(key, choices, scope)
+    })?;
     Ok(checker.first_that_holds(&arms, form, "nothing in this `case` matches"))
 }
 
-fn bind(checker: &mut Checker, form: &Form, items: &[Form], scope: &Scope, order: Binding) -> Checked<Expr> {
+fn bind(
+    checker: &mut Checker,
+    form: &Form,
+    items: &[Form],
+    scope: &Scope,
+    order: Binding,
+) -> Checked<Expr> {
     let [bindings, body] = shape::exactly(form, items, "(let ((NAME VALUE) ...) BODY)")?;
     let mut inner = scope.clone();
     for binding in shape::list(bindings, "a list of (NAME VALUE)")? {
         let (name, rest) = shape::headed(binding, "(NAME VALUE)")?;
         let [value] = shape::exactly(binding, rest, "(NAME VALUE)")?;
-        let visible = if order == Binding::InTurn { &inner } else { scope };
+        let visible = if order == Binding::InTurn {
+            &inner
+        } else {
+            scope
+        };
         inner = inner.with(name, checker.expr(value, visible)?);
     }
     checker.expr(body, &inner)
@@ -172,7 +209,10 @@ fn over(
         let (name, rest) = shape::headed(binding, "(VARIABLE TYPE)")?;
         let [range] = shape::exactly(binding, rest, "(VARIABLE TYPE)")?;
         let type_name = shape::name(range, "a type's name")?;
-        let range = checker.theory.vocabulary.type_named(type_name, &range.span)?;
+        let range = checker
+            .theory
+            .vocabulary
+            .type_named(type_name, &range.span)?;
         let variable = checker.new_variable(name, Some(range));
         checker.binders.push(variable);
         inner = inner.with(name, variable);
@@ -180,7 +220,9 @@ fn over(
     let body = checker.sorted(body, &inner, sort)?;
     let arena = &mut checker.theory.arena;
     let variables = checker.binders.drain(outer_count..).rev();
-    Ok(variables.fold(body, |body, variable| arena.make(Op::Over(quantifier), &[variable, body])))
+    Ok(variables.fold(body, |body, variable| {
+        arena.make(Op::Over(quantifier), &[variable, body])
+    }))
 }
 
 impl Checker<'_> {
@@ -211,7 +253,11 @@ impl Checker<'_> {
         let mut arms = Vec::new();
         for item in items {
             let [test, form] = shape::exactly(item, item.list().unwrap_or(&[]), "(TEST VALUE)")?;
-            let test = if shape::is_keyword(test, "else") { Expr::TRUE } else { read_test(self, test)? };
+            let test = if shape::is_keyword(test, "else") {
+                Expr::TRUE
+            } else {
+                read_test(self, test)?
+            };
             let value = self.expr(form, scope)?;
             arms.push(Arm { test, value, form });
         }

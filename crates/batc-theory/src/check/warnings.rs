@@ -9,7 +9,11 @@ impl Theory {
     /// What looks like a mistake, given the queries and plans that have been read so far.
     pub fn warnings(&self) -> Vec<Diagnostic> {
         let mut warnings = self.unused_names();
-        warnings.extend(self.actions.iter().filter_map(|(name, it)| self.observed_noise(name, it)));
+        warnings.extend(
+            self.actions
+                .iter()
+                .filter_map(|(name, it)| self.observed_noise(name, it)),
+        );
         warnings
     }
 
@@ -27,7 +31,11 @@ impl Theory {
         for name in names_in(&self.forms).chain(self.asked_about.iter().map(String::as_str)) {
             *mentions.entry(name).or_default() += 1;
         }
-        let fluents = self.vocabulary.fluents.iter().map(|(name, it)| (name, &it.span));
+        let fluents = self
+            .vocabulary
+            .fluents
+            .iter()
+            .map(|(name, it)| (name, &it.span));
         let definitions = self.definitions.iter().map(|(name, it)| (name, &it.span));
         fluents
             .chain(definitions)
@@ -39,20 +47,36 @@ impl Theory {
     /// An argument that has a density around another, and moves a fluent, is a move's noise.
     fn observed_noise(&self, name: &str, action: &Action) -> Option<Diagnostic> {
         let arena = &self.arena;
-        let is_observed = |expr: Expr| action.parameters.iter().any(|it| it.variable == expr && !it.is_hidden);
+        let is_observed = |expr: Expr| {
+            action
+                .parameters
+                .iter()
+                .any(|it| it.variable == expr && !it.is_hidden)
+        };
         let is_noise = |density: &Expr| match arena.view(*density) {
             (Op::Density(_), [x, parameters @ ..]) => {
                 is_observed(*x)
-                    && parameters.iter().any(|&it| arena.contains(it, Contents::VARIABLE))
-                    && action.effects.iter().any(|effect| arena.mentions(effect.value, *x))
+                    && parameters
+                        .iter()
+                        .any(|&it| arena.contains(it, Contents::VARIABLE))
+                    && action
+                        .effects
+                        .iter()
+                        .any(|effect| arena.mentions(effect.value, *x))
             }
             _ => false,
         };
-        let density = arena.find(&[action.likelihood], Contents::DENSITY).into_iter().find(is_noise)?;
+        let density = arena
+            .find(&[action.likelihood], Contents::DENSITY)
+            .into_iter()
+            .find(is_noise)?;
         let argument = self.spell(arena.operands(density)[0]);
         let span = &self.vocabulary.sites[action.likelihood_site?.index()].span;
         let message = format!("`{argument}` looks like noise, but `{name}` takes it as observed");
-        Some(Diagnostic::at(span, message).hint("if it is never observed, say so with `define-alts`"))
+        Some(
+            Diagnostic::at(span, message)
+                .hint("if it is never observed, say so with `define-alts`"),
+        )
     }
 }
 

@@ -34,11 +34,18 @@ impl Family for Poisson {
     }
 
     fn log_density<'b>(&self, k: Term<'b>, p: &[Term<'b>]) -> Term<'b> {
-        within(is_count(k), times_log(k, p[0].ln()) - p[0] - ln_factorial(k))
+        within(
+            is_count(k),
+            times_log(k, p[0].ln()) - p[0] - ln_factorial(k),
+        )
     }
 
     fn support(&self, p: &[f64]) -> Support {
-        if p[0] == 0.0 { Support::new(0.0, 0.0) } else { Support::POSITIVE }
+        if p[0] == 0.0 {
+            Support::new(0.0, 0.0)
+        } else {
+            Support::POSITIVE
+        }
     }
 
     fn cdf(&self, k: f64, p: &[f64]) -> f64 {

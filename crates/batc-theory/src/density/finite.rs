@@ -23,7 +23,8 @@ impl Family for Binary {
     }
 
     fn log_density<'b>(&self, x: Term<'b>, p: &[Term<'b>]) -> Term<'b> {
-        x.equals(1.0).select(p[0].ln(), within(x.equals(0.0), ln_complement(p[0])))
+        x.equals(1.0)
+            .select(p[0].ln(), within(x.equals(0.0), ln_complement(p[0])))
     }
 
     fn quantile_formula<'b>(&self, u: Term<'b>, p: &[Term<'b>]) -> Option<Term<'b>> {
@@ -57,7 +58,9 @@ impl Family for Discrete {
 
     fn valid<'b>(&self, p: &[Term<'b>]) -> Term<'b> {
         let always = p[0].with(Expr::TRUE);
-        let signs = p.chunks(2).fold(always, |all, pair| all & pair[1].at_least(0.0));
+        let signs = p
+            .chunks(2)
+            .fold(always, |all, pair| all & pair[1].at_least(0.0));
         signs & total(p).above(0.0)
     }
 
@@ -89,7 +92,10 @@ impl Family for Discrete {
 
     fn cdf(&self, x: f64, p: &[f64]) -> f64 {
         let mass_to = |end: f64| -> f64 {
-            p.chunks(2).filter(|pair| pair[0] <= end).map(|pair| pair[1]).sum()
+            p.chunks(2)
+                .filter(|pair| pair[0] <= end)
+                .map(|pair| pair[1])
+                .sum()
         };
         mass_to(x) / mass_to(f64::INFINITY)
     }

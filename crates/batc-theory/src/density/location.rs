@@ -56,7 +56,11 @@ impl Family for Gaussian {
     }
 
     fn support(&self, p: &[f64]) -> Support {
-        if p[1] == 0.0 { Support::new(p[0], p[0]) } else { Support::LINE }
+        if p[1] == 0.0 {
+            Support::new(p[0], p[0])
+        } else {
+            Support::LINE
+        }
     }
 
     fn cdf(&self, x: f64, p: &[f64]) -> f64 {

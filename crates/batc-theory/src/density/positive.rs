@@ -126,7 +126,10 @@ impl Family for LogNormal {
     }
 
     fn log_density<'b>(&self, x: Term<'b>, p: &[Term<'b>]) -> Term<'b> {
-        within(x.above(0.0), Gaussian::ByDeviation.log_density(x.ln(), p) - x.ln())
+        within(
+            x.above(0.0),
+            Gaussian::ByDeviation.log_density(x.ln(), p) - x.ln(),
+        )
     }
 
     fn quantile_formula<'b>(&self, u: Term<'b>, p: &[Term<'b>]) -> Option<Term<'b>> {

@@ -51,7 +51,10 @@ impl<'a> Builder<'a> {
     }
 
     pub fn term(&self, expr: Expr) -> Term<'_> {
-        Term { builder: self, expr }
+        Term {
+            builder: self,
+            expr,
+        }
     }
 
     pub fn terms(&self, exprs: &[Expr]) -> Vec<Term<'_>> {

@@ -75,7 +75,11 @@ impl Arena {
             let rebuilt = arena.with_operands(expr, operands);
             // Where the node simplified to one of its operands, `change` has already seen it.
             let is_new = rebuilt == expr || arena.view(rebuilt) == (arena.op(expr), operands);
-            if is_new { change(arena, rebuilt) } else { rebuilt }
+            if is_new {
+                change(arena, rebuilt)
+            } else {
+                rebuilt
+            }
         })
     }
 

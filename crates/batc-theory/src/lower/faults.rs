@@ -37,14 +37,24 @@ pub fn guard(arena: &mut Arena, roots: &[Expr]) -> Guarded {
         if !arena.contains(expr, Contents::CHECK) {
             return expr;
         }
-        let below: Vec<Expr> = arena.operands(expr).iter().map(|it| fault_of(&faults, it)).collect();
+        let below: Vec<Expr> = arena
+            .operands(expr)
+            .iter()
+            .map(|it| fault_of(&faults, it))
+            .collect();
         let (value, fault) = match arena.op(expr) {
             Op::Checked(site) => {
-                let (fails, code) = (failure(arena, &mut bounds, operands[0]), arena.real(site.code()));
+                let (fails, code) = (
+                    failure(arena, &mut bounds, operands[0]),
+                    arena.real(site.code()),
+                );
                 let own = arena.select(fails, code, Expr::ZERO);
                 (operands[0], first_fault(arena, [below[0], own]))
             }
-            op => (arena.with_operands(expr, operands), inherited(arena, op, operands[0], &below)),
+            op => (
+                arena.with_operands(expr, operands),
+                inherited(arena, op, operands[0], &below),
+            ),
         };
         faults.insert(expr, fault);
         value
@@ -56,15 +66,18 @@ pub fn guard(arena: &mut Arena, roots: &[Expr]) -> Guarded {
 /// The first of these codes that is not 0.
 pub fn first_fault(arena: &mut Arena, codes: impl IntoIterator<Item = Expr>) -> Expr {
     let codes: crate::ExprSet = codes.into_iter().filter(|&it| it != Expr::ZERO).collect();
-    let chain = codes.into_iter().rev().reduce(|later, code| match arena.view(code) {
-        (Op::Call(Function::If), &[test, own, Expr::ZERO]) if arena.constant(own).is_some() => {
-            arena.select(test, own, later)
-        }
-        _ => {
-            let passes = arena.call(Function::Equal, &[code, Expr::ZERO]);
-            arena.select(passes, later, code)
-        }
-    });
+    let chain = codes
+        .into_iter()
+        .rev()
+        .reduce(|later, code| match arena.view(code) {
+            (Op::Call(Function::If), &[test, own, Expr::ZERO]) if arena.constant(own).is_some() => {
+                arena.select(test, own, later)
+            }
+            _ => {
+                let passes = arena.call(Function::Equal, &[code, Expr::ZERO]);
+                arena.select(passes, later, code)
+            }
+        });
     chain.unwrap_or(Expr::ZERO)
 }
 
@@ -89,7 +102,11 @@ fn failure(arena: &mut Arena, bounds: &mut Bounds, value: Expr) -> Expr {
     if let Op::Density(density) | Op::LogDensity(density) | Op::Draw(density) = op {
         let builder = Builder::new(arena);
         let valid = density.family().valid(&builder.terms(&operands[1..])).expr;
-        return if bounds.proves(arena, valid) { Expr::FALSE } else { arena.not(valid) };
+        return if bounds.proves(arena, valid) {
+            Expr::FALSE
+        } else {
+            arena.not(valid)
+        };
     }
     let mut of = |position: usize| bounds.of(arena, operands[position]);
     let is_safe = match op {
@@ -100,5 +117,9 @@ fn failure(arena: &mut Arena, bounds: &mut Bounds, value: Expr) -> Expr {
         Op::Call(Function::Modulo) => of(1).excludes(0.0),
         _ => false,
     };
-    if is_safe { Expr::FALSE } else { arena.call(Function::IsNan, &[value]) }
+    if is_safe {
+        Expr::FALSE
+    } else {
+        arena.call(Function::IsNan, &[value])
+    }
 }

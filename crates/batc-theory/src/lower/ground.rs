@@ -3,7 +3,10 @@
 use batc_syntax::Diagnostic;
 use rustc_hash::FxHashSet;
 
-use crate::{Expr, ExprMap, FluentId, Function, Op, Operands, Pattern, Quantifier, Sort, Theory, TypeId, with_stack};
+use crate::{
+    Expr, ExprMap, FluentId, Function, Op, Operands, Pattern, Quantifier, Sort, Theory, TypeId,
+    with_stack,
+};
 
 const MOST_ATOMS: f64 = 1e7;
 /// Bindings of quantified variables in one expression.
@@ -31,7 +34,11 @@ impl Theory {
 
     /// The objects of a type, as expressions.
     pub fn objects(&mut self, range: TypeId) -> Vec<Expr> {
-        self.vocabulary.members(range).iter().map(|&it| self.arena.symbol(it)).collect()
+        self.vocabulary
+            .members(range)
+            .iter()
+            .map(|&it| self.arena.symbol(it))
+            .collect()
     }
 
     /// Every state variable of a fluent.
@@ -43,7 +50,11 @@ impl Theory {
     }
 
     /// The state variables that `pattern` may match, when its parameters have these values.
-    pub(super) fn atoms_matching(&mut self, pattern: &Pattern, parameters: &ExprMap<Expr>) -> Vec<Expr> {
+    pub(super) fn atoms_matching(
+        &mut self,
+        pattern: &Pattern,
+        parameters: &ExprMap<Expr>,
+    ) -> Vec<Expr> {
         let ranges = self.vocabulary.fluent(pattern.fluent).arguments.clone();
         let mut choices = Vec::new();
         for (argument, range) in pattern.arguments.iter().zip(ranges) {
@@ -60,10 +71,17 @@ impl Theory {
     fn atoms_among(&mut self, fluent: FluentId, choices: &[Vec<Expr>]) -> Vec<Expr> {
         let mut tuples = vec![Operands::new()];
         for objects in choices {
-            let extend = |tuple: &Operands, &object| tuple.iter().copied().chain([object]).collect();
-            tuples = tuples.iter().flat_map(|tuple| objects.iter().map(|it| extend(tuple, it))).collect();
+            let extend =
+                |tuple: &Operands, &object| tuple.iter().copied().chain([object]).collect();
+            tuples = tuples
+                .iter()
+                .flat_map(|tuple| objects.iter().map(|it| extend(tuple, it)))
+                .collect();
         }
-        tuples.iter().map(|tuple| self.arena.make(Op::Fluent(fluent), tuple)).collect()
+        tuples
+            .iter()
+            .map(|tuple| self.arena.make(Op::Fluent(fluent), tuple))
+            .collect()
     }
 
     pub(super) fn prepare_grounding(&mut self) -> Result<(), Diagnostic> {
@@ -72,21 +90,38 @@ impl Theory {
         }
         let mut total = 0.0;
         for (name, fluent) in &self.vocabulary.fluents {
-            let sizes = fluent.arguments.iter().map(|&it| self.vocabulary.members(it).len() as f64);
+            let sizes = fluent
+                .arguments
+                .iter()
+                .map(|&it| self.vocabulary.members(it).len() as f64);
             total += sizes.product::<f64>();
             if total > MOST_ATOMS {
-                let message = format!("with `{name}` the theory has {total:e} ground atoms; the limit is 10 million");
-                return Err(Diagnostic::at(&fluent.span, message).hint("use fewer objects, or `solve --lifted`"));
+                let message = format!(
+                    "with `{name}` the theory has {total:e} ground atoms; the limit is 10 million"
+                );
+                return Err(Diagnostic::at(&fluent.span, message)
+                    .hint("use fewer objects, or `solve --lifted`"));
             }
         }
         let has_arguments = |&id: &FluentId| !self.vocabulary.fluent(id).arguments.is_empty();
         let mut rigid: FxHashSet<FluentId> = self.fluent_ids().filter(has_arguments).collect();
-        let effects = self.actions.values().flat_map(|it| &it.effects).map(|it| &it.pattern);
+        let effects = self
+            .actions
+            .values()
+            .flat_map(|it| &it.effects)
+            .map(|it| &it.pattern);
         for pattern in effects.chain(self.rules.iter().map(|it| &it.pattern)) {
             rigid.remove(&pattern.fluent);
         }
-        let densities = self.initial.densities.iter().flat_map(|it| it.alternatives.clone());
-        for atom in self.arena.find(&densities.collect::<Vec<_>>(), crate::Contents::STATE) {
+        let densities = self
+            .initial
+            .densities
+            .iter()
+            .flat_map(|it| it.alternatives.clone());
+        for atom in self
+            .arena
+            .find(&densities.collect::<Vec<_>>(), crate::Contents::STATE)
+        {
             if let Op::Fluent(fluent) = self.arena.op(atom) {
                 rigid.remove(&fluent);
             }
@@ -129,7 +164,12 @@ impl Theory {
         }
     }
 
-    fn expand(&mut self, quantifier: Quantifier, variable: Expr, body: Expr) -> Result<Expr, Diagnostic> {
+    fn expand(
+        &mut self,
+        quantifier: Quantifier,
+        variable: Expr,
+        body: Expr,
+    ) -> Result<Expr, Diagnostic> {
         let (join, mut result, decisive) = match quantifier {
             Quantifier::Exists => (Function::Or, Expr::FALSE, Some(Expr::TRUE)),
             Quantifier::Forall => (Function::And, Expr::TRUE, Some(Expr::FALSE)),
@@ -142,10 +182,17 @@ impl Theory {
         for object in range.map(|it| self.objects(it)).unwrap_or_default() {
             self.grounding.bindings += 1;
             if self.grounding.bindings > MOST_BINDINGS {
-                let message = format!("the quantifiers around `{}` expand to millions of terms", self.spell(variable));
-                return Err(Diagnostic::new(message).hint("use fewer objects, or nest fewer quantifiers"));
+                let message = format!(
+                    "the quantifiers around `{}` expand to millions of terms",
+                    self.spell(variable)
+                );
+                return Err(
+                    Diagnostic::new(message).hint("use fewer objects, or nest fewer quantifiers")
+                );
             }
-            let instance = self.arena.substitute_in(body, &ExprMap::from_iter([(variable, object)]));
+            let instance = self
+                .arena
+                .substitute_in(body, &ExprMap::from_iter([(variable, object)]));
             let instance = self.ground_node(instance)?;
             result = self.arena.call(join, &[result, instance]);
             if Some(result) == decisive {
@@ -173,13 +220,21 @@ impl Theory {
         self.rigid_value(fluent, atom).unwrap_or(atom)
     }
 
-    fn select_atom(&mut self, fluent: FluentId, arguments: &Operands, position: usize, outside: Expr) -> Expr {
+    fn select_atom(
+        &mut self,
+        fluent: FluentId,
+        arguments: &Operands,
+        position: usize,
+        outside: Expr,
+    ) -> Expr {
         let objects = self.objects(self.vocabulary.fluent(fluent).arguments[position]);
         objects.into_iter().rfold(outside, |others, object| {
             let mut chosen = arguments.clone();
             chosen[position] = object;
             let atom = self.ground_atom(fluent, chosen);
-            let test = self.arena.call(Function::Equal, &[arguments[position], object]);
+            let test = self
+                .arena
+                .call(Function::Equal, &[arguments[position], object]);
             self.arena.select(test, atom, others)
         })
     }
@@ -188,7 +243,9 @@ impl Theory {
         let key = self.arena.leaf(Op::Fluent(fluent));
         *self.grounding.done.entry(key).or_insert_with(|| {
             let span = self.vocabulary.fluent(fluent).span.clone();
-            let site = self.vocabulary.add_site(&span, "this fluent is read at an object of another type");
+            let site = self
+                .vocabulary
+                .add_site(&span, "this fluent is read at an object of another type");
             self.arena.make(Op::Checked(site), &[Expr::NAN])
         })
     }
@@ -198,7 +255,9 @@ impl Theory {
             return None;
         }
         let is_truth = self.vocabulary.fluent(fluent).sort == Sort::Truth;
-        let value = self.written_initial_value(atom).or(is_truth.then_some(Expr::FALSE))?;
+        let value = self
+            .written_initial_value(atom)
+            .or(is_truth.then_some(Expr::FALSE))?;
         self.arena.constant(value).map(|_| value)
     }
 }

@@ -31,8 +31,12 @@ struct Logarithms<'a> {
 impl Logarithms<'_> {
     /// Factors of unknown sign stay together, since two may be negative.
     fn terms(&mut self, product: &[Expr]) -> Vec<Expr> {
-        let all: Vec<Expr> = product.iter().flat_map(|&it| factors(self.arena, it)).collect();
-        let (separate, doubtful): (Vec<Expr>, Vec<Expr>) = all.into_iter().partition(|&it| self.is_weight(it));
+        let all: Vec<Expr> = product
+            .iter()
+            .flat_map(|&it| factors(self.arena, it))
+            .collect();
+        let (separate, doubtful): (Vec<Expr>, Vec<Expr>) =
+            all.into_iter().partition(|&it| self.is_weight(it));
         let mut terms: Vec<Expr> = separate.into_iter().map(|it| self.of(it)).collect();
         terms.push(match doubtful[..] {
             [only] if self.arena.op(only) != Op::Call(Function::Mul) => self.of(only),
@@ -106,6 +110,7 @@ impl Logarithms<'_> {
 
     fn plain(&mut self, expr: Expr) -> Expr {
         let log = self.arena.call(Function::Log, &[expr]);
-        self.site.map_or(log, |site| self.arena.make(Op::Checked(site), &[log]))
+        self.site
+            .map_or(log, |site| self.arena.make(Op::Checked(site), &[log]))
     }
 }

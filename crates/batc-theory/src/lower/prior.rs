@@ -28,7 +28,11 @@ struct Pending {
 impl Theory {
     /// How many priors `one-of` allows. They are numbered from 0.
     pub fn prior_count(&self) -> usize {
-        let counts = self.initial.densities.iter().map(|it| it.alternatives.len());
+        let counts = self
+            .initial
+            .densities
+            .iter()
+            .map(|it| it.alternatives.len());
         counts.fold(1, usize::saturating_mul)
     }
 
@@ -69,7 +73,11 @@ impl Theory {
     pub fn start(&mut self, atom: Expr) -> Result<Start, Diagnostic> {
         if let Some(value) = self.initial_value(atom)? {
             let is_known = self.arena.constant(value).is_some();
-            return Ok(if is_known { Start::Known(value) } else { Start::Prior });
+            return Ok(if is_known {
+                Start::Known(value)
+            } else {
+                Start::Prior
+            });
         }
         Ok(match self.sort_of(atom) {
             _ if self.is_weighed(atom)? => Start::Prior,
@@ -80,14 +88,21 @@ impl Theory {
 
     /// The ground value that `define-init` gives to a state variable.
     pub fn initial_value(&mut self, atom: Expr) -> Result<Option<Expr>, Diagnostic> {
-        self.written_initial_value(atom).map(|value| self.ground(value)).transpose()
+        self.written_initial_value(atom)
+            .map(|value| self.ground(value))
+            .transpose()
     }
 
     /// The error for needing a state variable that has no value.
     pub fn unset_error(&self, atom: Expr) -> Diagnostic {
         let name = self.spell(atom);
-        self.at_declaration(atom, format!("`{name}` is needed, but has no initial value"))
-            .hint(format!("give it one with (define-init {name} ...), or a density in `define-ini-p-expr`"))
+        self.at_declaration(
+            atom,
+            format!("`{name}` is needed, but has no initial value"),
+        )
+        .hint(format!(
+            "give it one with (define-init {name} ...), or a density in `define-ini-p-expr`"
+        ))
     }
 
     pub(super) fn at_declaration(&self, atom: Expr, message: String) -> Diagnostic {
@@ -111,24 +126,52 @@ impl Theory {
     /// Whether some `define-ini-p-expr` mentions the state variable.
     fn is_weighed(&mut self, atom: Expr) -> Result<bool, Diagnostic> {
         if self.grounding.weighed.is_none() {
-            let written: Vec<Expr> = self.initial.densities.iter().flat_map(|it| it.alternatives.clone()).collect();
-            let ground = written.into_iter().map(|it| self.ground(it)).collect::<Result<Vec<_>, _>>()?;
-            self.grounding.weighed = Some(self.arena.find(&ground, Contents::STATE).into_iter().collect());
+            let written: Vec<Expr> = self
+                .initial
+                .densities
+                .iter()
+                .flat_map(|it| it.alternatives.clone())
+                .collect();
+            let ground = written
+                .into_iter()
+                .map(|it| self.ground(it))
+                .collect::<Result<Vec<_>, _>>()?;
+            self.grounding.weighed = Some(
+                self.arena
+                    .find(&ground, Contents::STATE)
+                    .into_iter()
+                    .collect(),
+            );
         }
-        Ok(self.grounding.weighed.as_ref().is_some_and(|weighed| weighed.contains(&atom)))
+        Ok(self
+            .grounding
+            .weighed
+            .as_ref()
+            .is_some_and(|weighed| weighed.contains(&atom)))
     }
 
     fn joint_prior(&mut self, number: usize) -> Result<Joint, Diagnostic> {
         let mut joint = Joint::default();
         for target in self.atoms_with_formulas()? {
-            if let (Start::Prior, Some(value)) = (self.start(target)?, self.initial_value(target)?) {
-                joint.assignments.push(Update { target, value: self.with_known_values(value)? });
+            if let (Start::Prior, Some(value)) = (self.start(target)?, self.initial_value(target)?)
+            {
+                joint.assignments.push(Update {
+                    target,
+                    value: self.with_known_values(value)?,
+                });
             }
         }
         let mut unknowns = ExprSet::default();
         for (index, density) in self.prior_densities(number)?.into_iter().enumerate() {
-            let (density, site) = (self.with_known_values(density)?, Some(self.initial.densities[index].site));
-            joint.factors.extend(factors(&self.arena, density).into_iter().map(|weight| Factor { weight, site }));
+            let (density, site) = (
+                self.with_known_values(density)?,
+                Some(self.initial.densities[index].site),
+            );
+            joint.factors.extend(
+                factors(&self.arena, density)
+                    .into_iter()
+                    .map(|weight| Factor { weight, site }),
+            );
             let mentioned = self.arena.find(&[density], Contents::STATE).into_iter();
             unknowns.extend(mentioned.filter(|&it| self.written_initial_value(it).is_none()));
         }
@@ -140,10 +183,20 @@ impl Theory {
     fn atoms_with_formulas(&mut self) -> Result<ExprSet, Diagnostic> {
         self.prepare_grounding()?;
         let is_formula = |theory: &Self, value: Expr| theory.arena.constant(value).is_none();
-        let particular = self.initial.order.iter().filter(|it| is_formula(self, self.initial.particular[it]));
+        let particular = self
+            .initial
+            .order
+            .iter()
+            .filter(|it| is_formula(self, self.initial.particular[it]));
         let mut atoms: ExprSet = particular.copied().collect();
         for fluent in self.fluent_ids() {
-            for clause in self.initial.general.get(&fluent).cloned().unwrap_or_default() {
+            for clause in self
+                .initial
+                .general
+                .get(&fluent)
+                .cloned()
+                .unwrap_or_default()
+            {
                 if is_formula(self, clause.value) {
                     atoms.extend(self.atoms_matching(&clause.pattern, &ExprMap::default()));
                 }
@@ -171,10 +224,17 @@ impl Theory {
             let weights: Vec<Expr> = run.iter().map(|it| it.weight).collect();
             log_weights.extend(log_terms(arena, &weights, run[0].site));
         }
-        let roots = arena.substitute(&[&pending.targets[..], &log_weights].concat(), &pending.values);
+        let roots = arena.substitute(
+            &[&pending.targets[..], &log_weights].concat(),
+            &pending.values,
+        );
         let checked = guard(arena, &roots);
         let (values, log_weights) = checked.values.split_at(pending.targets.len());
-        let updates = pending.targets.iter().zip(values).map(|(&target, &value)| Update { target, value });
+        let updates = pending
+            .targets
+            .iter()
+            .zip(values)
+            .map(|(&target, &value)| Update { target, value });
         Step {
             updates: updates.collect(),
             log_weights: log_weights.to_vec(),

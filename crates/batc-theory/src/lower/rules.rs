@@ -36,7 +36,9 @@ impl Theory {
             let firings = self.firings(&rules, &mut held, &direct.values);
             targets.extend(firings.iter().map(|it| it.rule.target));
             if firings.is_empty() || round > 2 * targets.len() + SPARE_ROUNDS {
-                let checks = firings.iter().map(|it| self.failing_where(it.fires, it.rule.restless));
+                let checks = firings
+                    .iter()
+                    .map(|it| self.failing_where(it.fires, it.rule.restless));
                 direct.checks.extend(checks);
                 break;
             }
@@ -46,9 +48,17 @@ impl Theory {
     }
 
     /// The rules whose conditions may have come true. `held` moves on to the present round.
-    fn firings(&mut self, rules: &[GroundRule], held: &mut [Expr], values: &IndexMap<Expr, Expr>) -> Vec<Firing> {
+    fn firings(
+        &mut self,
+        rules: &[GroundRule],
+        held: &mut [Expr],
+        values: &IndexMap<Expr, Expr>,
+    ) -> Vec<Firing> {
         let state: ExprMap<Expr> = values.iter().map(|(&atom, &value)| (atom, value)).collect();
-        let roots: Vec<Expr> = rules.iter().flat_map(|rule| [rule.condition, rule.value]).collect();
+        let roots: Vec<Expr> = rules
+            .iter()
+            .flat_map(|rule| [rule.condition, rule.value])
+            .collect();
         let now = self.arena.substitute(&roots, &state);
         let mut firings = Vec::new();
         for ((&rule, &[holds, value]), held) in rules.iter().zip(now.as_chunks().0).zip(held) {
@@ -67,10 +77,13 @@ impl Theory {
             let current = direct.values.entry(rule.target).or_insert(rule.target);
             let is_set = already_set.entry(rule.target).or_insert(Expr::FALSE);
             let builder = Builder::new(&mut self.arena);
-            let [fires, value, old, earlier] = [fires, value, *current, *is_set].map(|it| builder.term(it));
+            let [fires, value, old, earlier] =
+                [fires, value, *current, *is_set].map(|it| builder.term(it));
             let conflict = (fires & earlier & !value.equals(old)).expr;
             (*current, *is_set) = (fires.select(value, old).expr, (earlier | fires).expr);
-            direct.checks.push(self.failing_where(conflict, rule.conflict));
+            direct
+                .checks
+                .push(self.failing_where(conflict, rule.conflict));
         }
     }
 
@@ -88,15 +101,21 @@ impl Theory {
             for target in self.atoms_matching(&rule.pattern, &ExprMap::default()) {
                 let mut bindings = ExprMap::default();
                 let fits = self.match_pattern(&rule.pattern, target, &mut bindings);
-                let instance = self.arena.substitute(&[rule.condition, rule.value], &bindings);
+                let instance = self
+                    .arena
+                    .substitute(&[rule.condition, rule.value], &bindings);
                 let condition = self.arena.all([fits, instance[0]]);
                 let name = self.spell(target);
                 ground.push(GroundRule {
                     condition: self.ground(condition)?,
                     target,
                     value: self.ground(instance[1])?,
-                    conflict: self.vocabulary.add_site(&rule.span, format!("rules give `{name}` two values")),
-                    restless: self.vocabulary.add_site(&rule.span, format!("the rules for `{name}` never settle")),
+                    conflict: self
+                        .vocabulary
+                        .add_site(&rule.span, format!("rules give `{name}` two values")),
+                    restless: self
+                        .vocabulary
+                        .add_site(&rule.span, format!("the rules for `{name}` never settle")),
                 });
             }
         }

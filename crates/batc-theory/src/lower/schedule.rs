@@ -91,17 +91,24 @@ impl Theory {
 
     /// An unknown is summed or integrated, not both.
     fn check_measures(&self, joint: &Joint) -> Result<(), Diagnostic> {
-        let mut is_summed: ExprMap<Option<bool>> = joint.unknowns.iter().map(|&it| (it, None)).collect();
+        let mut is_summed: ExprMap<Option<bool>> =
+            joint.unknowns.iter().map(|&it| (it, None)).collect();
         let weights: Vec<Expr> = joint.factors.iter().map(|it| it.weight).collect();
         for check in self.arena.find(&weights, Contents::CHECK) {
             if let (Op::Checked(site), &[inner]) = self.arena.view(check)
                 && let (Op::Density(density), [x, ..]) = self.arena.view(inner)
                 && let Some(earlier) = is_summed.get_mut(x)
-                && *earlier.get_or_insert(density.measure().is_summed()) != density.measure().is_summed()
+                && *earlier.get_or_insert(density.measure().is_summed())
+                    != density.measure().is_summed()
             {
-                let message = format!("`{}` has both a discrete and a continuous density", self.spell(*x));
-                return Err(Diagnostic::at(&self.vocabulary.sites[site.index()].span, message)
-                    .hint("write such a mixture with `if` and `draw`"));
+                let message = format!(
+                    "`{}` has both a discrete and a continuous density",
+                    self.spell(*x)
+                );
+                return Err(
+                    Diagnostic::at(&self.vocabulary.sites[site.index()].span, message)
+                        .hint("write such a mixture with `if` and `draw`"),
+                );
             }
         }
         Ok(())
@@ -111,8 +118,14 @@ impl Theory {
 impl Scheduler<'_> {
     fn add(&mut self, item: Item, expr: Expr) {
         let index = self.items.len();
-        let read = self.theory.arena.find(&[expr], Contents::STATE | Contents::VARIABLE);
-        let waits_for: ExprSet = read.into_iter().filter(|it| self.unset.contains(it)).collect();
+        let read = self
+            .theory
+            .arena
+            .find(&[expr], Contents::STATE | Contents::VARIABLE);
+        let waits_for: ExprSet = read
+            .into_iter()
+            .filter(|it| self.unset.contains(it))
+            .collect();
         for &variable in &waits_for {
             self.readers.entry(variable).or_default().push(index);
         }
@@ -161,7 +174,8 @@ impl Scheduler<'_> {
         };
         for unknown in self.waits_for[index].clone() {
             if self.unknowns.contains(&unknown)
-                && let Some(solved) = solve_factor(&mut self.theory.arena, factor.weight, unknown, position)
+                && let Some(solved) =
+                    solve_factor(&mut self.theory.arena, factor.weight, unknown, position)
                 && self.is_computable(solved.value)
             {
                 self.items[index] = Item::Done;
@@ -169,17 +183,24 @@ impl Scheduler<'_> {
             }
         }
         if position == Position::Variable {
-            self.tasks.push(Reverse(Task::Draw(Position::Location, index)));
+            self.tasks
+                .push(Reverse(Task::Draw(Position::Location, index)));
         }
     }
 
     fn is_computable(&self, value: Expr) -> bool {
-        let read = self.theory.arena.find(&[value], Contents::STATE | Contents::VARIABLE);
+        let read = self
+            .theory
+            .arena
+            .find(&[value], Contents::STATE | Contents::VARIABLE);
         !read.iter().any(|it| self.unset.contains(it))
     }
 
     fn draw(&mut self, target: Expr, solved: Solved, site: Option<SiteId>) {
-        self.set(Update { target, value: solved.value });
+        self.set(Update {
+            target,
+            value: solved.value,
+        });
         for weight in super::factors(&self.theory.arena, solved.rest) {
             self.add(Item::Factor(Factor { weight, site }), weight);
         }
@@ -191,7 +212,10 @@ impl Scheduler<'_> {
         let arena = &mut self.theory.arena;
         let noise = arena.fresh_noise(&[]);
         let value = arena.make(Op::Draw(density), &[&[noise], &parameters[..]].concat());
-        let log = arena.make(Op::LogDensity(density), &[&[unknown], &parameters[..]].concat());
+        let log = arena.make(
+            Op::LogDensity(density),
+            &[&[unknown], &parameters[..]].concat(),
+        );
         let rest = (-crate::Builder::new(arena).term(log)).exp().expr;
         self.draw(unknown, Solved { value, rest }, None);
     }
@@ -200,10 +224,14 @@ impl Scheduler<'_> {
         let symbols = self.symbols_beside(unknown);
         match self.theory.sort_of(unknown) {
             Sort::Truth => (Density::Binary, vec![self.theory.arena.real(0.5)]),
-            Sort::Symbol if !symbols.is_empty() => {
-                (Density::Discrete, symbols.into_iter().flat_map(|it| [it, Expr::ONE]).collect())
-            }
-            _ => (Density::StudentT, vec![Expr::ONE, Expr::ZERO, self.theory.arena.real(VAGUE_SCALE)]),
+            Sort::Symbol if !symbols.is_empty() => (
+                Density::Discrete,
+                symbols.into_iter().flat_map(|it| [it, Expr::ONE]).collect(),
+            ),
+            _ => (
+                Density::StudentT,
+                vec![Expr::ONE, Expr::ZERO, self.theory.arena.real(VAGUE_SCALE)],
+            ),
         }
     }
 
@@ -213,13 +241,25 @@ impl Scheduler<'_> {
             Item::Factor(factor) => Some(factor.weight),
             _ => None,
         };
-        let weights: Vec<Expr> = self.readers.get(&unknown).into_iter().flatten().filter_map(weight_of).collect();
-        let Theory { arena, vocabulary, .. } = &mut *self.theory;
+        let weights: Vec<Expr> = self
+            .readers
+            .get(&unknown)
+            .into_iter()
+            .flatten()
+            .filter_map(weight_of)
+            .collect();
+        let Theory {
+            arena, vocabulary, ..
+        } = &mut *self.theory;
         let mut symbols = ExprSet::default();
         for expr in arena.children_first(&weights) {
             if let Op::Symbol(symbol) = arena.op(expr) {
                 symbols.insert(expr);
-                let kin = vocabulary.types.values().filter(|it| it.contains(&symbol)).flatten();
+                let kin = vocabulary
+                    .types
+                    .values()
+                    .filter(|it| it.contains(&symbol))
+                    .flatten();
                 symbols.extend(kin.map(|&it| arena.symbol(it)));
             }
         }
@@ -230,7 +270,10 @@ impl Scheduler<'_> {
         let Some(&stuck) = self.unset.iter().min() else {
             return Ok(());
         };
-        let message = format!("the initial value of `{}` depends on itself, or on one that does", self.theory.spell(stuck));
+        let message = format!(
+            "the initial value of `{}` depends on itself, or on one that does",
+            self.theory.spell(stuck)
+        );
         Err(self.theory.at_declaration(stuck, message))
     }
 }

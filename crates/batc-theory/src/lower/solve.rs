@@ -21,8 +21,18 @@ pub enum Position {
 }
 
 /// Solves a product, a branch or a mixture of densities for `unknown`.
-pub fn solve_factor(arena: &mut Arena, factor: Expr, unknown: Expr, position: Position) -> Option<Solved> {
-    let mut solver = Solver { arena, unknown, position, done: ExprMap::default() };
+pub fn solve_factor(
+    arena: &mut Arena,
+    factor: Expr,
+    unknown: Expr,
+    position: Position,
+) -> Option<Solved> {
+    let mut solver = Solver {
+        arena,
+        unknown,
+        position,
+        done: ExprMap::default(),
+    };
     solver.solve(factor)
 }
 
@@ -55,9 +65,9 @@ impl Solver<'_> {
                 Op::Density(_) => self.density(inner, Some(check)),
                 _ => self.solve(inner),
             },
-            (Op::Call(Function::Mul), &[a, b]) => {
-                self.scaled(a, Function::Mul, b).or_else(|| self.scaled(b, Function::Mul, a))
-            }
+            (Op::Call(Function::Mul), &[a, b]) => self
+                .scaled(a, Function::Mul, b)
+                .or_else(|| self.scaled(b, Function::Mul, a)),
             (Op::Call(Function::Div), &[a, b]) => self.scaled(a, Function::Div, b),
             (Op::Call(Function::If), &[test, yes, no]) => self.branches(test, yes, no),
             (Op::Call(Function::Add), &[a, b]) => self.mixture(a, b),
@@ -67,16 +77,24 @@ impl Solver<'_> {
 
     fn scaled(&mut self, factor: Expr, how: Function, by: Expr) -> Option<Solved> {
         let Solved { value, rest } = self.solve(factor)?;
-        Some(Solved { value, rest: self.arena.call(how, &[rest, by]) })
+        Some(Solved {
+            value,
+            rest: self.arena.call(how, &[rest, by]),
+        })
     }
 
     fn branches(&mut self, test: Expr, yes: Expr, no: Expr) -> Option<Solved> {
         // A branch that is 0 or a failed `case` needs no draw of its own.
-        let is_dead_end = |arena: &Arena, it: Expr| it == Expr::ZERO || arena.operands(it) == [Expr::NAN];
+        let is_dead_end =
+            |arena: &Arena, it: Expr| it == Expr::ZERO || arena.operands(it) == [Expr::NAN];
         let (first, second) = match (self.solve(yes), self.solve(no)) {
             (Some(first), Some(second)) if self.is_free(test) => (first, second),
-            (Some(only), None) if is_dead_end(self.arena, no) => (only, Solved { rest: no, ..only }),
-            (None, Some(only)) if is_dead_end(self.arena, yes) => (Solved { rest: yes, ..only }, only),
+            (Some(only), None) if is_dead_end(self.arena, no) => {
+                (only, Solved { rest: no, ..only })
+            }
+            (None, Some(only)) if is_dead_end(self.arena, yes) => {
+                (Solved { rest: yes, ..only }, only)
+            }
             _ => return None,
         };
         Some(Solved {
@@ -97,10 +115,18 @@ impl Solver<'_> {
         };
         let is_first = self.arena.make(Op::Draw(Density::Binary), &[noise, share]);
         let builder = Builder::new(self.arena);
-        let pick = |a, b| builder.term(is_first).select(builder.term(a), builder.term(b));
+        let pick = |a, b| {
+            builder
+                .term(is_first)
+                .select(builder.term(a), builder.term(b))
+        };
         Some(Solved {
             value: pick(first.value, second.value).expr,
-            rest: if by_weight { total } else { (pick(first.rest, second.rest) * 2.0).expr },
+            rest: if by_weight {
+                total
+            } else {
+                (pick(first.rest, second.rest) * 2.0).expr
+            },
         })
     }
 
@@ -119,11 +145,25 @@ impl Solver<'_> {
         operands[0] = self.arena.fresh_noise(&[]);
         let draw = self.arena.make(Op::Draw(density), &operands);
         let checked = check.map_or(draw, |check| self.arena.make(check, &[draw]));
-        self.isolate(subject, Solved { value: checked, rest: Expr::ONE }, density, draw)
+        self.isolate(
+            subject,
+            Solved {
+                value: checked,
+                rest: Expr::ONE,
+            },
+            density,
+            draw,
+        )
     }
 
     /// Undoes the arithmetic around the unknown in `subject`, whose value is `solved.value`.
-    fn isolate(&mut self, mut subject: Expr, mut solved: Solved, density: Density, draw: Expr) -> Option<Solved> {
+    fn isolate(
+        &mut self,
+        mut subject: Expr,
+        mut solved: Solved,
+        density: Density,
+        draw: Expr,
+    ) -> Option<Solved> {
         use Function::*;
         let mut is_wrapped = false;
         while subject != self.unknown {
@@ -136,7 +176,11 @@ impl Solver<'_> {
                 return None;
             }
             let builder = Builder::new(self.arena);
-            let (value, rest, other) = (builder.term(solved.value), builder.term(solved.rest), builder.term(other));
+            let (value, rest, other) = (
+                builder.term(solved.value),
+                builder.term(solved.rest),
+                builder.term(other),
+            );
             let (value, rest) = match (op, side) {
                 (Op::Checked(_), _) => (value, rest),
                 (Op::Call(Add), _) => (value - other, rest),
@@ -150,7 +194,10 @@ impl Solver<'_> {
                 _ => return None,
             };
             is_wrapped |= op == Op::Call(Wrap);
-            solved = Solved { value: value.expr, rest: rest.expr };
+            solved = Solved {
+                value: value.expr,
+                rest: rest.expr,
+            };
             subject = operands[side];
         }
         if is_wrapped {
@@ -161,8 +208,11 @@ impl Solver<'_> {
 
     /// Whether all but a rounding error of the draw's mass lies in [-pi, pi].
     fn stays_within_a_turn(&self, density: Density, draw: Expr) -> bool {
-        let parameters = self.arena.operands(draw)[1..].iter().map(|&it| self.arena.constant(it));
+        let parameters = self.arena.operands(draw)[1..]
+            .iter()
+            .map(|&it| self.arena.constant(it));
         let covers = |p: Vec<f64>| density.cdf(PI, &p) - density.cdf(-PI, &p) == 1.0;
-        density.measure() == Measure::Circular || parameters.collect::<Option<_>>().is_some_and(covers)
+        density.measure() == Measure::Circular
+            || parameters.collect::<Option<_>>().is_some_and(covers)
     }
 }

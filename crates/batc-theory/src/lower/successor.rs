@@ -8,10 +8,22 @@ impl Theory {
     pub fn regress_through(&mut self, roots: &[Expr], call: &Call) -> Vec<Expr> {
         let mut images = ExprMap::<Expr>::default();
         for expr in self.arena.children_first(roots) {
-            let operands: crate::Operands = self.arena.operands(expr).iter().map(|it| images[it]).collect();
+            let operands: crate::Operands = self
+                .arena
+                .operands(expr)
+                .iter()
+                .map(|it| images[it])
+                .collect();
             let rebuilt = self.arena.with_operands(expr, &operands);
             let is_fluent = matches!(self.arena.op(expr), Op::Fluent(_));
-            images.insert(expr, if is_fluent { self.successor(rebuilt, call, rebuilt) } else { rebuilt });
+            images.insert(
+                expr,
+                if is_fluent {
+                    self.successor(rebuilt, call, rebuilt)
+                } else {
+                    rebuilt
+                },
+            );
         }
         roots.iter().map(|root| images[root]).collect()
     }
@@ -26,9 +38,15 @@ impl Theory {
     pub(super) fn successor(&mut self, atom: Expr, call: &Call, otherwise: Expr) -> Expr {
         let action = self.action(call.action);
         let is_about_atom = |it: &&Effect| Op::Fluent(it.pattern.fluent) == self.arena.op(atom);
-        let effects: Vec<Effect> = action.effects.iter().filter(is_about_atom).cloned().collect();
+        let effects: Vec<Effect> = action
+            .effects
+            .iter()
+            .filter(is_about_atom)
+            .cloned()
+            .collect();
         let parameters = action.bind(&call.arguments);
-        self.first_matching(atom, &effects, &parameters, Some(otherwise)).unwrap_or(otherwise)
+        self.first_matching(atom, &effects, &parameters, Some(otherwise))
+            .unwrap_or(otherwise)
     }
 
     /// The value that the first matching clause gives to `atom`. Without `otherwise`, the last
@@ -55,7 +73,12 @@ impl Theory {
     }
 
     /// Binds the pattern's free variables, and gives the condition under which `atom` fits it.
-    pub(super) fn match_pattern(&mut self, pattern: &crate::Pattern, atom: Expr, bindings: &mut ExprMap<Expr>) -> Expr {
+    pub(super) fn match_pattern(
+        &mut self,
+        pattern: &crate::Pattern,
+        atom: Expr,
+        bindings: &mut ExprMap<Expr>,
+    ) -> Expr {
         let mut tests = Vec::new();
         for (written, actual) in pattern.arguments.iter().zip(self.arena.copy_operands(atom)) {
             if pattern.free.contains(written) && !bindings.contains_key(written) {
@@ -70,7 +93,9 @@ impl Theory {
 
     /// Substitutes, renaming the quantified variables of `expr` if a value could mention them.
     fn substitute_without_capture(&mut self, expr: Expr, mut bindings: ExprMap<Expr>) -> Expr {
-        let is_open = |(key, &value): (&Expr, &Expr)| *key != value && self.arena.contains(value, Contents::VARIABLE);
+        let is_open = |(key, &value): (&Expr, &Expr)| {
+            *key != value && self.arena.contains(value, Contents::VARIABLE)
+        };
         if bindings.iter().any(is_open) {
             for node in self.arena.children_first(&[expr]) {
                 if let (Op::Over(_), &[bound, _]) = self.arena.view(node)

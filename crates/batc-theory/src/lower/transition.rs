@@ -30,7 +30,9 @@ impl Transition {
     pub fn into_step(mut self, arena: &mut Arena) -> Step {
         let never = arena.real(f64::NEG_INFINITY);
         let condition = arena.select(self.possible, Expr::ZERO, never);
-        self.step.log_weights.extend((condition != Expr::ZERO).then_some(condition));
+        self.step
+            .log_weights
+            .extend((condition != Expr::ZERO).then_some(condition));
         self.step
     }
 }
@@ -45,27 +47,58 @@ impl Theory {
     /// Lowers a call whose arguments are any expressions without free variables, or unobserved.
     pub fn transition(&mut self, call: &Call) -> Result<Transition, Diagnostic> {
         let arguments = call.arguments.iter().map(|&it| self.ground(it));
-        let call = Call { action: call.action, arguments: arguments.collect::<Result<_, _>>()? };
+        let call = Call {
+            action: call.action,
+            arguments: arguments.collect::<Result<_, _>>()?,
+        };
         let mut direct = self.direct(&call)?;
         self.apply_rules(&mut direct)?;
         let (drawn, weights) = self.draw_unobserved(&call, direct.likelihood)?;
-        let log_weights = log_terms(&mut self.arena, &weights, self.action(call.action).likelihood_site);
-        let reading = |position| Reading { position, value: call.arguments[position] };
+        let site = self.action(call.action).likelihood_site;
+        let log_weights = log_terms(&mut self.arena, &weights, site);
+        let reading = |position| Reading {
+            position,
+            value: call.arguments[position],
+        };
         let readings = self.unobserved(&call).into_iter().map(reading).collect();
         Ok(self.assemble(direct, log_weights, readings, &drawn))
     }
 
     /// The draw of each unobserved argument, and the factors of the likelihood that are left.
-    fn draw_unobserved(&mut self, call: &Call, likelihood: Expr) -> Result<(ExprMap<Expr>, Vec<Expr>), Diagnostic> {
-        let unknowns: Vec<Expr> = self.unobserved(call).into_iter().map(|it| call.arguments[it]).collect();
-        if let Some(&bare) = unknowns.iter().find(|&&it| !self.arena.mentions(likelihood, it)) {
+    fn draw_unobserved(
+        &mut self,
+        call: &Call,
+        likelihood: Expr,
+    ) -> Result<(ExprMap<Expr>, Vec<Expr>), Diagnostic> {
+        let unknowns: Vec<Expr> = self
+            .unobserved(call)
+            .into_iter()
+            .map(|it| call.arguments[it])
+            .collect();
+        if let Some(&bare) = unknowns
+            .iter()
+            .find(|&&it| !self.arena.mentions(likelihood, it))
+        {
             let (action, argument) = (self.action_name(call.action), self.spell(bare));
-            let message = format!("the argument `{argument}` of `{action}` is unobserved, but has no density");
-            let error = Diagnostic::new(message).hint("give it a value, or a density in `define-l-exprs`");
-            return Err(self.action(call.action).span.iter().fold(error, Diagnostic::or_at));
+            let message = format!(
+                "the argument `{argument}` of `{action}` is unobserved, but has no density"
+            );
+            let error =
+                Diagnostic::new(message).hint("give it a value, or a density in `define-l-exprs`");
+            return Err(self
+                .action(call.action)
+                .span
+                .iter()
+                .fold(error, Diagnostic::or_at));
         }
-        let factors = factors(&self.arena, likelihood).into_iter().map(|weight| Factor { weight, site: None });
-        let joint = Joint { unknowns, factors: factors.collect(), ..Joint::default() };
+        let factors = factors(&self.arena, likelihood)
+            .into_iter()
+            .map(|weight| Factor { weight, site: None });
+        let joint = Joint {
+            unknowns,
+            factors: factors.collect(),
+            ..Joint::default()
+        };
         let (mut drawn, mut weights) = (ExprMap::default(), Vec::new());
         for event in self.schedule(joint)? {
             match event {
@@ -80,7 +113,13 @@ impl Theory {
     }
 
     /// Puts the draws in place of the unobserved arguments, and gathers the checks.
-    fn assemble(&mut self, direct: Direct, log_weights: Vec<Expr>, mut readings: Vec<Reading>, drawn: &ExprMap<Expr>) -> Transition {
+    fn assemble(
+        &mut self,
+        direct: Direct,
+        log_weights: Vec<Expr>,
+        mut readings: Vec<Reading>,
+        drawn: &ExprMap<Expr>,
+    ) -> Transition {
         let arena = &mut self.arena;
         let mut separate = |roots: &[Expr]| {
             let roots = arena.substitute(roots, drawn);
@@ -89,18 +128,36 @@ impl Theory {
         let possible = separate(&[direct.possible]);
         let reading_values: Vec<Expr> = readings.iter().map(|it| it.value).collect();
         let values: Vec<Expr> = direct.values.values().copied().collect();
-        let rest = separate(&[&reading_values[..], &log_weights, &values, &[direct.cost], &direct.checks].concat());
+        let rest = separate(
+            &[
+                &reading_values[..],
+                &log_weights,
+                &values,
+                &[direct.cost],
+                &direct.checks,
+            ]
+            .concat(),
+        );
         let mut results = rest.values.into_iter();
         for (reading, value) in readings.iter_mut().zip(results.by_ref()) {
             reading.value = value;
         }
         let log_weights = results.by_ref().take(log_weights.len()).collect();
-        let updates = direct.values.keys().zip(results.by_ref()).map(|(&target, value)| Update { target, value });
+        let updates = direct
+            .values
+            .keys()
+            .zip(results.by_ref())
+            .map(|(&target, value)| Update { target, value });
         let updates = updates.filter(|it| it.target != it.value).collect();
         let fault_if_possible = arena.select(possible.values[0], rest.fault, Expr::ZERO);
         let fault = first_fault(arena, [possible.fault, fault_if_possible]);
         Transition {
-            step: Step { updates, log_weights, fault, forgotten: Vec::new() },
+            step: Step {
+                updates,
+                log_weights,
+                fault,
+                forgotten: Vec::new(),
+            },
             possible: possible.values[0],
             cost: results.next().unwrap_or(Expr::ZERO),
             readings,

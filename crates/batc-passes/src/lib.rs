@@ -1,0 +1,1 @@
+//! Passes from expression to expression, and from step to step.
