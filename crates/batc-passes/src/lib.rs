@@ -1,1 +1,11 @@
 //! Passes from expression to expression, and from step to step.
+
+mod live;
+mod planner;
+mod steps;
+mod transitions;
+
+pub use live::{Live, Liveness, Pruned};
+pub use planner::*;
+pub use steps::{StepId, Steps};
+pub use transitions::Transitions;

@@ -13,6 +13,7 @@ mod tape;
 mod theory;
 mod vocabulary;
 
+pub use batc_syntax::with_stack;
 pub use bounds::Bounds;
 pub use call::Call;
 pub use check::Scope;
@@ -24,8 +25,3 @@ pub use step::{Step, Update};
 pub use tape::{Entry, Shape, Tape};
 pub use theory::*;
 pub use vocabulary::*;
-
-/// Runs one level of a recursion over users' text, on a new stack segment if this one is low.
-pub fn with_stack<T>(level: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(64 * 1024, 1024 * 1024, level)
-}

@@ -1,0 +1,111 @@
+//! Where state variables live: in a column while they differ between samples, else in a scalar.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use batc_syntax::Diagnostic;
+use batc_theory::{Cell, Expr, ExprMap, Op, Start, Theory};
+
+/// The column of each sample's own log weight.
+pub const LOG_WEIGHT: u32 = 0;
+/// The column of fault codes, where they differ between samples.
+pub const FAULT_COLUMN: u32 = 1;
+/// The scalar that sums the log weight which all samples share.
+pub const LOG_EVIDENCE: u32 = 0;
+/// The scalar for a fault code that all samples share.
+pub const FAULT_SCALAR: u32 = 1;
+const RESERVED: u32 = 2;
+
+/// A scalar that holds a value from the start.
+#[derive(Clone, Copy, Debug)]
+pub enum Preset {
+    Constant {
+        scalar: u32,
+        value: f64,
+    },
+    /// The theory's open parameter with this index.
+    Parameter {
+        scalar: u32,
+        index: usize,
+    },
+}
+
+/// Each state variable and parameter keeps one scalar for good, so layouts need not list them.
+#[derive(Clone, Debug, Default)]
+pub struct Scalars {
+    numbers: ExprMap<u32>,
+    presets: Vec<Preset>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Columns {
+    numbers: BTreeMap<Expr, u32>,
+    /// Whether a sample of zero weight may hold NaN, which must not reach its weight.
+    pub may_hold_nan: bool,
+}
+
+impl Scalars {
+    pub fn presets(&self) -> &[Preset] {
+        &self.presets
+    }
+
+    pub fn cell_of(
+        &mut self,
+        theory: &mut Theory,
+        columns: &Columns,
+        variable: Expr,
+    ) -> Result<Cell, Diagnostic> {
+        match columns.numbers.get(&variable) {
+            Some(&column) => Ok(Cell::Column(column)),
+            None => self.scalar_of(theory, variable).map(Cell::Scalar),
+        }
+    }
+
+    fn scalar_of(&mut self, theory: &mut Theory, variable: Expr) -> Result<u32, Diagnostic> {
+        if let Some(&scalar) = self.numbers.get(&variable) {
+            return Ok(scalar);
+        }
+        let scalar = RESERVED + self.numbers.len() as u32;
+        match theory.arena.op(variable) {
+            Op::Parameter(index) => self.presets.push(Preset::Parameter {
+                scalar,
+                index: index as usize,
+            }),
+            Op::Fluent(_) => {
+                if let Start::Known(value) = theory.start(variable)? {
+                    let value = theory.arena.constant(value).filter(|&it| it != 0.0);
+                    self.presets
+                        .extend(value.map(|value| Preset::Constant { scalar, value }));
+                }
+            }
+            _ => {}
+        }
+        self.numbers.insert(variable, scalar);
+        Ok(scalar)
+    }
+}
+
+impl Columns {
+    pub fn variables(&self) -> impl Iterator<Item = Expr> + '_ {
+        self.numbers.keys().copied()
+    }
+
+    /// The columns that hold the state.
+    pub fn in_use(&self) -> Vec<u32> {
+        self.numbers.values().copied().collect()
+    }
+
+    pub fn release(&mut self, variable: Expr) {
+        self.numbers.remove(&variable);
+    }
+
+    /// Gives the lowest free columns to those of `variables` that have none.
+    pub fn claim(&mut self, variables: impl IntoIterator<Item = Expr>) {
+        let taken: BTreeSet<u32> = self.numbers.values().copied().collect();
+        let mut free = (RESERVED..).filter(|column| !taken.contains(column));
+        for variable in variables {
+            self.numbers
+                .entry(variable)
+                .or_insert_with(|| free.next().unwrap_or(RESERVED));
+        }
+    }
+}

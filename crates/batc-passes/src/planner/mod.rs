@@ -1,0 +1,176 @@
+//! From steps over state variables to kernels over memory.
+//!
+//! How a step compiles depends on the belief's layout, which the step changes in turn. The
+//! planner is that automaton's transition function; its callers remember the transitions.
+
+mod cells;
+mod flat;
+mod stage;
+
+use batc_syntax::Diagnostic;
+use batc_theory::{Cell, Expr, Step, Theory, Update};
+use indexmap::IndexSet;
+
+pub use cells::{FAULT_COLUMN, FAULT_SCALAR, LOG_EVIDENCE, LOG_WEIGHT, Preset};
+pub use stage::{Spread, Stage};
+
+use cells::{Columns, Scalars};
+use flat::Unset;
+
+/// Whether exact methods may be used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Method {
+    #[default]
+    Auto,
+    Sample,
+}
+
+/// How a belief is held at some point of a plan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct LayoutId(u32);
+
+impl LayoutId {
+    pub fn number(self) -> u32 {
+        self.0
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+struct Layout {
+    method: Method,
+    unset: Unset,
+    columns: Columns,
+}
+
+/// Whether a step may move a state variable to a cheaper place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Freedom {
+    Free,
+    /// It may not, so that the layouts stop changing.
+    Settling,
+}
+
+/// What one step becomes.
+#[derive(Clone, Debug)]
+pub struct Advance {
+    pub stages: Vec<Stage>,
+    pub next: LayoutId,
+}
+
+/// The kernels that evaluate queries, leaving the belief as it was.
+#[derive(Clone, Debug)]
+pub struct Readout {
+    pub stages: Vec<Stage>,
+    pub outputs: Vec<Output>,
+}
+
+/// Where a readout leaves one query's moments, given all that is sampled.
+#[derive(Clone, Copy, Debug)]
+pub struct Output {
+    pub mean: Cell,
+    pub variance: Option<Cell>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Planner {
+    layouts: IndexSet<Layout>,
+    scalars: Scalars,
+    /// The state variables that readouts store in.
+    results: Vec<Expr>,
+}
+
+impl Planner {
+    /// The layout before the prior's steps.
+    pub fn start(&mut self, method: Method) -> LayoutId {
+        self.intern(Layout {
+            method,
+            ..Layout::default()
+        })
+    }
+
+    /// What memory must hold before any kernel planned so far runs. The list only grows.
+    pub fn presets(&self) -> &[Preset] {
+        self.scalars.presets()
+    }
+
+    pub fn advance(
+        &mut self,
+        theory: &mut Theory,
+        from: LayoutId,
+        step: &Step,
+        freedom: Freedom,
+    ) -> Result<Advance, Diagnostic> {
+        let mut layout = self.layouts[from.0 as usize].clone();
+        let stages = self.lay_out(theory, &mut layout, step, freedom)?;
+        Ok(Advance {
+            stages,
+            next: self.intern(layout),
+        })
+    }
+
+    /// `queries` are ground and free of checks, and `fault` is what their checks find.
+    pub fn readout(
+        &mut self,
+        theory: &mut Theory,
+        at: LayoutId,
+        queries: &[Expr],
+        fault: Expr,
+    ) -> Result<Readout, Diagnostic> {
+        let mut layout = self.layouts[at.0 as usize].clone();
+        layout.unset.require(theory, queries)?;
+        while self.results.len() < queries.len() {
+            self.results.push(theory.arena.fresh_auxiliary());
+        }
+        let targets = self.results[..queries.len()].to_vec();
+        let updates = targets
+            .iter()
+            .zip(queries)
+            .map(|(&target, &value)| Update { target, value });
+        let step = Step {
+            updates: updates.collect(),
+            fault,
+            ..Step::default()
+        };
+        let stages = self.lay_out(theory, &mut layout, &step, Freedom::Free)?;
+        let mut outputs = Vec::new();
+        for target in targets {
+            let mean = self.scalars.cell_of(theory, &layout.columns, target)?;
+            outputs.push(Output {
+                mean,
+                variance: None,
+            });
+        }
+        Ok(Readout { stages, outputs })
+    }
+
+    /// The state variables that differ between samples.
+    pub fn sampled(&self, at: LayoutId) -> impl Iterator<Item = Expr> + '_ {
+        self.layouts[at.0 as usize].columns.variables()
+    }
+
+    fn lay_out(
+        &mut self,
+        theory: &mut Theory,
+        layout: &mut Layout,
+        step: &Step,
+        freedom: Freedom,
+    ) -> Result<Vec<Stage>, Diagnostic> {
+        let step = layout.unset.resolve(theory, step)?;
+        let stage = Stage::of(
+            theory,
+            &mut self.scalars,
+            &mut layout.columns,
+            &step,
+            freedom,
+        )?;
+        Ok(if stage.kernel.stores.is_empty() {
+            Vec::new()
+        } else {
+            vec![stage]
+        })
+    }
+
+    fn intern(&mut self, layout: Layout) -> LayoutId {
+        LayoutId(self.layouts.insert_full(layout).0 as u32)
+    }
+}
