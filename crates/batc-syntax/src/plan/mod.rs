@@ -44,10 +44,19 @@ pub enum PlanItem {
     Plain,
     /// Any other form, which [`PlanReader::form`] gives.
     Form,
+    /// `()`: a plan with no actions.
+    Empty,
     /// A line end that is outside any action or block comment.
     LineEnd,
     /// The end of the plan.
     End,
+}
+
+/// What comes next in a plan, and its length where that is known.
+enum Next {
+    Skipped(usize),
+    Empty(usize),
+    Form,
 }
 
 impl<'a> PlanReader<'a> {
@@ -119,9 +128,13 @@ impl<'a> PlanReader<'a> {
                 Some(b')' | b']') if self.outer.take().is_some() => 1,
                 Some(b')' | b']') => return Err(unopened(&self.stream.span(0..1))),
                 Some(_) if self.take_plain() => return Ok(PlanItem::Plain),
-                Some(_) => match self.gap_or_outer()? {
-                    Some(length) => length,
-                    None => return self.take_form(),
+                Some(_) => match self.look_ahead()? {
+                    Next::Skipped(length) => length,
+                    Next::Empty(length) => {
+                        self.length = length;
+                        return Ok(PlanItem::Empty);
+                    }
+                    Next::Form => return self.take_form(),
                 },
             };
             self.stream.consume(passed);
@@ -145,23 +158,27 @@ impl<'a> PlanReader<'a> {
         })
     }
 
-    /// The length of a space or comment that comes next, or of a parenthesis around actions.
-    fn gap_or_outer(&mut self) -> Result<Option<usize>, Diagnostic> {
+    /// Tells a form from a space, a comment or a parenthesis around actions, which it opens.
+    fn look_ahead(&mut self) -> Result<Next, Diagnostic> {
         let mut ahead = Lookahead::new(&mut self.stream);
         if ahead.pass_gap()? {
-            return Ok(Some(ahead.length));
+            return Ok(Next::Skipped(ahead.length));
         }
         ahead.pass_one_of(b"'`")?;
         if self.outer.is_some() || !ahead.pass_one_of(b"([")? {
-            return Ok(None);
+            return Ok(Next::Form);
         }
         let opener = ahead.length;
-        while ahead.pass_gap()? || ahead.pass_one_of(b"'`")? {}
-        if !ahead.pass_one_of(b"([])")? {
-            return Ok(None);
+        while ahead.pass_gap()? {}
+        if ahead.pass_one_of(b")]")? {
+            return Ok(Next::Empty(ahead.length));
+        }
+        ahead.pass_one_of(b"'`")?;
+        if !ahead.pass_one_of(b"([")? {
+            return Ok(Next::Form);
         }
         self.outer = Some(self.stream.span(opener - 1..opener));
-        Ok(Some(opener))
+        Ok(Next::Skipped(opener))
     }
 
     fn finish(&self) -> Result<PlanItem, Diagnostic> {

@@ -14,7 +14,7 @@ fn actions(input: impl Read) -> Result<Vec<Form>, Diagnostic> {
     loop {
         match plan.advance()? {
             PlanItem::End => return Ok(forms),
-            PlanItem::LineEnd => {}
+            PlanItem::LineEnd | PlanItem::Empty => {}
             PlanItem::Form => forms.push(plan.form()?),
             PlanItem::Plain => {
                 let form = plan.form()?;
