@@ -29,6 +29,7 @@ pub struct Theory {
     pub forms: Vec<Form>,
     pub settings: Settings,
     pub(crate) shapes: IndexSet<crate::Shape>,
+    pub(crate) recipes: crate::plan::Recipes,
     pub(crate) sorts: Sorts,
     pub(crate) grounding: Grounding,
     /// The names that queries and plans have used.

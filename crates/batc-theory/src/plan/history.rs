@@ -1,0 +1,107 @@
+//! Where a history comes from.
+
+use std::path::{Path, PathBuf};
+
+use batc_syntax::Diagnostic;
+
+use super::{Frame, HistoryReader};
+use crate::{Tape, Theory};
+
+/// What has happened: a plan, or a table with the actions that each row stands for.
+/// The default is the empty plan.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct History {
+    pub input: Input,
+    /// The actions of a row, as `--row` gives them. With these, the input is a table.
+    pub row: Option<String>,
+    /// The column whose values tell separate histories apart.
+    pub by: Option<String>,
+}
+
+/// Where a plan or a table is.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Input {
+    #[default]
+    Empty,
+    /// Text in memory, and what messages call it.
+    Text {
+        name: String,
+        text: String,
+    },
+    File(PathBuf),
+    Stdin,
+    Frame(Frame),
+}
+
+/// One of the separate histories in a table, or the only one.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Series {
+    /// Its value in the column that tells them apart, if there is such a column.
+    pub name: Option<String>,
+    pub tape: Tape,
+}
+
+impl History {
+    /// Actions written out, as `--after` gives them.
+    pub fn text(actions: impl Into<String>) -> Self {
+        let (name, text) = ("--after".to_owned(), actions.into());
+        Input::Text { name, text }.into()
+    }
+
+    /// A file, as `--plan` gives it: `-` is the standard input.
+    pub fn file(path: impl AsRef<Path>) -> Self {
+        match path.as_ref() {
+            path if path == Path::new("-") => Input::Stdin.into(),
+            path => Input::File(path.to_owned()).into(),
+        }
+    }
+
+    /// A table in memory, each of whose rows stands for the actions `row`.
+    pub fn frame(frame: Frame, row: impl Into<String>) -> Self {
+        Self::from(Input::Frame(frame)).with_row(row)
+    }
+
+    /// Takes the input for a table, each of whose rows stands for these actions.
+    #[must_use]
+    pub fn with_row(self, actions: impl Into<String>) -> Self {
+        Self {
+            row: Some(actions.into()),
+            ..self
+        }
+    }
+
+    /// Takes the rows with each value in `column` for a separate history.
+    #[must_use]
+    pub fn split_by(self, column: impl Into<String>) -> Self {
+        Self {
+            by: Some(column.into()),
+            ..self
+        }
+    }
+}
+
+impl From<Input> for History {
+    fn from(input: Input) -> Self {
+        Self {
+            input,
+            row: None,
+            by: None,
+        }
+    }
+}
+
+impl Theory {
+    /// Reads all of `history`: its series in order of first appearance, or one if it is not split.
+    pub fn read_history(&mut self, history: &History) -> Result<Vec<Series>, Diagnostic> {
+        HistoryReader::open(self, history)?.read_all(self)
+    }
+
+    /// Reads all of `history`, for a command that answers about only one.
+    pub fn read_tape(&mut self, history: &History) -> Result<Tape, Diagnostic> {
+        if history.by.is_some() {
+            let fault = Diagnostic::new("this takes one history, and `--by` makes several");
+            return Err(fault.hint("`query`, `track` and `fit` take `--by`"));
+        }
+        Ok(self.read_history(history)?.pop().unwrap_or_default().tape)
+    }
+}

@@ -1,0 +1,239 @@
+//! Reading a history as it arrives.
+
+use std::fs::File;
+use std::io::{self, Read};
+
+use batc_syntax::{Diagnostic, PlanReader, TableReader, find_column, unknown_column};
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
+use super::frame::FrameRow;
+use super::row::{Cells, Script};
+use super::{Frame, History, Input, Series};
+use crate::{Tape, Theory};
+
+/// A [`History`], read a line or a row at a time. It never waits for more than the one it returns.
+pub struct HistoryReader<'a>(Lines<'a>);
+
+enum Lines<'a> {
+    Plan(Box<PlanReader<'a>>),
+    Table(Box<TableReader<'a>>, Rows),
+    /// With the index of the next row.
+    Frame(&'a Frame, usize, Rows),
+}
+
+/// What a table's rows mean.
+struct Rows {
+    script: Script,
+    by: Option<usize>,
+    series: IndexSet<String, FxBuildHasher>,
+}
+
+impl<'a> HistoryReader<'a> {
+    /// Opens the input, and reads a table as far as its header.
+    pub fn open(theory: &mut Theory, history: &'a History) -> Result<Self, Diagnostic> {
+        Self::open_with(theory, history, || {})
+    }
+
+    /// Like [`open`](Self::open). `before_waiting` is called whenever the input in hand has run
+    /// out, so a caller that flushes its answers there never keeps a pipe waiting for one.
+    pub fn open_with(
+        theory: &mut Theory,
+        history: &'a History,
+        before_waiting: impl FnMut() + 'a,
+    ) -> Result<Self, Diagnostic> {
+        let script = history
+            .row
+            .as_deref()
+            .map(|row| Script::new(theory, row))
+            .transpose()?;
+        let by = history.by.as_deref();
+        let (name, input): (String, Box<dyn Read + 'a>) = match &history.input {
+            Input::Empty if script.is_some() => return Err(no_table()),
+            Input::Empty => (String::new(), Box::new(io::empty())),
+            Input::Text { name, text } => (name.clone(), Box::new(text.as_bytes())),
+            Input::Stdin => ("stdin".to_owned(), Box::new(io::stdin())),
+            Input::File(path) => {
+                let name = path.display().to_string();
+                let file =
+                    File::open(path).map_err(|error| Diagnostic::unreadable(&name, &error))?;
+                (name, Box::new(file))
+            }
+            Input::Frame(frame) => {
+                let script = script.ok_or_else(no_row)?;
+                let rows = Rows::new(theory, script, by, "the table", frame.names())?;
+                return Ok(Self(Lines::Frame(frame, 0, rows)));
+            }
+        };
+        let input = Announced {
+            input,
+            before_waiting,
+        };
+        match script {
+            Some(script) => Self::open_table(theory, script, by, &name, input),
+            None if by.is_some() => Err(no_row()),
+            None => Ok(Self(Lines::Plan(Box::new(PlanReader::new(&name, input))))),
+        }
+    }
+
+    fn open_table(
+        theory: &mut Theory,
+        script: Script,
+        by: Option<&str>,
+        name: &str,
+        input: impl Read + 'a,
+    ) -> Result<Self, Diagnostic> {
+        let needed: Vec<&str> = script.needed_columns().chain(by).collect();
+        let optional: Vec<&str> = script.optional_columns().collect();
+        let table = TableReader::with_optional(name, input, &needed, &optional)?;
+        let rows = Rows::new(theory, script, by, name, table.columns())
+            .map_err(|fault| fault.or_at(table.header_span()))?;
+        Ok(Self(Lines::Table(Box::new(table), rows)))
+    }
+
+    /// Appends the next row, or the next line that holds actions or `()`, and gives the number of
+    /// its series. They count from 0 in order of first appearance. `None` is the end.
+    ///
+    /// A mistake leaves the tape as it was.
+    pub fn read_line(
+        &mut self,
+        theory: &mut Theory,
+        tape: &mut Tape,
+    ) -> Result<Option<usize>, Diagnostic> {
+        let (actions, arguments) = (tape.shapes.len(), tape.arguments.len());
+        self.append_line(theory, |_| tape).inspect_err(|_| {
+            tape.shapes.truncate(actions);
+            tape.arguments.truncate(arguments);
+        })
+    }
+
+    /// The value that a series has in the column that tells them apart, if there is such a column.
+    pub fn series_name(&self, series: usize) -> Option<&str> {
+        self.rows()?.series.get_index(series).map(String::as_str)
+    }
+
+    pub(super) fn read_all(mut self, theory: &mut Theory) -> Result<Vec<Series>, Diagnostic> {
+        let is_split = self.rows().is_some_and(|rows| rows.by.is_some());
+        let mut tapes = vec![Tape::default(); usize::from(!is_split)];
+        if let Lines::Plan(plan) = &mut self.0 {
+            theory.read_rest(plan, &mut tapes[0])?;
+        }
+        while self
+            .append_line(theory, |series| tape_of(&mut tapes, series))?
+            .is_some()
+        {}
+        let named = |(series, tape)| Series {
+            name: self.series_name(series).map(str::to_owned),
+            tape,
+        };
+        Ok(tapes.into_iter().enumerate().map(named).collect())
+    }
+
+    fn rows(&self) -> Option<&Rows> {
+        match &self.0 {
+            Lines::Plan(_) => None,
+            Lines::Table(_, rows) | Lines::Frame(_, _, rows) => Some(rows),
+        }
+    }
+
+    #[inline]
+    fn append_line<'t>(
+        &mut self,
+        theory: &mut Theory,
+        tape_of: impl FnOnce(usize) -> &'t mut Tape,
+    ) -> Result<Option<usize>, Diagnostic> {
+        match &mut self.0 {
+            Lines::Plan(plan) => Ok(theory.read_line(plan, tape_of(0))?.then_some(0)),
+            Lines::Table(table, rows) => {
+                let row = table.next_row()?;
+                row.map(|row| rows.append(theory, &row, tape_of))
+                    .transpose()
+            }
+            Lines::Frame(frame, next, _) if *next == frame.row_count() => Ok(None),
+            Lines::Frame(frame, next, rows) => {
+                let row = FrameRow {
+                    frame,
+                    index: *next,
+                };
+                *next += 1;
+                rows.append(theory, &row, tape_of).map(Some)
+            }
+        }
+    }
+}
+
+fn tape_of(tapes: &mut Vec<Tape>, series: usize) -> &mut Tape {
+    if series == tapes.len() {
+        tapes.push(Tape::default());
+    }
+    &mut tapes[series]
+}
+
+impl Rows {
+    fn new(
+        theory: &mut Theory,
+        mut script: Script,
+        by: Option<&str>,
+        table: &str,
+        columns: &[String],
+    ) -> Result<Self, Diagnostic> {
+        let column = |name: &str| {
+            find_column(columns, name)?.ok_or_else(|| unknown_column(table, name, columns))
+        };
+        for name in script.needed_columns() {
+            column(name)?;
+        }
+        script.bind(theory, columns)?;
+        Ok(Self {
+            script,
+            by: by.map(column).transpose()?,
+            series: IndexSet::default(),
+        })
+    }
+
+    #[inline]
+    fn append<'t>(
+        &mut self,
+        theory: &mut Theory,
+        row: &impl Cells,
+        tape_of: impl FnOnce(usize) -> &'t mut Tape,
+    ) -> Result<usize, Diagnostic> {
+        let series = self
+            .by
+            .map_or(Ok(0), |column| self.series_of(row, column))?;
+        self.script.run(theory, row, tape_of(series))?;
+        Ok(series)
+    }
+
+    fn series_of(&mut self, row: &impl Cells, column: usize) -> Result<usize, Diagnostic> {
+        let name = row.text(column)?;
+        if name.is_empty() {
+            let fault = row.fault(Some(column), "this row's series has no name".to_owned());
+            return Err(fault.hint("fill in the column of `--by` in every row"));
+        }
+        let known = self.series.get_index_of(&*name);
+        Ok(known.unwrap_or_else(|| self.series.insert_full(name.into_owned()).0))
+    }
+}
+
+fn no_row() -> Diagnostic {
+    Diagnostic::new("a table needs `--row`, the actions that each of its rows stands for")
+        .hint("name its columns as variables, as in --row '(fwd move) (sonar range)'")
+}
+
+fn no_table() -> Diagnostic {
+    Diagnostic::new("`--row` needs a table").hint("name its file with `--plan`")
+}
+
+/// Input that says when it is about to be read.
+struct Announced<R, F> {
+    input: R,
+    before_waiting: F,
+}
+
+impl<R: Read, F: FnMut()> Read for Announced<R, F> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        (self.before_waiting)();
+        self.input.read(buffer)
+    }
+}
