@@ -27,6 +27,7 @@ const DIRECT: &[Function] = {
         Round,
         Modulo,
         Wrap,
+        IsNan,
         Log1p,
         LogGamma,
         LogBessel,
@@ -65,15 +66,36 @@ pub fn draw(checker: &mut Checker, form: &Form, items: &[Form], scope: &Scope) -
     let (head, parameters) = items
         .split_first()
         .ok_or_else(|| shape::expected(form, usage))?;
+    checker.draw(density_named(head)?, parameters, form, scope)
+}
+
+/// `(log-density DENSITY x PARAMETER ...)`, and so for `cdf` and `quantile`.
+pub fn about(
+    checker: &mut Checker,
+    form: &Form,
+    items: &[Form],
+    scope: &Scope,
+    op: fn(Density) -> Op,
+) -> Checked<Expr> {
+    let usage = "a density's name, a value, and the density's parameters";
+    let [head, x, parameters @ ..] = items else {
+        return Err(shape::expected(form, usage));
+    };
+    let (density, x) = (density_named(head)?, checker.expr(x, scope)?);
+    let parameters =
+        checker.parameters(density, parameters, scope, || shape::expected(form, usage))?;
+    Ok(checker.with_parameters(op(density), density, x, parameters, form))
+}
+
+fn density_named(head: &Form) -> Checked<Density> {
     let name = shape::name(
         shape::bare(head),
         "a density's name, as in (draw NORMAL 0 1)",
     )?;
-    let density = Density::named(name).ok_or_else(|| {
+    Density::named(name).ok_or_else(|| {
         Diagnostic::at(&head.span, format!("unknown density `{name}`"))
             .suggest(name, Density::ALL.iter().map(|it| it.name()))
-    })?;
-    checker.draw(density, parameters, form, scope)
+    })
 }
 
 impl Checker<'_> {

@@ -47,6 +47,13 @@ pub const FORMS: &[(&str, Reader)] = &[
         over(c, f, i, s, Quantifier::Sum, Sort::Truth)
     }),
     ("draw", builtins::draw),
+    ("log-density", |c, f, i, s| {
+        builtins::about(c, f, i, s, Op::LogDensity)
+    }),
+    ("cdf", |c, f, i, s| builtins::about(c, f, i, s, Op::Cdf)),
+    ("quantile", |c, f, i, s| {
+        builtins::about(c, f, i, s, Op::Draw)
+    }),
     ("one-of", |_, form, _, _| {
         Err(Diagnostic::at(
             &form.span,
