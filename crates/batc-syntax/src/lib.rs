@@ -25,7 +25,7 @@ mod table;
 pub use diagnostic::Diagnostic;
 pub use form::{Form, FormKind, with_stack};
 pub use parse::{MAX_NESTING, parse, parse_if_complete};
-pub use plan::{PlainAction, PlanItem, PlanReader};
+pub use plan::{Lead, PlainAction, PlanItem, PlanReader};
 pub use source::{Position, Source, Span};
 pub use spell::{spell_name, spell_number, write_number};
 pub use table::{Cell, Row, TableReader, find_column, unknown_column};

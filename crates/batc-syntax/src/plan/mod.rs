@@ -1,6 +1,7 @@
 //! Reading a plan's actions one at a time, in constant memory.
 
 mod extent;
+mod lead;
 mod plain;
 
 use std::io::Read;
@@ -10,6 +11,8 @@ use crate::source::is_line_end;
 use crate::stream::Stream;
 use crate::{Diagnostic, Form, FormKind, Span};
 use extent::Lookahead;
+pub use lead::Lead;
+use plain::MOST_NUMBERS;
 pub use plain::PlainAction;
 
 /// A plan, read as it arrives. It never waits for input beyond the item that it returns.
@@ -87,6 +90,31 @@ impl<'a> PlanReader<'a> {
             }
             None => self.advance_with_care(),
         }
+    }
+
+    /// Moves past the actions that come next, and the line ends among them, for as long as each
+    /// has a `known` lead and `take` accepts its numbers. It reads no more input.
+    #[inline]
+    pub fn take_known<T>(&mut self, known: &[(Lead, T)], mut take: impl FnMut(&T, &[f64]) -> bool) {
+        let bytes = self.stream.bytes();
+        let mut rest = &bytes[self.length..];
+        let mut room = [0.0; MOST_NUMBERS];
+        'actions: loop {
+            while let [b' ' | b'\n' | b'\r', after @ ..] = rest {
+                rest = after;
+            }
+            for (lead, meaning) in known {
+                if let Some((numbers, length)) = lead.read(rest, &mut room)
+                    && take(meaning, numbers)
+                {
+                    rest = &rest[length..];
+                    continue 'actions;
+                }
+            }
+            break;
+        }
+        self.stream.consume(bytes.len() - rest.len());
+        self.length = 0;
     }
 
     /// The current action, after [`PlanItem::Plain`].

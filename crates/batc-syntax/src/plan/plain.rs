@@ -3,7 +3,7 @@
 use crate::decimal::leading_decimal;
 
 const LONGEST_OUTLINE: usize = 256;
-const MOST_NUMBERS: usize = 64;
+pub(super) const MOST_NUMBERS: usize = 64;
 
 /// An action on one line whose arguments are all single words, split into its numbers and the rest.
 ///

@@ -150,33 +150,38 @@ pub struct Row<'t> {
 
 impl<'t> Row<'t> {
     /// The value in `column`.
-    #[inline]
+    #[inline(always)]
     pub fn cell(&self, column: usize) -> Result<Cell<'t>, Diagnostic> {
-        let TableReader { stream, record, .. } = self.table;
-        let raw = &stream.bytes()[record.fields[column].range.clone()];
-        match whole_decimal(raw, b'.') {
-            Some(number) => self.number(number, raw, column),
-            None if raw.is_empty() => Ok(Cell::Missing),
-            None => self.unusual_cell(column),
+        let record = &self.table.record;
+        let field = &record.fields[column];
+        match field.number {
+            Some(number) if record.separator == b',' => Ok(Cell::Number(number)),
+            _ if field.range.is_empty() => Ok(Cell::Missing),
+            _ => self.unusual_cell(column),
         }
     }
 
     fn unusual_cell(&self, column: usize) -> Result<Cell<'t>, Diagnostic> {
-        let text = self.text(column)?;
-        let allows_comma = self.table.record.separator != b',';
-        let point = if allows_comma && text.contains(',') {
+        let TableReader { stream, record, .. } = self.table;
+        let field = &record.fields[column];
+        let raw = &stream.bytes()[field.range.clone()];
+        let allows_comma = record.separator != b',';
+        let point = if allows_comma && raw.contains(&b',') {
             b','
         } else {
             b'.'
         };
+        if let Some(number) = field.number.or_else(|| whole_decimal(raw, point)) {
+            return self.noted(number, raw, column);
+        }
+        let text = self.text(column)?;
         match number_in(&text, point) {
-            Some(number) => self.number(number, text.as_bytes(), column),
+            Some(number) => self.noted(number, text.as_bytes(), column),
             None => Ok(Cell::from_word(text)),
         }
     }
 
-    #[inline]
-    fn number(&self, number: f64, text: &[u8], column: usize) -> Result<Cell<'t>, Diagnostic> {
+    fn noted(&self, number: f64, text: &[u8], column: usize) -> Result<Cell<'t>, Diagnostic> {
         if self.table.record.separator != b',' {
             self.table.marks.note(text, || self.span(column))?;
         }

@@ -7,6 +7,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::Diagnostic;
+use crate::decimal::leading_decimal;
 use crate::source::is_line_end;
 use crate::stream::{LONGEST_ITEM, Stream};
 
@@ -22,6 +23,8 @@ pub(super) struct Record {
 pub(super) struct Field {
     pub range: Range<usize>,
     pub quoted: bool,
+    /// Its value, if it is a bare number with a decimal point or none.
+    pub number: Option<f64>,
 }
 
 impl Field {
@@ -86,20 +89,21 @@ impl Record {
         self.fields.clear();
         loop {
             let start = self.skip_blanks(bytes, at);
-            let quoted = bytes.get(start) == Some(&b'"');
-            let range = if quoted {
+            if bytes.get(start) == Some(&b'"') {
                 let Some(closer) = closing_quote(bytes, start + 1) else {
                     return Split::InQuote(start);
                 };
                 at = self.skip_blanks(bytes, closer + 1);
-                start + 1..closer
+                self.fields.push(Field {
+                    range: start + 1..closer,
+                    quoted: true,
+                    number: None,
+                });
             } else {
-                let ends = |&byte: &u8| byte == self.separator || is_line_end(byte);
-                let length = bytes[start..].iter().position(ends);
-                at = length.map_or(bytes.len(), |length| start + length);
-                start..at
-            };
-            self.fields.push(Field { range, quoted });
+                let field = self.unquoted(bytes, start);
+                at = field.range.end;
+                self.fields.push(field);
+            }
             self.end = at;
             match bytes.get(at) {
                 Some(&byte) if byte == self.separator => at += 1,
@@ -107,6 +111,21 @@ impl Record {
                 Some(_) => return Split::AfterQuote(start),
                 None => return Split::Unended,
             }
+        }
+    }
+
+    /// Reading a number costs little more than passing over it, so one pass does both.
+    #[inline]
+    fn unquoted(&self, bytes: &[u8], start: usize) -> Field {
+        let leading = leading_decimal(&bytes[start..], b'.');
+        let rest = start + leading.map_or(0, |(_, length)| length);
+        let ends = |&byte: &u8| byte == self.separator || is_line_end(byte);
+        let length = bytes[rest..].iter().position(ends);
+        let end = length.map_or(bytes.len(), |length| rest + length);
+        Field {
+            range: start..end,
+            quoted: false,
+            number: leading.filter(|_| end == rest).map(|(number, _)| number),
         }
     }
 

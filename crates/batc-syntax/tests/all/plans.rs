@@ -1,7 +1,8 @@
 use std::io::{self, Read};
 
 use batc_syntax::{
-    Diagnostic, Form, FormKind, PlainAction, PlanItem, PlanReader, Source, parse, spell_number,
+    Diagnostic, Form, FormKind, Lead, PlainAction, PlanItem, PlanReader, Source, parse,
+    spell_number,
 };
 use proptest::prelude::*;
 
@@ -47,6 +48,34 @@ fn assert_plain_is(plain: &PlainAction, form: &Form) {
         }
     }
     assert_eq!(numbers.next(), None);
+}
+
+/// Each action's outline and numbers, with or without the help of leads, and how the plan ends.
+fn outlines(text: &str, uses_leads: bool) -> Vec<String> {
+    let mut plan = PlanReader::new("t", text.as_bytes());
+    let (mut known, mut shown) = (Vec::new(), Vec::new());
+    loop {
+        plan.take_known(&known, |outline, numbers| {
+            shown.push(format!("{outline} {numbers:?}"));
+            true
+        });
+        match plan.advance() {
+            Ok(PlanItem::Plain) => {
+                let outline = plan.plain().outline().escape_ascii().to_string();
+                shown.push(format!("{outline} {:?}", plan.plain().numbers()));
+                let lead = Lead::of(plan.plain()).filter(|_| uses_leads);
+                known.extend(lead.map(|lead| (lead, outline)));
+            }
+            Ok(PlanItem::End) => return shown,
+            Ok(_) => shown.extend(
+                plan.span()
+                    .text()
+                    .starts_with('(')
+                    .then(|| plan.span().place()),
+            ),
+            Err(fault) => return [shown, vec![fault.to_string()]].concat(),
+        }
+    }
 }
 
 fn read(input: impl Read) -> String {
@@ -155,6 +184,12 @@ proptest! {
             Ok(_) => {}
             Err(_) => prop_assert!(streamed.is_err()),
         }
+    }
+
+    #[test]
+    fn leads_change_nothing(text in plan()) {
+        let text = format!("(go) (go 1) (go 1 2) (go a 1) (go 1 a) {text} {text} ; room for a lead");
+        prop_assert_eq!(outlines(&text, true), outlines(&text, false));
     }
 
     #[test]

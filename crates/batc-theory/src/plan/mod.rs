@@ -1,8 +1,9 @@
 //! Reading plans and tables onto a [`Tape`].
 //!
 //! A long plan repeats a few actions with different numbers. Each is checked once, with its
-//! numbers left open, into a [`Recipe`](recipe::Recipe); after that, reading it only copies numbers.
+//! numbers left open, into a [`Recipe`]; after that, reading it only copies numbers.
 
+mod cache;
 mod formula;
 mod frame;
 mod history;
@@ -13,14 +14,17 @@ mod written;
 
 use std::io::Read;
 
-use batc_syntax::{Diagnostic, PlanItem, PlanReader};
+use batc_syntax::{Diagnostic, Lead, PlanItem, PlanReader};
 
 pub use frame::{Column, Frame};
 pub use history::{History, Input, Series};
 pub use reader::HistoryReader;
-pub(crate) use written::Recipes;
 
 use crate::{Tape, Theory};
+use recipe::Recipe;
+
+/// The recipes of the actions read so far, by their text with the numbers left out.
+pub(crate) type Recipes = cache::Cache<Recipe>;
 
 impl Theory {
     /// Reads a whole plan, which messages call `name`.
@@ -31,8 +35,24 @@ impl Theory {
     }
 
     fn read_rest(&mut self, plan: &mut PlanReader, tape: &mut Tape) -> Result<(), Diagnostic> {
-        while self.read_item(plan, tape)? != PlanItem::End {}
-        Ok(())
+        /// Each action is compared with every lead in turn, so only a few are worth keeping.
+        const MOST_LEADS: usize = 8;
+        let mut known: Vec<(Lead, Recipe)> = Vec::new();
+        loop {
+            plan.take_known(&known, |recipe, numbers| recipe.append(numbers, tape));
+            match self.read_item(plan, tape)? {
+                PlanItem::End => return Ok(()),
+                PlanItem::Plain if known.len() < MOST_LEADS => {
+                    if let Some(lead) = Lead::of(plan.plain())
+                        && known.iter().all(|(other, _)| *other != lead)
+                        && let Some(recipe) = self.recipes.get(plan.plain().outline())
+                    {
+                        known.push((lead, recipe.clone()));
+                    }
+                }
+                _ => {}
+            }
+        }
     }
 
     /// Appends the next line that holds actions or `()`. False at the end of the plan.
@@ -47,7 +67,7 @@ impl Theory {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn read_item(
         &mut self,
         plan: &mut PlanReader,

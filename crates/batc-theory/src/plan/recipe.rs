@@ -5,10 +5,12 @@ use crate::{Call, Expr, Op, Shape, ShapeId, Sort, Tape, Theory};
 
 /// A checked action whose numbers, its *inputs*, are still to come.
 #[derive(Clone, Debug)]
-pub(super) struct Recipe {
+pub(crate) struct Recipe {
     shape: ShapeId,
     /// One for each of the shape's arguments.
     arguments: Vec<Formula>,
+    /// Whether those are the first inputs, in order, as they nearly always are.
+    copies_inputs: bool,
 }
 
 impl Recipe {
@@ -24,16 +26,31 @@ impl Recipe {
             arguments: call.arguments.iter().map(lift).collect(),
         };
         let Slots { sorts, formulas } = slots;
+        let is_input =
+            |(index, it): (usize, &Formula)| matches!(it, Formula::Input(i) if *i == index);
         Self {
+            copies_inputs: formulas.iter().enumerate().all(is_input),
             shape: theory.add_shape(Shape { call, sorts }),
             arguments: formulas,
         }
     }
 
-    /// Appends the action, unless one of its arguments is not finite.
-    #[inline]
+    /// Appends the action, unless one of its arguments is not finite. The inputs all are.
+    #[inline(always)]
     #[must_use]
     pub fn append(&self, inputs: &[f64], tape: &mut Tape) -> bool {
+        if !self.copies_inputs {
+            return self.append_computed(inputs, tape);
+        }
+        // For so few numbers, a loop is faster than a call of `memcpy`.
+        for &input in &inputs[..self.arguments.len()] {
+            tape.arguments.push(input);
+        }
+        tape.shapes.push(self.shape);
+        true
+    }
+
+    fn append_computed(&self, inputs: &[f64], tape: &mut Tape) -> bool {
         let length = tape.arguments.len();
         for argument in &self.arguments {
             let value = argument.value(inputs);

@@ -3,40 +3,9 @@
 use batc_syntax::{
     Cell, Diagnostic, Form, FormKind, PlainAction, Source, Span, parse, spell_name, spell_number,
 };
-use rustc_hash::FxHashMap;
 
 use super::recipe::{Recipe, variable_sort};
 use crate::{Expr, Function, Op, Scope, Sort, Tape, Theory, with_stack};
-
-/// Results by key. It starts again when full, so that a stream is read in bounded memory.
-#[derive(Clone, Debug)]
-pub(super) struct Cache<T>(FxHashMap<Box<[u8]>, T>);
-
-impl<T> Default for Cache<T> {
-    fn default() -> Self {
-        Self(FxHashMap::default())
-    }
-}
-
-impl<T> Cache<T> {
-    const CAPACITY: usize = 1 << 16;
-
-    #[inline]
-    pub fn get(&self, key: &[u8]) -> Option<&T> {
-        self.0.get(key)
-    }
-
-    pub fn insert(&mut self, key: &[u8], value: T) -> &T {
-        if self.0.len() == Self::CAPACITY {
-            self.0.clear();
-        }
-        self.0.entry(key.into()).or_insert(value)
-    }
-}
-
-/// The recipes of the actions read so far, by their text with the numbers left out.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Recipes(Cache<Recipe>);
 
 impl Theory {
     /// Appends the action `name` with arguments from memory. NaN is missing, and a word is read
@@ -79,7 +48,7 @@ impl Theory {
         form: impl FnOnce() -> Result<Form, Diagnostic>,
         tape: &mut Tape,
     ) -> Result<(), Diagnostic> {
-        match self.recipes.0.get(outline) {
+        match self.recipes.get(outline) {
             Some(recipe) if recipe.append(numbers, tape) => Ok(()),
             _ => self.record_new(outline, &form()?, tape),
         }
@@ -96,7 +65,7 @@ impl Theory {
         if let Ok(recipe) = open.recipe(self)
             && recipe.append(&open.numbers, tape)
         {
-            self.recipes.0.insert(outline, recipe);
+            self.recipes.insert(outline, recipe);
             return Ok(());
         }
         // Checking the action as it is written gives the message in the user's own terms.

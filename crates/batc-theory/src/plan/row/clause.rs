@@ -5,8 +5,8 @@ use indexmap::IndexSet;
 
 use super::Cells;
 use super::meaning::{Bindings, Meaning};
+use crate::plan::cache::Cache;
 use crate::plan::recipe::variable_sort;
-use crate::plan::written::Cache;
 use crate::{Contents, Expr, Op, Scope, Sort, Theory, with_stack};
 
 pub(super) struct Clause<T> {
@@ -16,7 +16,9 @@ pub(super) struct Clause<T> {
     uses: Vec<Use>,
     /// The names whose values cannot matter, such as that of a hidden argument.
     idle: Scope,
-    meanings: Cache<T>,
+    /// The meaning when every cell is a number.
+    of_numbers: Option<T>,
+    of_others: Cache<T>,
 }
 
 /// A name in a clause that stands for a cell, or for whether there is one.
@@ -50,9 +52,27 @@ impl Name {
 /// Room for one clause's cells, kept so that a row needs no allocation.
 #[derive(Default)]
 pub(super) struct Scratch {
-    /// All about the cells but their numbers.
-    kinds: Vec<u8>,
     numbers: Vec<f64>,
+    /// A description of the cells that are not numbers, and of where they stand among those.
+    others: Vec<u8>,
+}
+
+impl Scratch {
+    #[inline]
+    fn describe(&mut self, cell: &Cell) {
+        const NEVER_IN_TEXT: u8 = 0xFF;
+        self.others
+            .extend((self.numbers.len() as u32).to_le_bytes());
+        match cell {
+            Cell::Truth(truth) => self.others.push(u8::from(*truth)),
+            Cell::Word(word) => {
+                self.others.push(b'\'');
+                self.others.extend(word.as_bytes());
+                self.others.push(NEVER_IN_TEXT);
+            }
+            Cell::Missing | Cell::Number(_) => self.others.push(b'_'),
+        }
+    }
 }
 
 impl<T: Meaning> Clause<T> {
@@ -76,7 +96,8 @@ impl<T: Meaning> Clause<T> {
             form,
             uses,
             idle,
-            meanings: Cache::default(),
+            of_numbers: None,
+            of_others: Cache::default(),
         })
     }
 
@@ -110,11 +131,18 @@ impl<T: Meaning> Clause<T> {
         finish: impl FnOnce(&T, &[f64]) -> Option<R>,
     ) -> Result<R, Diagnostic> {
         self.read_cells(row, scratch)?;
-        let meaning = match self.meanings.get(&scratch.kinds) {
+        let known = match scratch.others.as_slice() {
+            [] => self.of_numbers.as_ref(),
+            others => self.of_others.get(others),
+        };
+        let meaning = match known {
             Some(known) => known,
             None => {
                 let meaning = self.meaning(theory, row)?;
-                self.meanings.insert(&scratch.kinds, meaning)
+                match scratch.others.as_slice() {
+                    [] => self.of_numbers.insert(meaning),
+                    others => self.of_others.insert(others, meaning),
+                }
             }
         };
         finish(meaning, &scratch.numbers)
@@ -123,23 +151,12 @@ impl<T: Meaning> Clause<T> {
 
     #[inline]
     fn read_cells(&self, row: &impl Cells, scratch: &mut Scratch) -> Result<(), Diagnostic> {
-        let Scratch { kinds, numbers } = scratch;
-        kinds.clear();
-        numbers.clear();
+        scratch.others.clear();
+        scratch.numbers.clear();
         for found in &self.uses {
             match found.cell(row)? {
-                Cell::Number(number) => {
-                    kinds.push(b'0');
-                    numbers.push(number);
-                }
-                Cell::Missing => kinds.push(b'_'),
-                Cell::Truth(truth) => kinds.push(u8::from(truth)),
-                Cell::Word(word) => {
-                    const NEVER_IN_TEXT: u8 = 0xFF;
-                    kinds.push(NEVER_IN_TEXT);
-                    kinds.extend_from_slice(word.as_bytes());
-                    kinds.push(NEVER_IN_TEXT);
-                }
+                Cell::Number(number) => scratch.numbers.push(number),
+                other => scratch.describe(&other),
             }
         }
         Ok(())

@@ -22,7 +22,7 @@ pub(super) trait Cells {
 }
 
 impl Cells for Row<'_> {
-    #[inline]
+    #[inline(always)]
     fn cell(&self, column: usize) -> Result<Cell<'_>, Diagnostic> {
         Row::cell(self, column)
     }
