@@ -1,0 +1,70 @@
+//! Numbers that start on a cache line.
+
+use std::ops::{Deref, DerefMut};
+
+const LINE_BYTES: usize = 64;
+
+/// Loops take this many samples at a time, so every column is padded to a multiple of it.
+pub const TILE: usize = 32;
+
+#[derive(Debug, Default)]
+pub struct Buffer<T> {
+    storage: Vec<T>,
+    start: usize,
+}
+
+impl<T: Copy + Default> Buffer<T> {
+    pub fn zeroed(length: usize) -> Self {
+        Self::staggered(length, 0)
+    }
+
+    /// Large allocations all start at the same place in a page, where they would compete for the
+    /// same cache sets. Those with different `index` start at different places.
+    pub fn staggered(length: usize, index: usize) -> Self {
+        let line = LINE_BYTES / size_of::<T>();
+        let skipped = if length < 512 {
+            0
+        } else {
+            index * 20 % 64 * line
+        };
+        let mut storage = vec![T::default(); line + skipped + length];
+        let start = storage.as_ptr().align_offset(LINE_BYTES).min(line) + skipped;
+        storage.truncate(start + length);
+        Self { storage, start }
+    }
+
+    /// Makes it at least this long, forgetting its contents if it has to grow.
+    #[inline]
+    pub fn make_room(&mut self, length: usize) {
+        if self.len() < length {
+            *self = Self::zeroed(length);
+        }
+    }
+
+    /// Unlike a pointer from a slice, it stays good when other slices are taken.
+    pub fn pointer(&mut self) -> *mut T {
+        self.storage.as_mut_ptr().wrapping_add(self.start)
+    }
+}
+
+impl<T: Copy + Default> Clone for Buffer<T> {
+    fn clone(&self) -> Self {
+        let mut copy = Self::staggered(self.len(), self.start * size_of::<T>() / LINE_BYTES);
+        copy.copy_from_slice(self);
+        copy
+    }
+}
+
+impl<T> Deref for Buffer<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.storage[self.start..]
+    }
+}
+
+impl<T> DerefMut for Buffer<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.storage[self.start..]
+    }
+}

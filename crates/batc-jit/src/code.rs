@@ -1,0 +1,236 @@
+//! Running compiled code.
+//!
+//! Every call is sound for one reason: the plan's [`Needs`] bound all that the code touches, and
+//! [`Code::run`] makes that much room first.
+
+#![expect(unsafe_code)]
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::{fmt, mem, ptr, slice};
+
+use cranelift_module::FuncId;
+use smallvec::SmallVec;
+
+use crate::Memory;
+use crate::buffer::Buffer;
+use crate::compiler::Loops;
+use crate::cranelift::Executable;
+use crate::frame::{Frame, FusedLoop, UniformPart};
+use crate::plan::{Call, Needs, Place, Plan, Stage};
+use crate::routine::{self, Input, Routine};
+
+/// A compiled kernel. Its memory is freed when the last clone is dropped.
+#[derive(Clone)]
+pub struct Code(Arc<Compiled>);
+
+/// What the compiler made of a plan.
+pub(crate) struct Parts {
+    pub plan: Plan,
+    pub executable: Executable,
+    pub uniform: FuncId,
+    pub loops: Loops,
+    pub constants: Vec<u64>,
+    pub bytes: usize,
+}
+
+struct Compiled {
+    uniform: UniformPart,
+    stages: Vec<Stage<FusedLoop>>,
+    needs: Needs,
+    block: usize,
+    spill: usize,
+    written: Vec<u32>,
+    constants: Vec<u64>,
+    bytes: usize,
+    _executable: Executable,
+}
+
+// SAFETY: the executable is only kept, to be dropped; nothing reaches it through a shared handle.
+unsafe impl Sync for Compiled {}
+
+/// Memory that holds nothing between runs. Populations that take turns on a thread share it, so
+/// it stays in the cache.
+#[derive(Default)]
+struct Workspace {
+    columns: Vec<*mut f64>,
+    table: Buffer<f64>,
+    scratch: Buffer<f64>,
+    spill: Buffer<f64>,
+}
+
+thread_local! {
+    static WORKSPACE: RefCell<Workspace> = RefCell::default();
+}
+
+impl Code {
+    pub(crate) fn new(parts: Parts) -> Self {
+        let Parts {
+            plan,
+            executable,
+            loops,
+            ..
+        } = parts;
+        let mut entries = loops.entries.iter().map(|&(function, offset)| {
+            let address = executable.address(function).wrapping_add(offset);
+            // SAFETY: a loop starts there, and `Compiled` keeps it alive.
+            unsafe { mem::transmute::<*const u8, FusedLoop>(address) }
+        });
+        let stages = plan.stages.into_iter().filter_map(|stage| match stage {
+            Stage::Loop(_) => entries.next().map(Stage::Loop),
+            Stage::Call(call) => Some(Stage::Call(call)),
+        });
+        let uniform = executable.address(parts.uniform);
+        Self(Arc::new(Compiled {
+            // SAFETY: as for the loops.
+            uniform: unsafe { mem::transmute::<*const u8, UniformPart>(uniform) },
+            stages: stages.collect(),
+            needs: plan.needs,
+            block: plan.needs.block(),
+            spill: loops.spill_bytes / size_of::<f64>(),
+            written: plan.written,
+            constants: parts.constants,
+            bytes: parts.bytes,
+            _executable: executable,
+        }))
+    }
+
+    /// The size of its machine code.
+    pub fn bytes(&self) -> usize {
+        self.0.bytes
+    }
+
+    /// Runs the kernel once for all samples, adding any cells that `memory` lacks. Arguments past
+    /// the end of `arguments` are NaN.
+    #[inline]
+    pub fn run(&self, arguments: &[f64], memory: &mut Memory) {
+        let compiled = &*self.0;
+        if arguments.len() < compiled.needs.arguments {
+            return self.run_padded(arguments, memory);
+        }
+        if !compiled.stages.is_empty() {
+            return WORKSPACE.with_borrow_mut(|room| compiled.run_blocks(arguments, memory, room));
+        }
+        let scalars = memory.scalars_mut(compiled.needs.scalars).as_mut_ptr();
+        // SAFETY: see the module's comment. With no stages, nothing goes in the table.
+        unsafe { (compiled.uniform)(arguments.as_ptr(), scalars, ptr::null_mut()) }
+    }
+
+    #[cold]
+    fn run_padded(&self, arguments: &[f64], memory: &mut Memory) {
+        let mut padded = arguments.to_vec();
+        padded.resize(self.0.needs.arguments, f64::NAN);
+        self.run(&padded, memory);
+    }
+}
+
+impl Compiled {
+    fn run_blocks(&self, arguments: &[f64], memory: &mut Memory, room: &mut Workspace) {
+        memory
+            .weighed
+            .take_if(|column| self.written.contains(column));
+        let mut frame = self.prepare(memory, room);
+        let scalars = memory.scalars_mut(self.needs.scalars).as_mut_ptr();
+        // SAFETY: see the module's comment.
+        unsafe { (self.uniform)(arguments.as_ptr(), scalars, room.table.pointer()) };
+        let samples = memory.padded_samples();
+        while frame.start < samples {
+            frame.length = self.block.min(samples - frame.start);
+            for stage in &self.stages {
+                // SAFETY: the frame has the room that the plan needs, and its block is whole
+                // tiles that lie within the columns.
+                match stage {
+                    Stage::Loop(run) => unsafe { run(&frame) },
+                    Stage::Call(call) => unsafe { self.call(call, &frame, memory) },
+                }
+            }
+            frame.start += frame.length;
+        }
+    }
+
+    fn prepare(&self, memory: &mut Memory, room: &mut Workspace) -> Frame {
+        memory.reserve_columns(self.needs.columns);
+        room.columns.clear();
+        room.columns.extend(
+            memory.columns[..self.needs.columns]
+                .iter_mut()
+                .map(Buffer::pointer),
+        );
+        room.table.make_room(self.needs.table);
+        room.scratch.make_room(self.needs.slots * self.block);
+        room.spill.make_room(self.spill);
+        Frame {
+            columns: room.columns.as_ptr(),
+            scratch: room.scratch.pointer(),
+            table: room.table.pointer(),
+            constants: self.constants.as_ptr(),
+            spill: room.spill.pointer(),
+            start: 0,
+            length: 0,
+        }
+    }
+
+    /// # Safety
+    ///
+    /// `frame` was prepared for this code and `memory`, and its block lies within the columns.
+    unsafe fn call(&self, call: &Call, frame: &Frame, memory: &mut Memory) {
+        let slot = self.slot(frame, call.slot);
+        let (level, count) = (
+            memory.level,
+            frame.length.min(memory.samples() - frame.start),
+        );
+        // SAFETY: the slot holds a block, and is none of the operands'.
+        let (results, inputs) = unsafe {
+            if call.routine == Routine::Normals {
+                let singles = slice::from_raw_parts_mut(slot.cast(), frame.length);
+                return memory.random.fill_normals(level, singles);
+            }
+            let inputs = call.operands.iter().map(|&place| self.input(frame, place));
+            let inputs: SmallVec<[Input<'_>; 4]> = inputs.collect();
+            (slice::from_raw_parts_mut(slot, frame.length), inputs)
+        };
+        match call.routine {
+            Routine::Sample(density) => {
+                routine::sample_each(density, &inputs, &mut memory.random, &mut results[..count]);
+            }
+            Routine::Apply(op) => routine::apply_each(op, &inputs, &mut results[..count]),
+            _ => return memory.random.fill_uniforms(level, results),
+        }
+        // Stale bits in the padding could send the loops down their slow paths.
+        let first = results[0];
+        results[count..].fill(first);
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::call`], and nothing writes to `place` while the result lives.
+    unsafe fn input<'f>(&self, frame: &'f Frame, place: Place) -> Input<'f> {
+        // SAFETY: the plan's needs include every place.
+        unsafe {
+            let block = |start: *const f64| slice::from_raw_parts(start, frame.length);
+            match place {
+                Place::Table(index) => Input::Uniform(*frame.table.add(index as usize)),
+                Place::Column(index) => {
+                    Input::Varying(block((*frame.columns.add(index as usize)).add(frame.start)))
+                }
+                Place::Scratch(slot) => Input::Varying(block(self.slot(frame, slot))),
+                Place::Singles(slot) => Input::Singles(slice::from_raw_parts(
+                    self.slot(frame, slot).cast(),
+                    frame.length,
+                )),
+            }
+        }
+    }
+
+    fn slot(&self, frame: &Frame, slot: u32) -> *mut f64 {
+        frame.scratch.wrapping_add(slot as usize * self.block)
+    }
+}
+
+impl fmt::Debug for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Code")
+            .field("bytes", &self.bytes())
+            .finish_non_exhaustive()
+    }
+}

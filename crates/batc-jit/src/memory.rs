@@ -1,0 +1,158 @@
+//! A population of samples.
+
+use fearless_simd::Level;
+use rand::Rng;
+use rand::distr::Open01;
+
+use crate::buffer::{Buffer, TILE};
+use crate::wide::{self, Moments, Random, Resampler, WeightSums, Weights};
+use crate::{JitError, Width};
+
+/// The cells that kernels work on, and the random state that they draw from.
+///
+/// A cell that nothing has written holds 0.
+#[derive(Clone, Debug)]
+pub struct Memory {
+    samples: usize,
+    pub(crate) level: Level,
+    pub(crate) scalars: Vec<f64>,
+    pub(crate) columns: Vec<Buffer<f64>>,
+    pub(crate) random: Random,
+    /// The column that `weights` holds the exponentials of, while it is unchanged.
+    pub(crate) weighed: Option<u32>,
+    weights: Weights,
+    resampler: Resampler,
+    /// Stands for every column that does not exist yet.
+    zeros: std::sync::OnceLock<Buffer<f64>>,
+}
+
+impl Memory {
+    /// Each pair of `seed` and `stream` has its own random numbers.
+    pub fn new(samples: usize, seed: u64, stream: u64) -> Self {
+        let chosen = Width::chosen().ok().and_then(Width::level);
+        Self {
+            samples,
+            level: chosen.unwrap_or_else(Level::new),
+            scalars: Vec::new(),
+            columns: Vec::new(),
+            random: Random::new(seed, stream),
+            weighed: None,
+            weights: Weights::default(),
+            resampler: Resampler::default(),
+            zeros: std::sync::OnceLock::new(),
+        }
+    }
+
+    /// Makes its noise and its sums with these instructions.
+    pub fn with_width(self, width: Width) -> Result<Self, JitError> {
+        let level = width.level().ok_or(JitError::MissingWidth(width))?;
+        Ok(Self { level, ..self })
+    }
+
+    pub fn samples(&self) -> usize {
+        self.samples
+    }
+
+    pub(crate) fn padded_samples(&self) -> usize {
+        self.samples.next_multiple_of(TILE)
+    }
+
+    pub fn reseed(&mut self, seed: u64, stream: u64) {
+        self.random = Random::new(seed, stream);
+    }
+
+    /// A random number between 0 and 1, and never either.
+    pub fn uniform(&mut self) -> f64 {
+        self.random.scalar().sample(Open01)
+    }
+
+    #[inline]
+    pub fn scalar(&self, index: u32) -> f64 {
+        self.scalars.get(index as usize).copied().unwrap_or(0.0)
+    }
+
+    #[inline]
+    pub fn set_scalar(&mut self, index: u32, value: f64) {
+        self.scalars_mut(index as usize + 1)[index as usize] = value;
+    }
+
+    /// The first `count` scalars.
+    #[inline]
+    pub fn scalars_mut(&mut self, count: usize) -> &mut [f64] {
+        if self.scalars.len() < count {
+            self.scalars.resize(count, 0.0);
+        }
+        &mut self.scalars[..count]
+    }
+
+    /// Makes the first `count` columns exist.
+    pub fn reserve_columns(&mut self, count: usize) {
+        for index in self.columns.len()..count {
+            self.columns
+                .push(Buffer::staggered(self.padded_samples(), index));
+        }
+    }
+
+    pub fn column(&self, index: u32) -> &[f64] {
+        let zeros = || self.zeros.get_or_init(|| Buffer::zeroed(self.samples));
+        &self.columns.get(index as usize).unwrap_or_else(zeros)[..self.samples]
+    }
+
+    pub fn column_mut(&mut self, index: u32) -> &mut [f64] {
+        self.reserve_columns(index as usize + 1);
+        self.weighed.take_if(|column| *column == index);
+        &mut self.columns[index as usize][..self.samples]
+    }
+
+    /// The greatest value in a column, ignoring NaN.
+    pub fn column_max(&self, index: u32) -> f64 {
+        wide::maximum(self.level, self.column(index))
+    }
+
+    /// Sums the weights whose logarithms a column holds. Until that column changes, later calls
+    /// of this, [`Self::moments`] and [`Self::resample`] reuse the weights.
+    pub fn weigh(&mut self, log_weights: u32) -> WeightSums {
+        if self.weighed != Some(log_weights) {
+            self.reserve_columns(log_weights as usize + 1);
+            let logs = &mut self.columns[log_weights as usize];
+            logs[self.samples..].fill(f64::NEG_INFINITY);
+            self.weights.exponentiate(self.level, logs);
+            self.weighed = Some(log_weights);
+        }
+        self.weights.sums
+    }
+
+    /// The moments of a column, with equal weights if none are given. Samples of no weight are
+    /// ignored, whatever they hold.
+    pub fn moments(&mut self, log_weights: Option<u32>, column: u32) -> Moments {
+        self.reserve_columns(column as usize + 1);
+        if let Some(log_weights) = log_weights {
+            self.weigh(log_weights);
+        }
+        let weights = log_weights.map(|_| &self.weights);
+        wide::moments(self.level, weights, self.column(column))
+    }
+
+    /// Resamples `columns` systematically, and sets the log weights to 0. If no sample has any
+    /// weight, each is its own parent.
+    pub fn resample(&mut self, log_weights: u32, columns: &[u32]) {
+        self.weigh(log_weights);
+        let offset = self.uniform();
+        self.resampler
+            .choose(self.level, &self.weights.values, self.samples, offset);
+        let mut distinct = columns.to_vec();
+        distinct.sort_unstable();
+        distinct.dedup();
+        for index in distinct {
+            if let Some(column) = self.columns.get_mut(index as usize) {
+                self.resampler.gather(self.level, column);
+            }
+        }
+        self.column_mut(log_weights).fill(0.0);
+    }
+
+    /// For each sample, the one that the last [`Self::resample`] copied it from, in rising order.
+    pub fn parents(&self) -> &[u32] {
+        self.resampler.parents()
+    }
+}

@@ -1,0 +1,154 @@
+//! Gives a place to each value that passes from one stage to another.
+
+use batc_theory::{Arena, Cell, Expr, ExprMap, ExprSet, Op};
+
+use super::order::Item;
+use super::stages::Draft;
+use super::{Call, Loop, Place, Stage, Step};
+use crate::routine::Routine;
+
+pub struct Placed {
+    pub stages: Vec<Stage<Loop>>,
+    /// The uniform values that the stages read.
+    pub table: ExprSet,
+    pub slots: usize,
+}
+
+pub fn place(arena: &Arena, drafts: Vec<Draft>) -> Placed {
+    let mut last_stages = ExprMap::default();
+    for (stage, draft) in drafts.iter().enumerate() {
+        let operands = draft.iter().flat_map(|item| item.operands(arena));
+        last_stages.extend(operands.map(|operand| (operand, stage)));
+    }
+    let mut placer = Placer {
+        arena,
+        last_stages,
+        stage: 0,
+        places: ExprMap::default(),
+        table: ExprSet::default(),
+        slots: 0,
+        free_slots: Vec::new(),
+    };
+    let stages = drafts
+        .iter()
+        .map(|draft| placer.place_stage(draft))
+        .collect();
+    Placed {
+        stages,
+        table: placer.table,
+        slots: placer.slots as usize,
+    }
+}
+
+struct Placer<'a> {
+    arena: &'a Arena,
+    /// The last stage that uses each value.
+    last_stages: ExprMap<usize>,
+    stage: usize,
+    places: ExprMap<Place>,
+    table: ExprSet,
+    slots: u32,
+    free_slots: Vec<u32>,
+}
+
+impl Placer<'_> {
+    fn place_stage(&mut self, draft: &[Item]) -> Stage<Loop> {
+        let stage = match *draft {
+            [item @ Item::Call(routine, result)] => {
+                Stage::Call(self.place_call(item, routine, result))
+            }
+            _ => Stage::Loop(self.place_loop(draft)),
+        };
+        for operand in draft.iter().flat_map(|item| item.operands(self.arena)) {
+            if !self.outlives_stage(operand)
+                && let Some(Place::Scratch(slot) | Place::Singles(slot)) =
+                    self.places.remove(&operand)
+            {
+                self.free_slots.push(slot);
+            }
+        }
+        self.stage += 1;
+        stage
+    }
+
+    fn place_call(&mut self, item: Item, routine: Routine, result: Expr) -> Call {
+        let operands = item
+            .operands(self.arena)
+            .iter()
+            .map(|&it| self.find(it))
+            .collect();
+        let slot = self.take_slot();
+        let place = match routine {
+            Routine::Normals => Place::Singles(slot),
+            _ => Place::Scratch(slot),
+        };
+        self.places.insert(result, place);
+        Call {
+            routine,
+            operands,
+            slot,
+        }
+    }
+
+    fn place_loop(&mut self, items: &[Item]) -> Loop {
+        let mut body = Loop::default();
+        // Each result, and a column that it is written to.
+        let mut results: ExprMap<Option<u32>> = items
+            .iter()
+            .filter_map(|item| Some((item.result()?, None)))
+            .collect();
+        for &item in items {
+            if let Item::Write(column, value) = item {
+                results.entry(value).and_modify(|home| *home = Some(column));
+            }
+        }
+        for &item in items {
+            for operand in item.operands(self.arena) {
+                if !results.contains_key(&operand) && self.arena.constant(operand).is_none() {
+                    body.inputs.insert(operand, self.find(operand));
+                }
+            }
+            match item {
+                Item::Write(column, value) => {
+                    body.steps.push(Step::Write(Place::Column(column), value))
+                }
+                Item::Compute(result) | Item::Call(_, result) => {
+                    body.steps.push(Step::Compute(result));
+                    body.steps.extend(self.keep(result, results[&result]));
+                }
+            }
+        }
+        body
+    }
+
+    /// Lets later stages find `result`, in the column that it goes to or else in a slot.
+    fn keep(&mut self, result: Expr, column: Option<u32>) -> Option<Step> {
+        if !self.outlives_stage(result) {
+            return None;
+        }
+        let place = column.map_or_else(|| Place::Scratch(self.take_slot()), Place::Column);
+        self.places.insert(result, place);
+        column.is_none().then_some(Step::Write(place, result))
+    }
+
+    fn find(&mut self, expr: Expr) -> Place {
+        match (self.places.get(&expr), self.arena.op(expr)) {
+            (Some(&place), _) => place,
+            (None, Op::Cell(Cell::Column(column))) => Place::Column(column),
+            (None, _) => Place::Table(self.table.insert_full(expr).0 as u32),
+        }
+    }
+
+    fn outlives_stage(&self, expr: Expr) -> bool {
+        self.last_stages
+            .get(&expr)
+            .is_some_and(|&last| last > self.stage)
+    }
+
+    fn take_slot(&mut self) -> u32 {
+        self.free_slots.pop().unwrap_or_else(|| {
+            self.slots += 1;
+            self.slots - 1
+        })
+    }
+}

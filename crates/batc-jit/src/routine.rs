@@ -1,0 +1,66 @@
+//! The stages that are written in Rust.
+
+use batc_theory::{Density, Function, Op};
+use smallvec::SmallVec;
+
+use crate::wide::Random;
+
+/// A way to fill a scratch slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Routine {
+    Uniforms,
+    /// Standard normals, which stay in single precision until a loop reads them.
+    Normals,
+    /// Draws; the operands are the parameters.
+    Sample(Density),
+    /// The reference value, a sample at a time.
+    Apply(Op),
+}
+
+/// An operand of a routine.
+#[derive(Clone, Copy)]
+pub enum Input<'a> {
+    Uniform(f64),
+    Varying(&'a [f64]),
+    Singles(&'a [f32]),
+}
+
+impl Input<'_> {
+    pub fn at(self, sample: usize) -> f64 {
+        match self {
+            Self::Uniform(value) => value,
+            Self::Varying(values) => values[sample],
+            Self::Singles(values) => f64::from(values[sample]),
+        }
+    }
+}
+
+/// The value of an operation that has no machine instruction.
+pub fn apply(op: Op, operands: &[f64]) -> f64 {
+    match (op, operands) {
+        (Op::Call(function), _) => Function::apply(function, operands),
+        (Op::Cdf(density), [x, parameters @ ..]) => density.cdf(*x, parameters),
+        (Op::Draw(density), [u, parameters @ ..]) => density.quantile(*u, parameters),
+        _ => f64::NAN,
+    }
+}
+
+pub fn apply_each(op: Op, inputs: &[Input<'_>], results: &mut [f64]) {
+    fill(inputs, results, |operands| apply(op, operands));
+}
+
+pub fn sample_each(density: Density, inputs: &[Input<'_>], random: &mut Random, draws: &mut [f64]) {
+    fill(inputs, draws, |parameters| {
+        density.sample(parameters, random.scalar())
+    });
+}
+
+fn fill(inputs: &[Input<'_>], results: &mut [f64], mut value: impl FnMut(&[f64]) -> f64) {
+    let mut operands: SmallVec<[f64; 4]> = SmallVec::from_elem(0.0, inputs.len());
+    for (sample, result) in results.iter_mut().enumerate() {
+        for (operand, input) in operands.iter_mut().zip(inputs) {
+            *operand = input.at(sample);
+        }
+        *result = value(&operands);
+    }
+}

@@ -1,0 +1,165 @@
+//! Uniform and normal noise from eight xoshiro256++ generators in step.
+
+use std::f32::consts::{FRAC_1_SQRT_2, LN_2};
+
+use fearless_simd::{Level, dispatch, f32x16, f64x8, i32x16, prelude::*, u32x16, u64x8};
+use rand::rngs::{SmallRng, StdRng};
+use rand::{Rng, SeedableRng};
+
+use super::polynomial;
+use crate::buffer::TILE;
+
+/// -2 ln(1 + t) / t, where 1 + t is within a factor of sqrt 2 of 1.
+const LOG: [f32; 8] = [
+    -1.9999999,
+    1.0000075,
+    -0.6666921,
+    0.49937767,
+    -0.3982684,
+    0.3455726,
+    -0.32251433,
+    0.19786137,
+];
+/// sin(pi t) / t in powers of t squared, for t up to a half.
+const SINE: [f32; 5] = [
+    std::f32::consts::PI,
+    -5.1677103,
+    2.5500774,
+    -0.5982904,
+    0.07765591,
+];
+/// cos(pi t), likewise.
+const COSINE: [f32; 5] = [0.99999994, -4.934793, 4.0584106, -1.3318729, 0.21968243];
+
+#[derive(Clone, Debug)]
+pub struct Random {
+    state: [[u64; 8]; 4],
+    scalar: SmallRng,
+}
+
+impl Random {
+    pub fn new(seed: u64, stream: u64) -> Self {
+        // A cipher keyed by both numbers makes neighbouring seeds and streams unrelated.
+        let mut key = [0; 32];
+        key[..8].copy_from_slice(&seed.to_le_bytes());
+        key[8..16].copy_from_slice(&stream.to_le_bytes());
+        let mut source = StdRng::from_seed(key);
+        Self {
+            state: source.random(),
+            scalar: SmallRng::from_rng(&mut source),
+        }
+    }
+
+    /// The generator for draws that are made one at a time.
+    pub fn scalar(&mut self) -> &mut SmallRng {
+        &mut self.scalar
+    }
+
+    /// Fills whole tiles with odd multiples of 2^-53 between 0 and 1.
+    pub fn fill_uniforms(&mut self, level: Level, values: &mut [f64]) {
+        dispatch!(level, simd => self.fill_uniforms_with(simd, values));
+    }
+
+    /// Fills whole tiles with standard normals.
+    pub fn fill_normals(&mut self, level: Level, values: &mut [f32]) {
+        dispatch!(level, simd => self.fill_normals_with(simd, values));
+    }
+
+    #[inline(always)]
+    fn fill_uniforms_with<S: Simd>(&mut self, simd: S, values: &mut [f64]) {
+        let mut generator = Generator::load(simd, self);
+        for vector in values.as_chunks_mut().0 {
+            generator.uniforms().store_array(vector);
+        }
+        generator.save(self);
+    }
+
+    #[inline(always)]
+    fn fill_normals_with<S: Simd>(&mut self, simd: S, values: &mut [f32]) {
+        let mut generator = Generator::load(simd, self);
+        let (groups, rest) = values.as_chunks_mut().0.as_chunks_mut::<4>();
+        for group in groups {
+            generator.normals(simd, group);
+        }
+        for tile in rest {
+            generator.normals(simd, std::array::from_mut(tile));
+        }
+        generator.save(self);
+    }
+}
+
+/// The generators' state, while it is in registers.
+struct Generator<S: Simd>([u64x8<S>; 4]);
+
+impl<S: Simd> Generator<S> {
+    #[inline(always)]
+    fn load(simd: S, random: &Random) -> Self {
+        Self(side_by_side!(word < 4 => u64x8::load_array_ref(simd, &random.state[word])))
+    }
+
+    #[inline(always)]
+    fn save(self, random: &mut Random) {
+        random.state = side_by_side!(word < 4 => self.0[word].to_array());
+    }
+
+    #[inline(always)]
+    fn next(&mut self) -> u64x8<S> {
+        let [s0, s1, s2, s3] = self.0;
+        self.0 = [
+            s0 ^ s3 ^ s1,
+            s1 ^ s2 ^ s0,
+            s2 ^ s0 ^ (s1 << 17),
+            rotated(s3 ^ s1, 45),
+        ];
+        rotated(s0 + s3, 23) + s0
+    }
+
+    #[inline(always)]
+    fn uniforms(&mut self) -> f64x8<S> {
+        let from_one_to_two: f64x8<S> = ((self.next() >> 12) | 1f64.to_bits()).bitcast();
+        from_one_to_two - (1.0 - f64::EPSILON / 2.0)
+    }
+
+    /// The Box-Muller transform: 32 bits make a radius, and 32 more a direction.
+    #[inline(always)]
+    fn normals<const N: usize>(&mut self, simd: S, tiles: &mut [[f32; TILE]; N]) {
+        let radii = radii(simd, side_by_side!(_k < N => self.next().bitcast()));
+        let bits: [i32x16<S>; N] = side_by_side!(_k < N => self.next().bitcast());
+        // The high bits give an angle in the right half plane, and the lowest may mirror it.
+        let turns = side_by_side!(k < N => bits[k].to_float::<f32x16<S>>() * 2f32.powi(-32));
+        let squares = side_by_side!(k < N => turns[k] * turns[k]);
+        let sines = polynomial(simd, squares, &SINE);
+        let cosines = polynomial(simd, squares, &COSINE);
+        for (k, tile) in tiles.iter_mut().enumerate() {
+            let radius: f32x16<S> = (radii[k].bitcast::<i32x16<S>>() ^ (bits[k] << 31)).bitcast();
+            (radius * turns[k] * sines[k]).store_slice(&mut tile[..16]);
+            (radius * cosines[k]).store_slice(&mut tile[16..]);
+        }
+    }
+}
+
+/// sqrt(-2 ln u), where u is `bits` as a fraction of 2^32.
+#[inline(always)]
+fn radii<S: Simd, const N: usize>(simd: S, bits: [u32x16<S>; N]) -> [f32x16<S>; N] {
+    const LEAST_MANTISSA: i32 = FRAC_1_SQRT_2.to_bits() as i32;
+    const FRACTION: i32 = (1 << 23) - 1;
+    let floats: [f32x16<S>; N] = side_by_side!(k < N => (bits[k] | 1).to_float());
+    let split = side_by_side!(k < N => {
+        floats[k].bitcast::<i32x16<S>>() - (LEAST_MANTISSA + (32 << 23))
+    });
+    let excess = side_by_side!(k < N => {
+        ((split[k] & FRACTION) + LEAST_MANTISSA).bitcast::<f32x16<S>>() - 1.0
+    });
+    let slopes = polynomial(simd, excess, &LOG);
+    side_by_side!(k < N => {
+        let exponent: f32x16<S> = (split[k] >> 23).to_float();
+        // The small term keeps the radius off 0 where u rounds to 1.
+        let whole = exponent.mul_add(-2.0 * LN_2, f32::EPSILON / 4.0);
+        slopes[k].mul_add(excess[k], whole).sqrt()
+    })
+}
+
+#[inline(always)]
+fn rotated<S: Simd>(words: u64x8<S>, left: u32) -> u64x8<S> {
+    (words << left) | (words >> (64 - left))
+}

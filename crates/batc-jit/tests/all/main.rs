@@ -1,0 +1,7 @@
+//! Compiled code against the reference evaluator, closed forms and distribution functions.
+
+mod functions;
+mod kernels;
+mod noise;
+mod population;
+mod support;
