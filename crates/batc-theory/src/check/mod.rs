@@ -1,6 +1,7 @@
 //! Checks forms into a [`Theory`], and later forms into its expressions.
 
 mod actions;
+mod belief;
 mod builtins;
 mod clauses;
 mod declarations;
@@ -83,6 +84,8 @@ struct Checker<'a> {
     /// The arena's size when the outermost definition began.
     nodes_before_inlining: usize,
     draws: usize,
+    /// Whether `bel`, `expect` and `conf` may be used.
+    may_ask_belief: bool,
 }
 
 impl Theory {
@@ -107,6 +110,7 @@ impl Theory {
     ) -> Checked<Expr> {
         self.note_names(form);
         let mut checker = Checker::new(self);
+        checker.may_ask_belief = scope.is_online;
         let expr = checker.body(form, scope)?;
         if let Some(sort) = wanted {
             checker.require(expr, sort, form);
@@ -127,6 +131,7 @@ impl<'a> Checker<'a> {
             inlined: FxHashMap::default(),
             nodes_before_inlining: 0,
             draws: 0,
+            may_ask_belief: false,
         }
     }
 
@@ -134,7 +139,7 @@ impl<'a> Checker<'a> {
         self.read_stage(forms, Stage::Types)?;
         self.read_stage(forms, Stage::Names)?;
         self.apply_settings()?;
-        self.check_definitions()?;
+        self.check_definitions_for_any_use()?;
         self.read_stage(forms, Stage::Clauses)?;
         self.finish_actions()?;
         self.infer_sorts()

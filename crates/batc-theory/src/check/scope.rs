@@ -9,6 +9,7 @@ use crate::Expr;
 pub struct Scope {
     innermost: Option<Rc<Binding>>,
     pub(super) quoting: Quoting,
+    pub(super) is_online: bool,
 }
 
 #[derive(Debug)]
@@ -29,6 +30,14 @@ pub(super) enum Quoting {
 }
 
 impl Scope {
+    /// The empty scope of a program that acts on belief, and may ask about it.
+    pub fn online() -> Self {
+        Self {
+            is_online: true,
+            ..Self::default()
+        }
+    }
+
     /// This scope, and `name` standing for `value`.
     pub fn with(&self, name: &str, value: Expr) -> Self {
         self.extended(name, value, false)
@@ -73,6 +82,7 @@ impl Scope {
         Self {
             innermost: Some(Rc::new(binding)),
             quoting: self.quoting,
+            is_online: self.is_online,
         }
     }
 }

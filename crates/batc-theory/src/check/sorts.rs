@@ -40,6 +40,16 @@ enum Evidence {
     UsedAsNumber,
 }
 
+impl crate::Theory {
+    /// A variable unlike any other, whose uses are checked against `sort`.
+    pub fn variable_of_sort(&mut self, name: &str, sort: Sort) -> Expr {
+        let id = self.vocabulary.add_variable(name, None);
+        self.vocabulary.variables[id.index()].sort = Some(sort);
+        self.sorts.0.insert(Op::Variable(id), sort);
+        self.arena.leaf(Op::Variable(id))
+    }
+}
+
 impl Checker<'_> {
     pub(super) fn require(&mut self, expr: Expr, sort: Sort, form: &Form) {
         self.constrain(expr, Demand::Is(sort), form);
@@ -82,6 +92,11 @@ impl Checker<'_> {
 
     pub(super) fn infer_sorts(&mut self) -> Checked<()> {
         let constraints = std::mem::take(&mut self.constraints);
+        // A long program has many expressions, and most of them tell nothing new.
+        if self.theory.sorts.knows_all_in(&constraints) {
+            let sorts = &self.theory.sorts;
+            return constraints.iter().try_for_each(|it| sorts.check(it));
+        }
         let mut sorts = self.theory.sorts.clone();
         sorts.infer(&constraints);
         constraints.iter().try_for_each(|it| sorts.check(it))?;
@@ -99,6 +114,18 @@ impl Checker<'_> {
 }
 
 impl Sorts {
+    fn knows_all_in(&self, constraints: &[Constraint]) -> bool {
+        let knows = |ops: &[Op]| {
+            ops.iter()
+                .all(|op| !is_open(*op) || self.0.contains_key(op))
+        };
+        constraints.iter().all(|it| match &it.demand {
+            Demand::IsStoredIn(_) => false,
+            Demand::ComparesWith(other) => knows(&it.subject) && knows(other),
+            _ => knows(&it.subject),
+        })
+    }
+
     fn infer(&mut self, constraints: &[Constraint]) {
         use Evidence::*;
         loop {

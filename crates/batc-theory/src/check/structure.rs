@@ -2,7 +2,7 @@
 
 use batc_syntax::{Diagnostic, Form, FormKind};
 
-use super::{Checked, Checker, Scope, builtins, shape};
+use super::{Checked, Checker, Scope, belief, builtins, shape};
 use crate::{Expr, Function, Op, Quantifier, Sort};
 
 type Reader = fn(&mut Checker<'_>, &Form, &[Form], &Scope) -> Checked<Expr>;
@@ -46,6 +46,9 @@ pub const FORMS: &[(&str, Reader)] = &[
     ("count", |c, f, i, s| {
         over(c, f, i, s, Quantifier::Sum, Sort::Truth)
     }),
+    ("bel", belief::degree),
+    ("expect", belief::mean),
+    ("conf", belief::confidence),
     ("draw", builtins::draw),
     ("log-density", |c, f, i, s| {
         builtins::about(c, f, i, s, Op::LogDensity)

@@ -17,7 +17,7 @@ pub fn evaluate(arena: &Arena, roots: &[Expr], mut input: impl FnMut(Expr) -> f6
             Op::Cdf(density) => density.cdf(operands[0], &operands[1..]),
             Op::Draw(density) => density.quantile(operands[0], &operands[1..]),
             Op::Checked(_) => operands[0],
-            Op::Density(_) | Op::LogDensity(_) | Op::Over(_) => f64::NAN,
+            Op::Density(_) | Op::LogDensity(_) | Op::Over(_) | Op::Mean => f64::NAN,
             _ => arena.constant(expr).unwrap_or_else(|| input(expr)),
         };
         values.insert(expr, value);

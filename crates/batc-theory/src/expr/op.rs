@@ -39,6 +39,8 @@ pub enum Op {
     Over(Quantifier),
     /// Its operand, which must not be NaN; the site says where and why it can be.
     Checked(SiteId),
+    /// The mean of its operand under the agent's belief. Only a program's expressions hold it.
+    Mean,
 }
 
 /// A number that compares and hashes by its bits.
@@ -92,6 +94,7 @@ impl Contents {
     pub const COLUMN: Self = Self(16);
     pub const CHECK: Self = Self(32);
     pub const DENSITY: Self = Self(64);
+    pub const MEAN: Self = Self(128);
     /// What makes a kernel's value differ between samples.
     pub const VARYING: Self = Self(Self::NOISE.0 | Self::COLUMN.0);
 
@@ -104,6 +107,7 @@ impl Contents {
             Op::Cell(Cell::Column(_)) => Self::COLUMN,
             Op::Checked(_) => Self::CHECK,
             Op::Density(_) | Op::LogDensity(_) => Self::DENSITY,
+            Op::Mean => Self::MEAN,
             _ => Self::NOTHING,
         }
     }
