@@ -76,6 +76,11 @@ impl Memory {
         self.scalars_mut(index as usize + 1)[index as usize] = value;
     }
 
+    /// Every scalar that exists so far.
+    pub fn scalars(&self) -> &[f64] {
+        &self.scalars
+    }
+
     /// The first `count` scalars.
     #[inline]
     pub fn scalars_mut(&mut self, count: usize) -> &mut [f64] {

@@ -1,0 +1,241 @@
+//! A theory together with all the machine code made for it so far.
+
+use std::sync::Arc;
+
+use batc_jit::{Code, Compiler};
+use batc_passes::{
+    Freedom, LayoutId, Liveness, Output, Planner, Spread, Stage, StepId, Steps, Transitions,
+};
+use batc_theory::{Arena, Contents, Function, Kernel, Op, Theory};
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use rustc_hash::FxHashMap;
+
+use crate::{Error, Questions};
+
+/// Compiles each step on first use, and keeps it.
+pub struct Engine {
+    pub theory: Theory,
+    /// The values of the theory's open parameters.
+    pub parameters: Vec<f64>,
+    pub steps: Steps,
+    pub planner: Planner,
+    pub compiler: Compiler,
+    pub(crate) liveness: Liveness,
+    pub(crate) moves: Vec<Move>,
+    transitions: Transitions<MoveId>,
+    codes: FxHashMap<Kernel, Code>,
+    readouts: FxHashMap<LayoutId, FxHashMap<Questions, Arc<CompiledReadout>>>,
+    pool: Option<Arc<ThreadPool>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct MoveId(u32);
+
+impl MoveId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// The code for one step from one layout.
+#[derive(Clone)]
+pub struct Move {
+    pub stages: Vec<CompiledStage>,
+    pub next: LayoutId,
+    pub summary: Summary,
+}
+
+#[derive(Clone)]
+pub struct CompiledStage {
+    pub code: Code,
+    pub plan: Stage,
+}
+
+pub struct CompiledReadout {
+    pub stages: Vec<CompiledStage>,
+    pub outputs: Vec<Output>,
+    pub summary: Summary,
+}
+
+/// What some stages ask of a sampler.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Summary {
+    /// Roughly the nanoseconds for one sample on one core. It is counted, never timed.
+    pub cost: f64,
+    /// Whether the samples' own weights change.
+    pub weighs: bool,
+}
+
+impl Summary {
+    pub fn add(&mut self, later: Self) {
+        self.cost += later.cost;
+        self.weighs |= later.weighs;
+    }
+
+    /// Whether anything differs between samples.
+    pub fn varies(self) -> bool {
+        self.cost > 0.0
+    }
+
+    fn of(arena: &Arena, stage: &Stage) -> Self {
+        let values: Vec<_> = stage
+            .kernel
+            .stores
+            .iter()
+            .map(|store| store.value)
+            .collect();
+        let varying =
+            arena.children_first_where(&values, |it| arena.contains(it, Contents::VARYING));
+        let weighs = stage.weight == Spread::Varying;
+        let arithmetic: f64 = varying.into_iter().map(|it| cost_of(arena.op(it))).sum();
+        Self {
+            cost: arithmetic + if weighs { 0.5 } else { 0.0 },
+            weighs,
+        }
+    }
+}
+
+fn cost_of(op: Op) -> f64 {
+    use Function::*;
+    match op {
+        Op::Draw(_) | Op::Cdf(_) | Op::Call(LogGamma | LogBessel) => 20.0,
+        Op::Call(
+            Exp | Log | Log1p | Expt | Sin | Cos | Tan | Asin | Acos | Atan | Atan2 | NormalCdf,
+        ) => 0.5,
+        Op::Noise(_) | Op::Call(Div | Sqrt | Hypot | Modulo) => 0.2,
+        _ => 0.03,
+    }
+}
+
+impl Engine {
+    pub fn new(theory: Theory) -> Result<Self, Error> {
+        Ok(Self {
+            parameters: theory.vocabulary.parameters.values().copied().collect(),
+            theory,
+            steps: Steps::default(),
+            planner: Planner::default(),
+            compiler: Compiler::new()?,
+            liveness: Liveness::default(),
+            moves: Vec::new(),
+            transitions: Transitions::default(),
+            codes: FxHashMap::default(),
+            readouts: FxHashMap::default(),
+            pool: None,
+        })
+    }
+
+    /// The size of all the machine code made so far.
+    pub fn code_bytes(&self) -> usize {
+        self.codes.values().map(Code::bytes).sum()
+    }
+
+    pub fn compiled(&self, id: MoveId) -> &Move {
+        &self.moves[id.index()]
+    }
+
+    /// The code for `step` from `layout`.
+    #[inline]
+    pub fn move_for(&mut self, layout: LayoutId, step: StepId) -> Result<MoveId, Error> {
+        self.transitions
+            .get(layout.number(), step)
+            .map_or_else(|| self.compile_move(layout, step), Ok)
+    }
+
+    /// The code for a kernel, shared with any equal kernel.
+    pub fn code_for(&mut self, kernel: &Kernel) -> Result<Code, Error> {
+        if let Some(code) = self.codes.get(kernel) {
+            return Ok(code.clone());
+        }
+        let code = self.compiler.compile(&mut self.theory.arena, kernel)?;
+        self.codes.insert(kernel.clone(), code.clone());
+        Ok(code)
+    }
+
+    pub(crate) fn readout(
+        &mut self,
+        layout: LayoutId,
+        questions: &Questions,
+    ) -> Result<Arc<CompiledReadout>, Error> {
+        if let Some(readout) = self.readouts.get(&layout).and_then(|it| it.get(questions)) {
+            return Ok(Arc::clone(readout));
+        }
+        let planned =
+            self.planner
+                .readout(&mut self.theory, layout, &questions.exprs, questions.fault)?;
+        let summary = self.summarise(&planned.stages);
+        let stages = self.compile_stages(planned.stages)?;
+        let readout = Arc::new(CompiledReadout {
+            stages,
+            outputs: planned.outputs,
+            summary,
+        });
+        self.readouts
+            .entry(layout)
+            .or_default()
+            .insert(questions.clone(), Arc::clone(&readout));
+        Ok(readout)
+    }
+
+    /// The threads to work on, or `None` to stay on this one.
+    pub fn pool(&mut self, threads: Option<usize>) -> Option<Arc<ThreadPool>> {
+        let all_cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        let count = threads
+            .or(self.pool.as_ref().map(|it| it.current_num_threads()))
+            .unwrap_or_else(all_cores);
+        if count <= 1 {
+            return None;
+        }
+        if self
+            .pool
+            .as_ref()
+            .is_none_or(|pool| pool.current_num_threads() != count)
+        {
+            // Where threads cannot be had, one gives the same answer.
+            self.pool = ThreadPoolBuilder::new()
+                .num_threads(count)
+                .build()
+                .ok()
+                .map(Arc::new);
+        }
+        self.pool.clone()
+    }
+
+    fn compile_move(&mut self, layout: LayoutId, step: StepId) -> Result<MoveId, Error> {
+        let freedom = if self.transitions.should_settle(step) {
+            Freedom::Settling
+        } else {
+            Freedom::Free
+        };
+        let advance =
+            self.planner
+                .advance(&mut self.theory, layout, self.steps.get(step), freedom)?;
+        let summary = self.summarise(&advance.stages);
+        let stages = self.compile_stages(advance.stages)?;
+        let id = MoveId(self.moves.len() as u32);
+        self.moves.push(Move {
+            stages,
+            next: advance.next,
+            summary,
+        });
+        self.transitions.insert(layout.number(), step, id);
+        Ok(id)
+    }
+
+    fn compile_stages(&mut self, stages: Vec<Stage>) -> Result<Vec<CompiledStage>, Error> {
+        let compile = |plan: Stage| {
+            Ok(CompiledStage {
+                code: self.code_for(&plan.kernel)?,
+                plan,
+            })
+        };
+        stages.into_iter().map(compile).collect()
+    }
+
+    fn summarise(&self, stages: &[Stage]) -> Summary {
+        let mut summary = Summary::default();
+        for stage in stages {
+            summary.add(Summary::of(&self.theory.arena, stage));
+        }
+        summary
+    }
+}

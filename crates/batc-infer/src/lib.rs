@@ -1,0 +1,23 @@
+//! Runs compiled steps along a tape, and turns what they leave into answers with error bars.
+
+mod answer;
+mod belief;
+mod engine;
+mod error;
+mod population;
+mod query;
+mod question;
+mod route;
+mod sampler;
+mod settings;
+mod tally;
+mod watch;
+mod words;
+
+pub use answer::{Answer, Estimate, Range, Seconds};
+pub use belief::Belief;
+pub use engine::{CompiledStage, Engine, Move, MoveId};
+pub use error::Error;
+pub use question::{Asked, Question, Questions};
+pub use settings::{Effort, Sampling};
+pub use watch::Watch;

@@ -1,0 +1,43 @@
+//! How hard to try, and with what.
+
+use batc_passes::Method;
+
+use crate::Watch;
+
+/// How an answer is computed.
+#[derive(Clone, Debug, Default)]
+pub struct Sampling {
+    /// How many samples to take.
+    pub effort: Effort,
+    /// Whether exact methods may be used.
+    pub method: Method,
+    /// It fixes the answer, whatever the number of threads.
+    pub seed: u64,
+    /// All cores by default.
+    pub threads: Option<usize>,
+    /// Follows or stops the call.
+    pub watch: Watch,
+}
+
+/// How many samples to take.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Effort {
+    /// The theory's `set-samples`, or else a standard error of 0.001 within a budget of work.
+    #[default]
+    Default,
+    /// Until the standard error of a belief is at most this, or that of a mean is at most
+    /// twice this times the standard deviation.
+    Tolerance(f64),
+    /// Exactly this many.
+    Samples(u64),
+}
+
+impl Effort {
+    /// This effort, with the theory's `set-samples` as the default.
+    pub(crate) fn or_samples(self, samples: Option<u64>) -> Self {
+        match (self, samples) {
+            (Self::Default, Some(count)) => Self::Samples(count),
+            _ => self,
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! The commands, one to a file.
+
+use super::Outcome;
+
+mod compile;
+mod query;
+mod repl;
+
+/// Each line is a variant and the module whose `Command` holds its options and runs it.
+macro_rules! commands {
+    ($($variant:ident $module:ident,)+) => {
+        #[derive(clap::Subcommand)]
+        pub(super) enum Command {
+            $($variant(Box<$module::Command>),)+
+        }
+
+        impl Command {
+            pub(super) fn run(self) -> Outcome {
+                match self {
+                    $(Self::$variant(command) => command.run(),)+
+                }
+            }
+        }
+    };
+}
+
+commands! {
+    Compile compile,
+    Query query,
+    Repl repl,
+}

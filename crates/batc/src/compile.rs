@@ -1,0 +1,162 @@
+//! Checks and compiles every action, and shows the stages.
+
+use std::fmt::Write;
+
+use batc_infer::{Engine, MoveId};
+use batc_passes::{LayoutId, StepId};
+use batc_theory::{ActionId, Call, Expr, Op, Sort, SymbolId, Tape};
+use serde::Serialize;
+
+use crate::{Error, Method, Theory};
+
+/// What compiling a theory found.
+#[derive(Clone, Debug, Serialize)]
+pub struct Report {
+    /// As declared.
+    pub fluents: Vec<String>,
+    /// The size of the machine code for the prior and for each action just after it.
+    pub code_bytes: usize,
+    /// In order of first mention.
+    pub actions: Vec<ActionReport>,
+}
+
+/// What compiling one action found.
+#[derive(Clone, Debug, Serialize)]
+pub struct ActionReport {
+    /// The action's name.
+    pub name: String,
+}
+
+/// A stage of compilation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Emit {
+    /// Steps, and the kernels that they become.
+    Ir,
+    /// Cranelift's input.
+    Clif,
+    /// Machine code.
+    Asm,
+}
+
+/// A step of the prior or an action, with its code unless it needs a fluent that has no value.
+struct Unit {
+    title: String,
+    step: StepId,
+    code: Option<MoveId>,
+}
+
+impl Theory {
+    /// Compiles the prior and every action.
+    pub fn compile(&self) -> Result<Report, Error> {
+        let engine = &mut self.session().engine;
+        units(engine)?;
+        let actions = written_actions(&engine.theory)
+            .into_iter()
+            .map(|id| ActionReport {
+                name: engine.theory.action_name(id).to_owned(),
+            });
+        Ok(Report {
+            fluents: engine.theory.vocabulary.fluents.keys().cloned().collect(),
+            code_bytes: engine.code_bytes(),
+            actions: actions.collect(),
+        })
+    }
+
+    /// The prior and every action at one stage of compilation, as text.
+    pub fn emit(&self, stage: Emit) -> Result<String, Error> {
+        let engine = &mut self.session().engine;
+        let mut text = String::new();
+        for Unit { title, step, code } in units(engine)? {
+            if stage == Emit::Ir {
+                let _ = writeln!(
+                    text,
+                    "{}",
+                    engine.theory.print_step(&title, engine.steps.get(step))
+                );
+            }
+            for compiled in code
+                .map(|id| engine.compiled(id).stages.clone())
+                .unwrap_or_default()
+            {
+                let kernel = &compiled.plan.kernel;
+                let mut listing = || engine.compiler.listing(&mut engine.theory.arena, kernel);
+                let _ = match stage {
+                    Emit::Clif => writeln!(text, "; {title}\n{}", listing()?.clif),
+                    Emit::Asm => writeln!(text, "; {title}\n{}", listing()?.asm),
+                    Emit::Ir => writeln!(text, "{}", engine.theory.print_kernel(&title, kernel)),
+                };
+            }
+        }
+        Ok(text)
+    }
+}
+
+fn written_actions(theory: &batc_theory::Theory) -> Vec<ActionId> {
+    let is_written =
+        |&id: &ActionId| theory.action(id).span.is_some() && !theory.action(id).is_outcome();
+    theory.action_ids().filter(is_written).collect()
+}
+
+fn units(engine: &mut Engine) -> Result<Vec<Unit>, Error> {
+    let mut units = Vec::new();
+    let mut layout = engine.planner.start(Method::Auto);
+    for step in engine.steps.of_prior(&mut engine.theory, 0)? {
+        let code = engine.move_for(layout, step)?;
+        layout = engine.compiled(code).next;
+        units.push(Unit {
+            title: "prior".to_owned(),
+            step,
+            code: Some(code),
+        });
+    }
+    for action in written_actions(&engine.theory) {
+        units.extend(action_unit(engine, layout, action)?);
+    }
+    Ok(units)
+}
+
+fn action_unit(
+    engine: &mut Engine,
+    layout: LayoutId,
+    action: ActionId,
+) -> Result<Option<Unit>, Error> {
+    let Some(call) = typical_call(&mut engine.theory, action) else {
+        return Ok(None);
+    };
+    let shape = engine.theory.record(&call, &mut Tape::default());
+    let step = engine.steps.of_shape(&mut engine.theory, shape)?;
+    let code = match engine.move_for(layout, step) {
+        // Whether a fluent has its value by then depends on the plan.
+        Err(Error::Input(_)) => None,
+        other => Some(other?),
+    };
+    Ok(Some(Unit {
+        title: engine.theory.action_name(action).to_owned(),
+        step,
+        code,
+    }))
+}
+
+/// The action with some value for each argument that can be observed, if its types have objects.
+fn typical_call(theory: &mut batc_theory::Theory, action: ActionId) -> Option<Call> {
+    let mut call = theory.open_call(action);
+    for (argument, parameter) in call
+        .arguments
+        .iter_mut()
+        .zip(theory.action(action).parameters.clone())
+    {
+        let (Op::Variable(id), false) = (theory.arena.op(parameter.variable), parameter.is_hidden)
+        else {
+            continue;
+        };
+        let variable = theory.vocabulary.variable(id);
+        *argument = match (variable.range, variable.sort) {
+            (Some(range), _) => *theory.objects(range).first()?,
+            (_, Some(Sort::Symbol)) if theory.vocabulary.symbols.is_empty() => return None,
+            (_, Some(Sort::Symbol)) => theory.arena.symbol(SymbolId::new(0)),
+            (_, Some(Sort::Truth)) => Expr::TRUE,
+            _ => Expr::ONE,
+        };
+    }
+    Some(call)
+}

@@ -1,0 +1,28 @@
+//! A compiler for probabilistic action theories: a theory and a plan in, a degree of belief out.
+//!
+//! ```
+//! use batc::{Query, Theory};
+//!
+//! let robot = Theory::parse(
+//!     "(define-fluent h (draw UNIFORM 2 12))
+//!      (define-ss-exprs h (fwd z) (max 0 (- h z)))",
+//! )?;
+//! let answer = robot.query(&Query::new().after("(fwd 4)").bel("(< h 3)"))?;
+//! assert!((answer.results[0].value - 0.5).abs() < 0.005);
+//! # Ok::<(), batc::Error>(())
+//! ```
+#![warn(missing_docs)]
+
+#[doc(hidden)]
+pub mod cli;
+mod compile;
+mod query;
+mod theory;
+
+pub use batc_infer::{Answer, Effort, Error, Estimate, Question, Range, Sampling, Seconds, Watch};
+pub use batc_passes::Method;
+pub use batc_syntax::{Diagnostic, Source};
+pub use batc_theory::{Column, Frame, History, Input};
+pub use compile::{ActionReport, Emit, Report};
+pub use query::Query;
+pub use theory::Theory;
