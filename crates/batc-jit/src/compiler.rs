@@ -69,7 +69,7 @@ impl Compiler {
         let mut programs = Vec::new();
         for stage in &plan.stages {
             if let Stage::Loop(body) = stage {
-                programs.push(lanes::lower(arena, body, Width::Portable, &mut constants));
+                programs.push(lanes::lower(arena, body, self.width, &mut constants));
             }
         }
         let loops = self.add_loops(&mut workshop, &programs, plan.needs.block())?;
@@ -89,6 +89,21 @@ impl Compiler {
         programs: &[Program],
         block: usize,
     ) -> Result<Loops, JitError> {
+        #[cfg(all(target_arch = "x86_64", unix))]
+        if self.width != Width::Portable && !programs.is_empty() {
+            let listing = workshop.listing.as_mut().map(|listing| &mut listing.asm);
+            let code = crate::x86::assemble(programs, self.width, block, listing)?;
+            let function = workshop.add_bytes(&code.bytes)?;
+            let entries = code
+                .entries
+                .into_iter()
+                .map(|offset| (function, offset))
+                .collect();
+            return Ok(Loops {
+                entries,
+                spill_bytes: code.spill_bytes,
+            });
+        }
         let entries = programs
             .iter()
             .map(|program| Ok((workshop.add_loop(program, block)?, 0)));

@@ -33,6 +33,8 @@ mod plan;
 mod routine;
 mod wide;
 mod width;
+#[cfg(all(target_arch = "x86_64", unix))]
+mod x86;
 
 pub use code::Code;
 pub use compiler::{Compiler, Listing};

@@ -189,12 +189,9 @@ impl Emitter<'_, '_> {
                 let mask = self.compare(predicate, a, b);
                 self.code.ins().bnot(mask)
             }
-            (LaneOp::Disjoint, &[a, b]) => {
-                let common = self.code.ins().band(a, b);
-                let common = self.cast(I64X2, common);
-                let zero = self.code.ins().iconst(I64, 0);
-                let zeros = self.code.ins().splat(I64X2, zero);
-                self.code.ins().icmp(IntCC::Equal, common, zeros)
+            (LaneOp::SameBits, &[a, b]) => {
+                let (a, b) = (self.cast(I64X2, a), self.cast(I64X2, b));
+                self.code.ins().icmp(IntCC::Equal, a, b)
             }
             (LaneOp::Both, &[a, b]) => self.code.ins().band(a, b),
             (LaneOp::Either, &[a, b]) => self.code.ins().bor(a, b),

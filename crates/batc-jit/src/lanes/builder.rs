@@ -231,7 +231,12 @@ impl<'b> Lanes<'b> {
     }
 
     pub fn lacks_bits(self, bits: u64) -> Mask<'b> {
-        Mask(self.with(LaneOp::Disjoint, f64::from_bits(bits)))
+        let bits = f64::from_bits(bits);
+        Mask(if self.has_specials() {
+            self.with(LaneOp::Special(Special::Disjoint), bits)
+        } else {
+            (self & bits).with(LaneOp::SameBits, 0.0)
+        })
     }
 
     /// This value, except that `fallback` of the operands replaces it where `wrong` holds.

@@ -47,8 +47,7 @@ pub enum LaneOp {
     Compare(Predicate),
     /// The opposite of a comparison, which holds for NaN where that does not.
     CompareNot(Predicate),
-    /// The lanes where two vectors have no bit in common.
-    Disjoint,
+    SameBits,
     Both,
     Either,
     Not,
@@ -77,8 +76,8 @@ pub enum Binary {
     AddBits,
 }
 
+#[cfg(all(target_arch = "x86_64", unix))]
 impl Binary {
-    #[cfg_attr(not(all(target_arch = "x86_64", unix)), expect(dead_code))]
     pub fn commutes(self) -> bool {
         !matches!(self, Self::Sub | Self::Div | Self::Min | Self::Max)
     }
@@ -120,19 +119,22 @@ pub enum Special {
     /// The number scaled by a power of 2 to between 3/4 and 3/2. It is 1 for 0 and infinity, and
     /// NaN for a negative number.
     Mantissa,
+    /// The lanes where two vectors have no bit in common.
+    Disjoint,
     /// `a ^ (b & c)`.
     XorAnd,
     /// Operands: a mask, the value elsewhere, and the two operands of the value where it holds.
     Where(Binary),
 }
 
+#[cfg(all(target_arch = "x86_64", unix))]
 impl LaneOp {
     pub fn gives_mask(self) -> bool {
-        use LaneOp::*;
+        use LaneOp::{Both, Compare, CompareNot, Either, Not, SameBits};
         matches!(
             self,
-            Compare(_) | CompareNot(_) | Disjoint | Both | Either | Not
-        )
+            Compare(_) | CompareNot(_) | SameBits | Both | Either | Not
+        ) || self == Self::Special(Special::Disjoint)
     }
 
     /// Whether it loads the same number for all samples.

@@ -2,8 +2,8 @@
 
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2, FRAC_PI_4, PI, SQRT_2, TAU};
 
-use super::builder::{Lanes, ROUNDER};
-use super::{Binary, Predicate, Rounding};
+use super::builder::{Lanes, Mask, ROUNDER};
+use super::{Binary, Fusion, Rounding};
 use crate::frame::Fallback;
 
 /// (sin r - r) / r^3 in powers of r squared, for r up to pi / 4.
@@ -116,10 +116,10 @@ pub fn atan2<'b>(y: Lanes<'b>, x: Lanes<'b>) -> Lanes<'b> {
         .above(across)
         .apply(Sub, [x.constant(FRAC_PI_2), angle], angle);
     let angle = x.below(0.0).apply(Sub, [x.constant(PI), angle], angle);
-    let is_degenerate = angle.test(Predicate::Unordered, run - run);
+
     angle
         .flip_sign(y)
-        .patch(is_degenerate, Fallback::Atan2, [y, x])
+        .patch(is_extreme(run), Fallback::Atan2, [y, x])
 }
 
 /// sqrt(1 - x^2).
@@ -129,16 +129,20 @@ pub fn other_leg(x: Lanes<'_>) -> Lanes<'_> {
 
 pub fn hypot<'b>(a: Lanes<'b>, b: Lanes<'b>) -> Lanes<'b> {
     let squares = a * a + b * b;
-    // The product with 0 turns an overflow into NaN, so one comparison checks both ends.
-    let is_in_range = squares.mul_add(0.0, squares).above(1e-290);
-    squares.sqrt().patch(!is_in_range, Fallback::Hypot, [a, b])
+    squares
+        .sqrt()
+        .patch(is_extreme(squares), Fallback::Hypot, [a, b])
+}
+
+/// Whether a size is NaN, has overflowed, or is so small that its parts may have lost digits.
+fn is_extreme(size: Lanes<'_>) -> Mask<'_> {
+    // The product with 0 turns infinity into NaN, so one comparison checks both ends.
+    !size.mul_add(0.0, size).above(1e-290)
 }
 
 pub fn wrap(angle: Lanes<'_>) -> Lanes<'_> {
     // One correction makes the product with the reciprocal equal to the rounded quotient.
     let estimate = angle * TAU.recip();
-    let turns = angle
-        .minus_product(estimate, TAU)
-        .mul_add(TAU.recip(), estimate);
+    let turns = estimate.minus_product(estimate.fused(Fusion::Subtract, TAU, angle), TAU.recip());
     angle - turns.round(Rounding::Nearest) * TAU
 }

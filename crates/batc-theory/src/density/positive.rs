@@ -67,7 +67,8 @@ impl Family for Gamma {
 
     fn cdf(&self, x: f64, p: &[f64]) -> f64 {
         match x * p[1] {
-            0.0 => 0.0,
+            // The library rounds these to 0, which a small shape puts much of its mass on.
+            scaled @ 0.0..1e-14 => (p[0] * scaled.ln() - libm::lgamma(p[0] + 1.0)).exp(),
             f64::INFINITY => 1.0,
             scaled => checked_gamma_lr(p[0], scaled).unwrap_or(f64::NAN),
         }

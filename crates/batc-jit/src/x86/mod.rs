@@ -1,0 +1,98 @@
+//! Fused loops at the full width of AVX2 and AVX-512, which Cranelift does not reach.
+//!
+//! One turn of a loop takes several vectors side by side, so that the processor always has
+//! independent instructions to run. The code follows the System V convention, and uses only
+//! registers that a callee may overwrite.
+
+mod assembler;
+mod emit;
+mod registers;
+mod rescue;
+mod schedule;
+
+use std::mem::offset_of;
+
+use iced_x86::{Code, Register};
+
+use crate::frame::Frame;
+use crate::lanes::Program;
+use crate::{JitError, Width};
+use assembler::{Assembler, Operand, at};
+use emit::Emitter;
+use schedule::Schedule;
+
+const COLUMNS: Register = Register::RSI;
+const SCRATCH: Register = Register::RDX;
+const TABLE: Register = Register::RCX;
+const CONSTANTS: Register = Register::R8;
+const SPILL: Register = Register::R9;
+/// The first sample of this turn, as an index into the columns.
+const SAMPLE: Register = Register::R10;
+/// The same sample, as an index into the scratch slots.
+const OFFSET: Register = Register::R11;
+const FRAME: Register = Register::RDI;
+/// Free for any use. Mostly it points to a column.
+const SPARE: Register = Register::RAX;
+
+/// The loops of one kernel, as one piece of code that can lie anywhere.
+pub struct Assembled {
+    pub bytes: Vec<u8>,
+    /// Where each [`FusedLoop`](crate::frame::FusedLoop) starts.
+    pub entries: Vec<usize>,
+    pub spill_bytes: usize,
+}
+
+/// `block` is the length of a scratch slot. The code is also written to `listing` as text.
+pub fn assemble(
+    programs: &[Program],
+    width: Width,
+    block: usize,
+    listing: Option<&mut String>,
+) -> Result<Assembled, JitError> {
+    let mut assembler = Assembler::new(width, block, listing);
+    let trampoline = rescue::emit_trampoline_if_needed(&mut assembler, programs);
+    let (mut entries, mut spill_bytes) = (Vec::new(), 0);
+    for program in programs {
+        assembler.comment("a loop");
+        entries.push(assembler.position());
+        spill_bytes = spill_bytes.max(emit_loop(&mut assembler, program, trampoline));
+    }
+    Ok(Assembled {
+        bytes: assembler.finish()?,
+        entries,
+        spill_bytes,
+    })
+}
+
+/// Gives the size of the spill area that it needs.
+fn emit_loop(assembler: &mut Assembler<'_>, program: &Program, trampoline: usize) -> usize {
+    let copies = std::env::var("BATC_COPIES").map_or(4, |it| it.parse().unwrap());
+    let schedule = Schedule::new(program, copies);
+    for (register, offset) in [
+        (COLUMNS, offset_of!(Frame, columns)),
+        (SCRATCH, offset_of!(Frame, scratch)),
+        (TABLE, offset_of!(Frame, table)),
+        (CONSTANTS, offset_of!(Frame, constants)),
+        (SPILL, offset_of!(Frame, spill)),
+        (SAMPLE, offset_of!(Frame, start)),
+    ] {
+        assembler.emit(Code::Mov_r64_rm64, &[register.into(), at(FRAME, offset)]);
+    }
+    assembler.emit(Code::Xor_r64_rm64, &[OFFSET.into(), OFFSET.into()]);
+    let top = assembler.label();
+    let body = Emitter::new(assembler, &schedule).emit_body();
+    let stride = Operand::Immediate((schedule.copies * assembler.lanes()) as i32);
+    assembler.emit(Code::Add_rm64_imm8, &[SAMPLE.into(), stride]);
+    assembler.emit(Code::Add_rm64_imm8, &[OFFSET.into(), stride]);
+    assembler.emit(
+        Code::Cmp_r64_rm64,
+        &[OFFSET.into(), at(FRAME, offset_of!(Frame, length))],
+    );
+    assembler.branch(Code::Jb_rel32_64, top);
+    assembler.emit(Code::VEX_Vzeroupper, &[]);
+    assembler.emit(Code::Retnq, &[]);
+    for detour in body.detours {
+        detour.emit(assembler, trampoline);
+    }
+    body.spill_bytes
+}
