@@ -53,6 +53,24 @@ pub(super) fn number_in(text: &str, point: u8) -> Option<f64> {
     }
 }
 
+/// `text` without its thousands separators, if it is sure that they are such: they are the spaces
+/// that spreadsheets use, or one mark stands before the other, as in `1,202.25`.
+pub(super) fn without_thousands(text: &str) -> Option<String> {
+    const SPACES: [char; 3] = ['\u{A0}', '\u{202F}', '\u{2009}'];
+    let separator = text
+        .chars()
+        .find(|it| SPACES.contains(it) || ['.', ','].contains(it))?;
+    let point = text.find(|it| it != separator && ['.', ','].contains(&it));
+    let (whole, fraction) = match point {
+        Some(at) => text.split_at(at),
+        None => SPACES.contains(&separator).then_some((text, ""))?,
+    };
+    let mut groups = whole.split(separator);
+    let first = groups.next()?.trim_start_matches(['+', '-', '\u{2212}']);
+    let is_grouped = (1..=3).contains(&first.len()) && groups.all(|group| group.len() == 3);
+    is_grouped.then(|| whole.replace(separator, "") + fraction)
+}
+
 /// The decimal marks that a table has used, kept so that `1,234` is never silently misread.
 #[derive(Default)]
 pub(super) struct DecimalMarks {

@@ -3,6 +3,7 @@
 mod cell;
 mod header;
 mod record;
+mod total;
 
 use std::borrow::Cow;
 use std::io::Read;
@@ -13,10 +14,11 @@ use crate::source::is_line_end;
 use crate::stream::Stream;
 use crate::{Diagnostic, Span};
 pub use cell::Cell;
-use cell::{DecimalMarks, number_in};
+use cell::{DecimalMarks, number_in, without_thousands};
 use header::find_header;
 pub use header::{find_column, unknown_column};
 use record::Record;
+use total::Totals;
 
 /// A table with commas, semicolons or tabs, read as it arrives.
 ///
@@ -39,6 +41,7 @@ pub struct TableReader<'a> {
     /// The current row, which stays in the stream until the next is asked for.
     record: Record,
     marks: DecimalMarks,
+    totals: Totals,
 }
 
 impl<'a> TableReader<'a> {
@@ -68,6 +71,7 @@ impl<'a> TableReader<'a> {
             header: span,
             record: Record::new(header.separator),
             marks: DecimalMarks::default(),
+            totals: Totals::default(),
         })
     }
 
@@ -104,6 +108,7 @@ impl<'a> TableReader<'a> {
                 if self.record.separator == b'\t' {
                     self.marks.require_sure_comma()?;
                 }
+                self.totals.refuse_last()?;
                 return Ok(None);
             }
             self.record.read(&mut self.stream, 0)?;
@@ -113,6 +118,7 @@ impl<'a> TableReader<'a> {
             if self.record.fields.len() != self.columns.len() {
                 return Err(self.ragged());
             }
+            self.totals.note(&self.record.fields[0], &self.stream);
             return Ok(Some(Row { table: self }));
         }
     }
@@ -165,20 +171,22 @@ impl<'t> Row<'t> {
         let TableReader { stream, record, .. } = self.table;
         let field = &record.fields[column];
         let raw = &stream.bytes()[field.range.clone()];
-        let allows_comma = record.separator != b',';
-        let point = if allows_comma && raw.contains(&b',') {
-            b','
-        } else {
-            b'.'
-        };
-        if let Some(number) = field.number.or_else(|| whole_decimal(raw, point)) {
+        if let Some(number) = field.number.or_else(|| whole_decimal(raw, self.point(raw))) {
             return self.noted(number, raw, column);
         }
         let text = self.text(column)?;
-        match number_in(&text, point) {
-            Some(number) => self.noted(number, text.as_bytes(), column),
+        let ungrouped = without_thousands(&text);
+        let digits = ungrouped.as_deref().unwrap_or(&text);
+        match number_in(digits, self.point(digits.as_bytes())) {
+            Some(number) => self.noted(number, digits.as_bytes(), column),
             None => Ok(Cell::from_word(text)),
         }
+    }
+
+    /// The decimal mark in `text`, if it is a number.
+    fn point(&self, text: &[u8]) -> u8 {
+        let is_comma = self.table.record.separator != b',' && text.contains(&b',');
+        if is_comma { b',' } else { b'.' }
     }
 
     fn noted(&self, number: f64, text: &[u8], column: usize) -> Result<Cell<'t>, Diagnostic> {

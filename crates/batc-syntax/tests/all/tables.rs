@@ -57,7 +57,7 @@ fn ordinary_files_give_the_clean_result() {
 fn cells_that_are_not_numbers() {
     assert_eq!(read("a,b\nTRUE,#f\n6.5O,inf\n"), "true false <6.5O> <inf>");
     assert_eq!(read("a,b\n\"1,120\",\"x\"\"y\"\n"), "<1,120> <x\"y>");
-    assert_eq!(read("a;b\n1.234,5;Na\n"), "<1.234,5> <Na>");
+    assert_eq!(read("a;b\n1.23,5;Na\n"), "<1.23,5> <Na>");
     assert_eq!(read_bytes(&b"a\n1\n\n\"\"\nNA\n"[..], &["a"]), "1 _ _");
 }
 
@@ -69,6 +69,23 @@ fn a_mark_that_may_separate_thousands_is_not_guessed_at() {
     for text in ["a\tb\n1,120\t2\n", "a;b\n1.120;0,5\n", "a;b\n1,120;0.5\n"] {
         assert!(read(text).starts_with("t:2:1: `1"), "{text:?}");
     }
+}
+
+#[test]
+fn sure_thousands_separators_are_dropped() {
+    assert_eq!(
+        read("a,b\n\"-1,202.25\",\"1.202,25\"\n"),
+        "-1202.25 <1.202,25>"
+    );
+    assert_eq!(read("a;b\n1.000.202,25;1\u{A0}202\n"), "1000202.25 1202");
+    assert!(read("a;b\n1.202;1.202,25\n").starts_with("t:2:1: `1.202` may have"));
+}
+
+#[test]
+fn a_last_row_of_totals_is_not_taken_for_data() {
+    let totals = read("day,a,b\nmon,1,2\nTotal:,1,2\n\n");
+    assert_eq!(totals, "t:3:1: the last row looks like totals");
+    assert_eq!(read("kind,a,b\ntotal,1,2\ntotal,3,4\n"), "1 2 3 4");
 }
 
 #[test]

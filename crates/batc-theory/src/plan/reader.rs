@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::frame::FrameRow;
-use super::row::{Cells, Script};
+use super::row::{Cells, ROW_HINT, Script};
 use super::{Frame, History, Input, Series};
 use crate::{Tape, Theory};
 
@@ -218,7 +218,7 @@ impl Rows {
 
 fn no_row() -> Diagnostic {
     Diagnostic::new("a table needs `--row`, the actions that each of its rows stands for")
-        .hint("name its columns as variables, as in --row '(fwd move) (sonar range)'")
+        .hint(ROW_HINT)
 }
 
 fn no_table() -> Diagnostic {

@@ -33,9 +33,12 @@ impl Theory {
 
     /// Appends the action that `form` writes. A mistake leaves the tape as it was.
     pub fn record_form(&mut self, form: &Form, tape: &mut Tape) -> Result<(), Diagnostic> {
+        if form.list().is_none() {
+            let fault = Diagnostic::at(&form.span, "expected an action, as in (fwd 1)");
+            return Err(fault.hint("an action needs its parentheses, and a table needs `--row`"));
+        }
         let open = OpenAction::new(form);
-        // The space keeps the name `a` apart from the plain action `(a)`.
-        let outline = format!(" {}", open.form);
+        let outline = open.form.to_string();
         self.record_written(outline.as_bytes(), &open.numbers, || Ok(form.clone()), tape)
     }
 

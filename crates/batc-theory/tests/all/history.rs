@@ -290,6 +290,7 @@ fn a_mistake_in_a_table_is_placed_at_its_cause() {
             "f:2:1: a test in `--row` may read only columns",
         ),
         ("(fwd w)", "v\n", "f:1:1: f has no column `w`"),
+        ("", "v\n", "`--row` names no action"),
         ("(fdw v)", "v\n", "--row:1:2: unknown action `fdw`"),
         (
             "(when (given 3))",

@@ -13,6 +13,9 @@ use meaning::Condition;
 
 use super::recipe::Recipe;
 
+pub(super) const ROW_HINT: &str =
+    "a table's columns are variables, as in --row '(fwd move) (sonar range)'";
+
 /// A row of a file or of a frame.
 pub(super) trait Cells {
     fn cell(&self, column: usize) -> Result<Cell<'_>, Diagnostic>;
@@ -58,6 +61,9 @@ impl Script {
     pub fn new(theory: &mut Theory, text: &str) -> Result<Self, Diagnostic> {
         let mut script = Self::default();
         script.add_all(theory, &parse(&Source::new("--row", text))?)?;
+        if script.actions.is_empty() {
+            return Err(Diagnostic::new("`--row` names no action").hint(ROW_HINT));
+        }
         Ok(script)
     }
 
