@@ -52,13 +52,14 @@ pub struct CompiledStage {
 }
 
 pub struct CompiledReadout {
+    pub questions: Vec<crate::Question>,
     pub stages: Vec<CompiledStage>,
     pub outputs: Vec<Output>,
     pub summary: Summary,
 }
 
 /// What some stages ask of a sampler.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Summary {
     /// Roughly the nanoseconds for one sample on one core. It is counted, never timed.
     pub cost: f64,
@@ -129,6 +130,11 @@ impl Engine {
         self.codes.values().map(Code::bytes).sum()
     }
 
+    /// A number that rises whenever it checks or compiles something new.
+    pub fn growth(&self) -> usize {
+        self.theory.arena.node_count() + self.theory.shape_count() + self.moves.len()
+    }
+
     pub fn compiled(&self, id: MoveId) -> &Move {
         &self.moves[id.index()]
     }
@@ -165,6 +171,7 @@ impl Engine {
         let summary = self.summarise(&planned.stages);
         let stages = self.compile_stages(planned.stages)?;
         let readout = Arc::new(CompiledReadout {
+            questions: questions.questions.clone(),
             stages,
             outputs: planned.outputs,
             summary,

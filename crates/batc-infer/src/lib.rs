@@ -15,7 +15,7 @@ mod watch;
 mod words;
 
 pub use answer::{Answer, Estimate, Range, Seconds};
-pub use belief::Belief;
+pub use belief::{Belief, Draws, Lapse};
 pub use engine::{CompiledStage, Engine, Move, MoveId};
 pub use error::Error;
 pub use question::{Asked, Question, Questions};

@@ -33,9 +33,13 @@ impl Engine {
     }
 }
 
-#[derive(Clone)]
+/// It is serialised as part of a saved [`Belief`](crate::Belief).
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Population {
     pub memory: Memory,
+    /// Each sample's ancestor, in rising order, while a smoother traces them. The samples may
+    /// then be resampled, but never moved.
+    pub ancestors: Option<Vec<u32>>,
     /// The log of the mean weight that resampling has taken out of the samples.
     log_removed: f64,
     /// The log of the samples' mean own weight.
@@ -56,6 +60,7 @@ impl Population {
         memory.scalars_mut(FAULT_SCALAR as usize + 1);
         Self {
             memory,
+            ancestors: None,
             log_removed: 0.0,
             log_mean_weight: 0.0,
             log_effective: (samples as f64).ln(),
@@ -219,6 +224,10 @@ impl Population {
     fn resample_if_due(&mut self) {
         if let Some(columns) = self.due.take() {
             self.memory.resample(LOG_WEIGHT, &columns);
+            if let Some(ancestors) = &mut self.ancestors {
+                let parents = self.memory.parents().iter();
+                *ancestors = parents.map(|&it| ancestors[it as usize]).collect();
+            }
             self.log_removed += std::mem::take(&mut self.log_mean_weight);
             self.log_effective = (self.memory.samples() as f64).ln();
             self.is_resampled = true;

@@ -32,10 +32,7 @@ impl Engine {
         questions: &Questions,
         sampling: &Sampling,
     ) -> Result<Vec<Result<Answer, Error>>, Error> {
-        if self.theory.prior_count() > MOST_PRIORS {
-            let message = format!("the uses of `one-of` allow more than {MOST_PRIORS} priors");
-            return Err(Diagnostic::new(message).into());
-        }
+        check_prior_count(&self.theory)?;
         let sampling = Sampling {
             effort: sampling.effort.or_samples(self.theory.samples),
             ..sampling.clone()
@@ -125,8 +122,19 @@ impl Engine {
     }
 }
 
+pub(crate) fn check_prior_count(theory: &batc_theory::Theory) -> Result<(), Diagnostic> {
+    if theory.prior_count() > MOST_PRIORS {
+        let message = format!("the uses of `one-of` allow more than {MOST_PRIORS} priors");
+        return Err(Diagnostic::new(message));
+    }
+    Ok(())
+}
+
 /// One answer for two priors. A prior that the history rules out counts for nothing.
-fn cover(first: Result<Answer, Error>, second: Result<Answer, Error>) -> Result<Answer, Error> {
+pub(crate) fn cover(
+    first: Result<Answer, Error>,
+    second: Result<Answer, Error>,
+) -> Result<Answer, Error> {
     let (mut answer, other) = match (first, second) {
         (Ok(first), Ok(second)) => (first, second),
         (Ok(only), Err(_)) | (Err(_), Ok(only)) => (only.clone(), Answer { samples: 0, ..only }),

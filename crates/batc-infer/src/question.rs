@@ -4,7 +4,7 @@ use batc_syntax::Diagnostic;
 use batc_theory::{Expr, Sort, Theory, guard};
 
 /// A degree of belief or a mean, as text.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Question {
     /// The probability of a test.
     Bel(String),
@@ -55,6 +55,15 @@ impl Questions {
             exprs: checked.values,
             fault: checked.fault,
         })
+    }
+
+    /// Asks for the value of each of these ground expressions, which hold no checks.
+    pub fn values_of(exprs: Vec<Expr>) -> Self {
+        Self {
+            questions: vec![Question::Expect(String::new()); exprs.len()],
+            exprs,
+            fault: Expr::ZERO,
+        }
     }
 
     /// All that answering them evaluates.

@@ -3,6 +3,7 @@
 use fearless_simd::Level;
 use rand::Rng;
 use rand::distr::Open01;
+use serde::{Deserialize, Serialize};
 
 use crate::buffer::{Buffer, TILE};
 use crate::wide::{self, Moments, Random, Resampler, WeightSums, Weights};
@@ -11,7 +12,8 @@ use crate::{JitError, Width};
 /// The cells that kernels work on, and the random state that they draw from.
 ///
 /// A cell that nothing has written holds 0.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(into = "Saved", from = "Saved")]
 pub struct Memory {
     samples: usize,
     pub(crate) level: Level,
@@ -90,6 +92,11 @@ impl Memory {
         &mut self.scalars[..count]
     }
 
+    /// How many columns exist so far.
+    pub fn column_count(&self) -> u32 {
+        self.columns.len() as u32
+    }
+
     /// Makes the first `count` columns exist.
     pub fn reserve_columns(&mut self, count: usize) {
         for index in self.columns.len()..count {
@@ -159,5 +166,42 @@ impl Memory {
     /// For each sample, the one that the last [`Self::resample`] copied it from, in rising order.
     pub fn parents(&self) -> &[u32] {
         self.resampler.parents()
+    }
+}
+
+/// A [`Memory`] without its caches, and without what depends on the machine.
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    samples: usize,
+    scalars: Vec<f64>,
+    columns: Vec<Vec<f64>>,
+    random: Random,
+}
+
+impl From<Memory> for Saved {
+    fn from(memory: Memory) -> Self {
+        let columns = (0..memory.column_count()).map(|index| memory.column(index).to_vec());
+        Self {
+            samples: memory.samples,
+            columns: columns.collect(),
+            scalars: memory.scalars,
+            random: memory.random,
+        }
+    }
+}
+
+impl From<Saved> for Memory {
+    fn from(saved: Saved) -> Self {
+        let mut memory = Self {
+            scalars: saved.scalars,
+            random: saved.random,
+            ..Self::new(saved.samples, 0, 0)
+        };
+        for (index, values) in (0..).zip(saved.columns) {
+            for (cell, value) in memory.column_mut(index).iter_mut().zip(values) {
+                *cell = value;
+            }
+        }
+        memory
     }
 }

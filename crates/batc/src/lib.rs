@@ -13,6 +13,7 @@
 //! ```
 #![warn(missing_docs)]
 
+mod belief;
 #[doc(hidden)]
 pub mod cli;
 mod compile;
@@ -23,6 +24,7 @@ pub use batc_infer::{Answer, Effort, Error, Estimate, Question, Range, Sampling,
 pub use batc_passes::Method;
 pub use batc_syntax::{Diagnostic, Source};
 pub use batc_theory::{Column, Frame, History, Input};
+pub use belief::{Belief, Value};
 pub use compile::{ActionReport, Emit, Report};
 pub use query::Query;
 pub use theory::Theory;

@@ -1,7 +1,7 @@
 //! Loading a theory.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
 use batc_infer::{Asked, Engine, Questions};
@@ -9,6 +9,7 @@ use batc_syntax::{Form, parse};
 use batc_theory::{Scope, Settings};
 use rustc_hash::FxHashMap;
 
+use crate::belief::Workshop;
 use crate::{Diagnostic, Error, Question, Source};
 
 /// A checked theory, and the machine code made for it so far. Clones share both.
@@ -18,6 +19,7 @@ pub struct Theory(Arc<Shared>);
 struct Shared {
     sources: Vec<Arc<Source>>,
     session: Mutex<Session>,
+    workshop: OnceLock<Arc<Workshop>>,
 }
 
 /// What the calls on one theory share.
@@ -102,7 +104,13 @@ impl Theory {
         Ok(Self(Arc::new(Shared {
             sources,
             session: Mutex::new(session),
+            workshop: OnceLock::new(),
         })))
+    }
+
+    /// What its online beliefs share, once there is one.
+    pub(crate) fn workshop(&self) -> &OnceLock<Arc<Workshop>> {
+        &self.0.workshop
     }
 
     pub(crate) fn session(&self) -> MutexGuard<'_, Session> {

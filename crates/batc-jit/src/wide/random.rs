@@ -3,8 +3,10 @@
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2};
 
 use fearless_simd::{Level, dispatch, f32x16, f64x8, i32x16, prelude::*, u32x16, u64x8};
-use rand::rngs::{SmallRng, StdRng};
+use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+use serde::{Deserialize, Serialize};
 
 use super::polynomial;
 use crate::buffer::TILE;
@@ -31,10 +33,10 @@ const SINE: [f32; 5] = [
 /// cos(pi t), likewise.
 const COSINE: [f32; 5] = [0.99999994, -4.934793, 4.0584106, -1.3318729, 0.21968243];
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Random {
     state: [[u64; 8]; 4],
-    scalar: SmallRng,
+    scalar: Xoshiro256PlusPlus,
 }
 
 impl Random {
@@ -46,12 +48,12 @@ impl Random {
         let mut source = StdRng::from_seed(key);
         Self {
             state: source.random(),
-            scalar: SmallRng::from_rng(&mut source),
+            scalar: Xoshiro256PlusPlus::from_rng(&mut source),
         }
     }
 
     /// The generator for draws that are made one at a time.
-    pub fn scalar(&mut self) -> &mut SmallRng {
+    pub fn scalar(&mut self) -> &mut Xoshiro256PlusPlus {
         &mut self.scalar
     }
 

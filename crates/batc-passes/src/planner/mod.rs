@@ -33,6 +33,11 @@ impl LayoutId {
     pub fn number(self) -> u32 {
         self.0
     }
+
+    /// The layout with this [number](Self::number), in a planner that has done the same work.
+    pub fn from_number(number: u32) -> Self {
+        Self(number)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

@@ -1,0 +1,377 @@
+//! The islands that carry a belief under one prior.
+
+use std::sync::Arc;
+
+use batc_passes::{LayoutId, Method, Spread, StepId};
+use batc_theory::Tape;
+use rayon::ThreadPool;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::Setup;
+use crate::engine::{CompiledReadout, Summary};
+use crate::error::{Failure, Stop};
+use crate::population::{Population, Program};
+use crate::route::{Leg, Route};
+use crate::sampler::{Halt, filter_replicates};
+use crate::tally::Tally;
+use crate::{Answer, Engine, Error, Questions, words};
+
+/// Waking threads pays for more than this many nanoseconds of work.
+const WORTH_THREADS: f64 = 5e4;
+/// Islands that have died are replaced each time that this many more actions have passed.
+const REVIVE_EVERY: usize = 256;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Filter {
+    /// The number of the layout after all that has been caught up with.
+    layout: u32,
+    /// The living ones. Until something varies, one island of one sample.
+    pub islands: Vec<Population>,
+    /// How many islands there were before any died.
+    width: usize,
+    /// The log of the share of the evidence that did not go with islands since replaced.
+    log_kept: f64,
+    summary: Summary,
+    #[serde(skip)]
+    backlog: Vec<Planned>,
+}
+
+/// A line of actions, and what is asked after it.
+#[derive(Clone)]
+struct Planned {
+    legs: Vec<Leg>,
+    argument_count: usize,
+    end: LayoutId,
+    summary: Summary,
+    readout: Option<Arc<CompiledReadout>>,
+}
+
+/// A planned line, ready to run.
+struct Line<'t> {
+    route: Route<'t>,
+    /// The position in the history of its first action.
+    first: usize,
+    readout: Option<Arc<CompiledReadout>>,
+}
+
+/// What became of one island along some lines.
+struct Passage {
+    tallies: Vec<Tally>,
+    stop: Option<Stop>,
+}
+
+/// Whether only the weight ran out, as against something being wrong.
+pub fn is_death(stop: &Stop) -> bool {
+    matches!(stop.failure, Failure::Impossible | Failure::NoSurvivor)
+}
+
+impl Filter {
+    pub fn begin(
+        engine: &mut Engine,
+        setup: &Setup,
+        method: Method,
+        prior: usize,
+    ) -> Result<Self, Error> {
+        let steps = engine.steps.of_prior(&mut engine.theory, prior)?;
+        let start = engine.planner.start(method);
+        let route = engine.route(start, &steps, None)?;
+        let mut filter = Self {
+            layout: route.end.number(),
+            islands: vec![Population::new(1, setup.seed, 0)],
+            width: 1,
+            log_kept: 0.0,
+            summary: Summary::default(),
+            backlog: Vec::new(),
+        };
+        filter.widen_for(route.summary, setup);
+        let pool = filter.pool(engine, setup, route.summary);
+        let program = engine.program();
+        let passages = on_each(&mut filter.islands, pool.as_deref(), |island| Passage {
+            tallies: Vec::new(),
+            stop: island.begin(program, &route, &setup.watch).err(),
+        });
+        let buried = filter.bury(&passages);
+        buried.map_err(|stop| stop.into_error(&mut engine.theory, |_, _| String::new()))?;
+        // The evidence is counted from the end of the prior, whatever was lost before it.
+        filter.revive(setup, 0);
+        filter.log_kept = 0.0;
+        Ok(filter)
+    }
+
+    /// The layout after all that is planned.
+    pub fn layout(&self) -> LayoutId {
+        let last = self.backlog.last();
+        last.map_or(LayoutId::from_number(self.layout), |it| it.end)
+    }
+
+    pub fn varies(&self) -> bool {
+        self.summary.varies()
+    }
+
+    pub fn outline(&self) -> Self {
+        Self {
+            islands: Vec::new(),
+            backlog: Vec::new(),
+            ..*self
+        }
+    }
+
+    /// Whether answering can neither widen it nor leave a failed check behind.
+    pub fn reads_in_place(
+        &self,
+        engine: &mut Engine,
+        questions: &Questions,
+    ) -> Result<bool, Error> {
+        let readout = engine.readout(self.layout(), questions)?;
+        let is_plain = |stage: &batc_passes::Stage| stage.fault.max(stage.weight) == Spread::Absent;
+        let would_widen = readout.summary.varies() && !self.varies();
+        Ok(!would_widen && readout.stages.iter().all(|it| is_plain(&it.plan)))
+    }
+
+    /// `steps` are those of `tape`.
+    pub fn plan(
+        &mut self,
+        engine: &mut Engine,
+        steps: &[StepId],
+        tape: &Tape,
+        questions: Option<&Questions>,
+    ) -> Result<(), Error> {
+        let route = engine.route(self.layout(), steps, Some(tape))?;
+        let readout = questions.map(|it| engine.readout(route.end, it));
+        self.push(route, readout.transpose()?);
+        Ok(())
+    }
+
+    pub fn push(&mut self, route: Route, readout: Option<Arc<CompiledReadout>>) {
+        self.backlog.push(Planned {
+            argument_count: route.arguments.len(),
+            legs: route.legs,
+            end: route.end,
+            summary: route.summary,
+            readout,
+        });
+    }
+
+    /// Takes back the line that was planned last.
+    pub fn unplan(&mut self) {
+        self.backlog.pop();
+    }
+
+    /// Runs the backlog, whose numbers are `arguments` and whose first action is the history's
+    /// `first`. The result does not depend on how lines are split between calls.
+    pub fn catch_up(
+        &mut self,
+        engine: &mut Engine,
+        setup: &Setup,
+        arguments: &[f64],
+        first: usize,
+        answer: &mut dyn FnMut(Answer),
+    ) -> Result<(), Stop> {
+        self.layout = self.layout().number();
+        let lines = self.take_backlog(arguments, first);
+        let mut rest = lines.as_slice();
+        while !rest.is_empty() && !self.islands.is_empty() {
+            self.widen_for(rest[0].summary(), setup);
+            let alike;
+            (alike, rest) = rest.split_at(self.count_alike(rest));
+            self.run(engine, setup, alike, answer)?;
+            if let Some(last) = alike.last().filter(|it| it.ends_period()) {
+                self.revive(setup, last.end());
+            }
+        }
+        Ok(())
+    }
+
+    fn take_backlog<'t>(&mut self, mut arguments: &'t [f64], mut first: usize) -> Vec<Line<'t>> {
+        let line = |planned: Planned| {
+            let route = Route {
+                legs: planned.legs,
+                arguments: arguments
+                    .split_off(..planned.argument_count)
+                    .unwrap_or_default(),
+                end: planned.end,
+                summary: planned.summary,
+            };
+            let line = Line {
+                route,
+                first,
+                readout: planned.readout,
+            };
+            first = line.end();
+            line
+        };
+        self.backlog.drain(..).map(line).collect()
+    }
+
+    /// How many of `lines` can run before the islands must be widened or replaced.
+    fn count_alike(&self, lines: &[Line]) -> usize {
+        let boundary = if self.varies() {
+            lines.iter().position(Line::ends_period).map(|it| it + 1)
+        } else {
+            lines.iter().position(|it| it.summary().varies())
+        };
+        boundary.unwrap_or(lines.len())
+    }
+
+    fn run(
+        &mut self,
+        engine: &mut Engine,
+        setup: &Setup,
+        lines: &[Line],
+        answer: &mut dyn FnMut(Answer),
+    ) -> Result<(), Stop> {
+        let mut work = Summary::default();
+        lines.iter().for_each(|line| work.add(line.summary()));
+        let pool = self.pool(engine, setup, work);
+        let program = engine.program();
+        let passages = on_each(&mut self.islands, pool.as_deref(), |island| {
+            let mut tallies = Vec::new();
+            let stop = pass(island, program, setup, lines, &mut tallies).err();
+            Passage { tallies, stop }
+        });
+        self.summary.add(work);
+        let mut asked: Vec<_> = lines
+            .iter()
+            .filter(|it| it.readout.is_some())
+            .enumerate()
+            .collect();
+        asked.truncate(answered_count(&passages));
+        let answers = on_each(&mut asked, pool.as_deref(), |&mut (index, line)| {
+            let tallies = passages.iter().filter_map(|it| it.tallies.get(index));
+            self.answer(setup, line, &tallies.cloned().collect::<Vec<_>>())
+        });
+        answers.into_iter().flatten().for_each(answer);
+        self.bury(&passages)
+    }
+
+    fn answer(&self, setup: &Setup, line: &Line, living: &[Tally]) -> Option<Answer> {
+        let readout = line.readout.as_ref()?;
+        let (halt, tally) = match living {
+            [only] if !self.varies() => (Halt::Exact, only),
+            _ => (Halt::Done, &Tally::of_replicates(living)),
+        };
+        Some(Answer {
+            results: tally.estimates(&readout.questions, &readout.outputs),
+            log_evidence: tally.log_evidence() + self.log_share(living.len()),
+            actions: line.end(),
+            samples: if self.varies() { tally.samples } else { 0 },
+            seed: setup.seed,
+            method: words::method(halt, self.summary.weighs, tally),
+            ..Answer::default()
+        })
+    }
+
+    /// What the evidence of the living islands lacks for those that died.
+    fn log_share(&self, living: usize) -> f64 {
+        match living == self.width {
+            true => self.log_kept,
+            false => self.log_kept + (living as f64 / self.width as f64).ln(),
+        }
+    }
+
+    fn pool(&self, engine: &mut Engine, setup: &Setup, work: Summary) -> Option<Arc<ThreadPool>> {
+        let is_worthwhile = work.cost * setup.samples as f64 > WORTH_THREADS;
+        is_worthwhile.then(|| engine.pool(setup.threads)).flatten()
+    }
+
+    /// Goes from one sample to many, if `coming` is the first thing to vary.
+    pub fn widen_for(&mut self, coming: Summary, setup: &Setup) {
+        if let Some(only) = self.islands.first()
+            && coming.varies()
+            && !self.varies()
+        {
+            let count = filter_replicates(setup.samples);
+            let size = |index| setup.samples / count + u64::from(index < setup.samples % count);
+            let spread = |index| only.spread(size(index) as usize, setup.seed, index);
+            self.islands = (0..count).map(spread).collect();
+            self.width = self.islands.len();
+            self.summary.add(coming);
+        }
+    }
+
+    /// Drops the islands that died, unless all did.
+    fn bury(&mut self, passages: &[Passage]) -> Result<(), Stop> {
+        let stops = || passages.iter().filter_map(|it| it.stop);
+        if let Some(fault) = stops()
+            .filter(|it| !is_death(it))
+            .min_by_key(|it| it.moment)
+        {
+            return Err(fault);
+        }
+        if stops().count() == passages.len() {
+            return stops().max_by_key(|it| it.moment).map_or(Ok(()), Err);
+        }
+        let mut fates = passages.iter();
+        self.islands
+            .retain(|_| fates.next().is_some_and(|it| it.stop.is_none()));
+        Ok(())
+    }
+
+    /// Fills the places of dead islands with copies of living ones, which go their own ways.
+    /// A long stream of hard evidence would otherwise pick them off one by one.
+    fn revive(&mut self, setup: &Setup, position: usize) {
+        let living = self.islands.len();
+        self.log_kept = self.log_share(living);
+        for place in living..self.width {
+            let mut copy = self.islands[place % living].clone();
+            let stream = 1 << 62 | (position as u64) << 8 | place as u64;
+            copy.memory.reseed(setup.seed, stream);
+            self.islands.push(copy);
+        }
+    }
+}
+
+impl Line<'_> {
+    fn end(&self) -> usize {
+        self.first + self.route.legs.len()
+    }
+
+    fn ends_period(&self) -> bool {
+        self.first / REVIVE_EVERY != self.end() / REVIVE_EVERY
+    }
+
+    fn summary(&self) -> Summary {
+        let mut summary = self.route.summary;
+        self.readout.iter().for_each(|it| summary.add(it.summary));
+        summary
+    }
+}
+
+fn pass(
+    island: &mut Population,
+    program: Program,
+    setup: &Setup,
+    lines: &[Line],
+    tallies: &mut Vec<Tally>,
+) -> Result<(), Stop> {
+    for line in lines {
+        island.follow(program, &line.route, line.first, &setup.watch)?;
+        if let Some(readout) = &line.readout {
+            tallies.push(island.read(program, readout)?);
+        }
+    }
+    Ok(())
+}
+
+/// Answers go on while any island lives, but not past a fault.
+fn answered_count(passages: &[Passage]) -> usize {
+    let faulty = passages
+        .iter()
+        .filter(|it| it.stop.is_some_and(|stop| !is_death(&stop)));
+    let count = |passage: &Passage| passage.tallies.len();
+    let furthest = || passages.iter().map(count).max();
+    faulty.map(count).min().or_else(furthest).unwrap_or(0)
+}
+
+/// The results of `work`, in order.
+pub fn on_each<T: Send, R: Send>(
+    items: &mut [T],
+    pool: Option<&ThreadPool>,
+    work: impl Fn(&mut T) -> R + Sync + Send,
+) -> Vec<R> {
+    match pool.filter(|_| items.len() > 1) {
+        Some(pool) => pool.install(|| items.par_iter_mut().map(work).collect()),
+        None => items.iter_mut().map(work).collect(),
+    }
+}
