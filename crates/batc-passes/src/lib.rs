@@ -2,10 +2,12 @@
 
 mod live;
 mod planner;
+mod regress;
 mod steps;
 mod transitions;
 
 pub use live::{Live, Liveness, Pruned};
 pub use planner::*;
+pub use regress::{Dimension, Integrand, Regression};
 pub use steps::{StepId, Steps};
 pub use transitions::Transitions;

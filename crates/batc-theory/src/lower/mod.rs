@@ -16,4 +16,4 @@ pub(crate) use ground::Grounding;
 pub use logarithm::{factors, log_terms};
 pub use prior::Start;
 pub use solve::{Position, Solved, solve_factor};
-pub use transition::{Reading, Transition};
+pub use transition::{Consequences, Reading, Transition};

@@ -25,6 +25,15 @@ pub struct Reading {
     pub value: Expr,
 }
 
+/// A ground action as its clauses give it, without checks. An unobserved argument is still the
+/// action's parameter; nature's choice is a draw.
+#[derive(Clone, Debug)]
+pub struct Consequences {
+    pub updates: Vec<Update>,
+    pub likelihood: Expr,
+    pub possible: Expr,
+}
+
 impl Transition {
     /// The action as part of a history, which conditions on its having been possible.
     pub fn into_step(mut self, arena: &mut Arena) -> Step {
@@ -46,13 +55,7 @@ impl Theory {
 
     /// Lowers a call whose arguments are any expressions without free variables, or unobserved.
     pub fn transition(&mut self, call: &Call) -> Result<Transition, Diagnostic> {
-        let arguments = call.arguments.iter().map(|&it| self.ground(it));
-        let call = Call {
-            action: call.action,
-            arguments: arguments.collect::<Result<_, _>>()?,
-        };
-        let mut direct = self.direct(&call)?;
-        self.apply_rules(&mut direct)?;
+        let (call, direct) = self.with_rules(call)?;
         let (drawn, weights) = self.draw_unobserved(&call, direct.likelihood)?;
         let site = self.action(call.action).likelihood_site;
         let log_weights = log_terms(&mut self.arena, &weights, site);
@@ -62,6 +65,35 @@ impl Theory {
         };
         let readings = self.unobserved(&call).into_iter().map(reading).collect();
         Ok(self.assemble(direct, log_weights, readings, &drawn))
+    }
+
+    /// What a call does and weighs, before any density has become a draw.
+    pub fn consequences(&mut self, call: &Call) -> Result<Consequences, Diagnostic> {
+        let (_, direct) = self.with_rules(call)?;
+        let (targets, mut roots): (Vec<Expr>, Vec<Expr>) = direct.values.into_iter().unzip();
+        roots.extend([direct.likelihood, direct.possible]);
+        let roots = self.arena.strip_checks(&roots);
+        let updates = targets
+            .iter()
+            .zip(&roots)
+            .map(|(&target, &value)| Update { target, value });
+        Ok(Consequences {
+            updates: updates.filter(|it| it.target != it.value).collect(),
+            likelihood: roots[targets.len()],
+            possible: roots[targets.len() + 1],
+        })
+    }
+
+    /// The ground call, and its direct and indirect effects.
+    fn with_rules(&mut self, call: &Call) -> Result<(Call, Direct), Diagnostic> {
+        let arguments = call.arguments.iter().map(|&it| self.ground(it));
+        let call = Call {
+            action: call.action,
+            arguments: arguments.collect::<Result<_, _>>()?,
+        };
+        let mut direct = self.direct(&call)?;
+        self.apply_rules(&mut direct)?;
+        Ok((call, direct))
     }
 
     /// The draw of each unobserved argument, and the factors of the likelihood that are left.
