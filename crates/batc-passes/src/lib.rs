@@ -1,11 +1,14 @@
 //! Passes from expression to expression, and from step to step.
 
+mod invert;
+mod linear;
 mod live;
 mod planner;
 mod regress;
 mod steps;
 mod transitions;
 
+pub use invert::{Invertibility, context_obstacle, invertibility};
 pub use live::{Live, Liveness, Pruned};
 pub use planner::*;
 pub use regress::{Dimension, Integrand, Regression};

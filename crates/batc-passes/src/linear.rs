@@ -82,7 +82,11 @@ struct Collector {
 pub fn collect_terms(arena: &mut Arena, roots: &[Expr]) -> Vec<Expr> {
     let nodes = arena.children_first(roots);
     let mut collector = Collector {
-        most_terms: if nodes.len() > LARGE { FEW_TERMS } else { MOST_TERMS },
+        most_terms: if nodes.len() > LARGE {
+            FEW_TERMS
+        } else {
+            MOST_TERMS
+        },
         sums: ExprMap::default(),
         images: ExprMap::default(),
     };
@@ -103,7 +107,10 @@ pub fn collect_terms(arena: &mut Arena, roots: &[Expr]) -> Vec<Expr> {
 
 impl Collector {
     fn image(&mut self, arena: &mut Arena, node: Expr) -> Expr {
-        *self.images.entry(node).or_insert_with(|| self.sums[&node].expr(arena))
+        *self
+            .images
+            .entry(node)
+            .or_insert_with(|| self.sums[&node].expr(arena))
     }
 
     fn sum(&self, arena: &Arena, node: Expr) -> Sum {
@@ -113,7 +120,8 @@ impl Collector {
 
     fn as_sum(&self, arena: &Arena, node: Expr) -> Option<Sum> {
         use Function::*;
-        let (Op::Call(function @ (Add | Sub | Neg | Mul | Div)), operands) = arena.view(node) else {
+        let (Op::Call(function @ (Add | Sub | Neg | Mul | Div)), operands) = arena.view(node)
+        else {
             return None;
         };
         let sums: Vec<Sum> = operands.iter().map(|&it| self.sum(arena, it)).collect();
@@ -137,12 +145,21 @@ impl Collector {
         if !self.sums.contains_key(&left) && !self.sums.contains_key(&right) {
             return None;
         }
-        let gap = self.sum(arena, left).plus(&self.sum(arena, right).map(|it| -it));
+        let gap = self
+            .sum(arena, left)
+            .plus(&self.sum(arena, right).map(|it| -it));
         let [(term, coefficient)] = gap.terms[..] else {
             return None;
         };
         let bound = arena.real(-gap.constant / coefficient + 0.0);
         let is_turned = coefficient < 0.0 && test != Equal;
-        Some(arena.call(test, &if is_turned { [bound, term] } else { [term, bound] }))
+        Some(arena.call(
+            test,
+            &if is_turned {
+                [bound, term]
+            } else {
+                [term, bound]
+            },
+        ))
     }
 }

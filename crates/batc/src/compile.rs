@@ -1,9 +1,10 @@
 //! Checks and compiles every action, and shows the stages.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use batc_infer::{Engine, MoveId};
-use batc_passes::{LayoutId, StepId};
+use batc_passes::{Invertibility, LayoutId, StepId, context_obstacle, invertibility};
 use batc_theory::{ActionId, Call, Expr, Op, Sort, SymbolId, Tape};
 use serde::Serialize;
 
@@ -21,10 +22,47 @@ pub struct Report {
 }
 
 /// What compiling one action found.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct ActionReport {
     /// The action's name.
     pub name: String,
+    /// Whether the state before it follows from the state after it, given its arguments and draws.
+    pub invertible: bool,
+    /// What being invertible asks of the arguments, if anything.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub invertible_when: Option<String>,
+    /// Each changed fluent's old value over the new state, where it has a short formula.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub inverse: BTreeMap<String, String>,
+    /// Why it is not invertible.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_invertible_because: Option<String>,
+    /// Whether the initial belief fixes each other fluent that an effect reads, and each fluent
+    /// that the likelihood branches on.
+    pub context_complete: bool,
+    /// Why it is not context-complete.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_context_complete_because: Option<String>,
+}
+
+impl ActionReport {
+    fn of(theory: &mut batc_theory::Theory, action: ActionId) -> Result<Self, Error> {
+        let obstacle = context_obstacle(theory, action)?;
+        let mut report = Self {
+            name: theory.action_name(action).to_owned(),
+            context_complete: obstacle.is_none(),
+            not_context_complete_because: obstacle,
+            ..Self::default()
+        };
+        match invertibility(theory, action)? {
+            Invertibility::Invertible { condition, inverse } => {
+                (report.invertible, report.invertible_when) = (true, condition);
+                report.inverse.extend(inverse);
+            }
+            Invertibility::Lossy { reason } => report.not_invertible_because = Some(reason),
+        }
+        Ok(report)
+    }
 }
 
 /// A stage of compilation.
@@ -52,13 +90,12 @@ impl Theory {
         units(engine)?;
         let actions = written_actions(&engine.theory)
             .into_iter()
-            .map(|id| ActionReport {
-                name: engine.theory.action_name(id).to_owned(),
-            });
+            .map(|id| ActionReport::of(&mut engine.theory, id))
+            .collect::<Result<_, _>>()?;
         Ok(Report {
             fluents: engine.theory.vocabulary.fluents.keys().cloned().collect(),
             code_bytes: engine.code_bytes(),
-            actions: actions.collect(),
+            actions,
         })
     }
 

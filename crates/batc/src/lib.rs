@@ -17,7 +17,9 @@ mod belief;
 #[doc(hidden)]
 pub mod cli;
 mod compile;
+mod native;
 mod query;
+mod regress;
 mod theory;
 
 pub use batc_infer::{Answer, Effort, Error, Estimate, Question, Range, Sampling, Seconds, Watch};
@@ -26,5 +28,7 @@ pub use batc_syntax::{Diagnostic, Source};
 pub use batc_theory::{Column, Frame, History, Input};
 pub use belief::{Belief, Value};
 pub use compile::{ActionReport, Emit, Report};
+pub use native::NativeObject;
 pub use query::Query;
+pub use regress::Regressed;
 pub use theory::Theory;

@@ -57,8 +57,13 @@ pub fn is_never_zero(arena: &Arena, expr: Expr) -> bool {
     let mut seen = batc_theory::ExprSet::default();
     while let Some(next) = pending.pop() {
         if is_branch(next) {
-            pending.extend(arena.operands(next)[1..].iter().filter(|&&it| seen.insert(it)));
-        } else if arena.op(next) != Op::Call(Function::Exp) && !bounds.of(arena, next).excludes(0.0) {
+            pending.extend(
+                arena.operands(next)[1..]
+                    .iter()
+                    .filter(|&&it| seen.insert(it)),
+            );
+        } else if arena.op(next) != Op::Call(Function::Exp) && !bounds.of(arena, next).excludes(0.0)
+        {
             return false;
         }
     }
@@ -73,9 +78,15 @@ impl Dependence {
         };
         let is_draw = |it| matches!(arena.op(it), Op::Draw(_));
         for node in arena.children_first_where(&[expr], |it| it > unknown && !is_draw(it)) {
-            if arena.operands(node).iter().any(|&it| dependence.affects(it)) {
+            if arena
+                .operands(node)
+                .iter()
+                .any(|&it| dependence.affects(it))
+            {
                 let form = dependence.combine(arena, node);
-                dependence.forms.insert(node, form.unwrap_or(Form::of_core(node)));
+                dependence
+                    .forms
+                    .insert(node, form.unwrap_or(Form::of_core(node)));
             }
         }
         dependence
@@ -163,12 +174,17 @@ impl Dependence {
                 isolated.undo_power(arena, inner, arena.constant(power)?)?;
             }
             (Expt, &[base, power]) => {
-                let rate = arena.constant(base).map(f64::ln).filter(|it| it.is_normal())?;
+                let rate = arena
+                    .constant(base)
+                    .map(f64::ln)
+                    .filter(|it| it.is_normal())?;
                 isolated.then(arena, |y| (y.ln() / rate, 1.0 / (y * rate.abs())));
                 return Some(power);
             }
             (Div, &[top, inner]) if !self.affects(top) => {
-                isolated.divisors.extend((!is_never_zero(arena, top)).then_some(top));
+                isolated
+                    .divisors
+                    .extend((!is_never_zero(arena, top)).then_some(top));
                 isolated.then(arena, |y| (y.with(top) / y, y.with(top).abs() / y.square()));
                 return Some(inner);
             }
@@ -206,7 +222,8 @@ impl Isolated {
         if arena.constant(form.slope).is_some_and(|it| !it.is_normal()) {
             return None;
         }
-        self.divisors.extend((!is_never_zero(arena, form.slope)).then_some(form.slope));
+        self.divisors
+            .extend((!is_never_zero(arena, form.slope)).then_some(form.slope));
         self.then(arena, |y| {
             let (slope, offset) = (y.with(form.slope), y.with(form.offset));
             ((y - offset) / slope, 1.0 / slope.abs())
@@ -227,7 +244,11 @@ impl Isolated {
             let size = if is_positive { y } else { y.abs() };
             let value = size.binary(Function::Expt, root);
             let derivative = root.abs() * size.binary(Function::Expt, root - 1.0);
-            let value = if is_positive { value } else { y.below(0.0).select(-value, value) };
+            let value = if is_positive {
+                value
+            } else {
+                y.below(0.0).select(-value, value)
+            };
             (value, derivative)
         });
         Some(())
@@ -248,8 +269,12 @@ pub fn is_monotone(arena: &Arena, expr: Expr, dependence: &Dependence) -> bool {
             _ if form.core != node && form.power % 2.0 == 1.0 && slope.excludes(0.0) => {
                 of(&form.core).map(|up| up == (slope.low > 0.0))
             }
-            (Op::Call(Add), [a, b]) if !is_free(a) && !is_free(b) => of(a).filter(|&it| Some(it) == of(b)),
-            (Op::Call(Sub), [a, b]) if !is_free(a) && !is_free(b) => of(a).filter(|&it| Some(!it) == of(b)),
+            (Op::Call(Add), [a, b]) if !is_free(a) && !is_free(b) => {
+                of(a).filter(|&it| Some(it) == of(b))
+            }
+            (Op::Call(Sub), [a, b]) if !is_free(a) && !is_free(b) => {
+                of(a).filter(|&it| Some(!it) == of(b))
+            }
             (Op::Call(If), [test, a, b]) if is_free(test) => of(a).filter(|&it| Some(it) == of(b)),
             (Op::Call(Exp | Log | Sqrt | Atan | Asin), [a]) => of(a),
             (Op::Call(Expt), [a, power]) => {

@@ -10,7 +10,7 @@ mod system;
 use batc_theory::{Arena, Contents, Expr, ExprMap, ExprSet, Function, Op, Sort, Theory, Update};
 use indexmap::IndexMap;
 
-pub(crate) use isolate::{Dependence, Isolated, times};
+use isolate::Dependence;
 pub use report::{Invertibility, context_obstacle, invertibility};
 
 /// What the state after an action says about the one before.
@@ -107,7 +107,11 @@ fn solve_alone(
     };
     let is_draw = |it: &&Expr| matches!(theory.arena.op(**it), Op::Draw(_));
     let nodes = theory.arena.children_first(&[equation.value]);
-    if nodes.iter().filter(is_draw).any(|&it| theory.arena.mentions(it, unknown)) {
+    if nodes
+        .iter()
+        .filter(is_draw)
+        .any(|&it| theory.arena.mentions(it, unknown))
+    {
         return false;
     }
     let solution = match theory.sort_of(unknown) {

@@ -34,8 +34,13 @@ pub fn invertibility(theory: &mut Theory, action: ActionId) -> Result<Invertibil
         let changed: Vec<Expr> = updates.iter().map(|it| it.target).collect();
         let inverse = invert(theory, &changed, &updates);
         if let Some(&lost) = inverse.lost.first() {
-            let value = updates.iter().find(|it| it.target == lost).map(|it| it.value);
-            let is_read = updates.iter().any(|it| theory.arena.mentions(it.value, lost));
+            let value = updates
+                .iter()
+                .find(|it| it.target == lost)
+                .map(|it| it.value);
+            let is_read = updates
+                .iter()
+                .any(|it| theory.arena.mentions(it.value, lost));
             let name = theory.spell(lost);
             let reason = match value.and_then(|it| brief(theory, it)) {
                 _ if !is_read => format!("`{name}` is overwritten"),
@@ -80,15 +85,24 @@ fn brief(theory: &Theory, expr: Expr) -> Option<String> {
 
 /// Why the action is not context-complete, unless it is: the initial belief must fix each other
 /// fluent that an effect reads, and each fluent that the likelihood branches on.
-pub fn context_obstacle(theory: &mut Theory, action: ActionId) -> Result<Option<String>, Diagnostic> {
+pub fn context_obstacle(
+    theory: &mut Theory,
+    action: ActionId,
+) -> Result<Option<String>, Diagnostic> {
     for call in sample_calls(theory, action) {
-        let Consequences { updates, likelihood, .. } = theory.consequences(&call)?;
+        let Consequences {
+            updates,
+            likelihood,
+            ..
+        } = theory.consequences(&call)?;
         for update in updates {
             let mut read = theory.arena.find(&[update.value], Contents::STATE);
             read.retain(|&it| it != update.target);
             if let Some(other) = first_uncertain(theory, read)? {
                 let (name, other) = (theory.spell(update.target), theory.spell(other));
-                return Ok(Some(format!("`{name}` depends on `{other}`, which is not known")));
+                return Ok(Some(format!(
+                    "`{name}` depends on `{other}`, which is not known"
+                )));
             }
         }
         let test_of = |node: Expr| match theory.arena.view(node) {
@@ -100,7 +114,9 @@ pub fn context_obstacle(theory: &mut Theory, action: ActionId) -> Result<Option<
         let read = theory.arena.find(&tests, Contents::STATE);
         if let Some(fluent) = first_uncertain(theory, read)? {
             let name = theory.spell(fluent);
-            return Ok(Some(format!("its likelihood branches on `{name}`, which is not known")));
+            return Ok(Some(format!(
+                "its likelihood branches on `{name}`, which is not known"
+            )));
         }
     }
     Ok(None)
@@ -152,5 +168,8 @@ fn sample_calls(theory: &mut Theory, action: ActionId) -> Vec<Call> {
         let arguments = choices.iter().map(pick).collect();
         Call { action, arguments }
     };
-    (0..count).step_by(count / MOST_CALLS + 1).map(call).collect()
+    (0..count)
+        .step_by(count / MOST_CALLS + 1)
+        .map(call)
+        .collect()
 }

@@ -32,10 +32,16 @@ pub fn solve(
     }
     // A rotation's determinant is 1 whatever its angle, which only its values show.
     let values = [0, 1, 2].map(|point| typical(arena, determinant, point).abs());
-    let is_constant = values.iter().all(|it| (it - values[0]).abs() <= 1e-9 * values[0]);
-    inverse.divisors.extend((!is_constant).then_some(determinant));
+    let is_constant = values
+        .iter()
+        .all(|it| (it - values[0]).abs() <= 1e-9 * values[0]);
+    inverse
+        .divisors
+        .extend((!is_constant).then_some(determinant));
     let solutions = rows.iter().map(|row| Some(row[unknowns.len()]));
-    inverse.before.extend(unknowns.iter().copied().zip(solutions));
+    inverse
+        .before
+        .extend(unknowns.iter().copied().zip(solutions));
     Some(())
 }
 
@@ -81,5 +87,7 @@ fn typical(arena: &Arena, expr: Expr, point: usize) -> f64 {
         let turns = (leaf.index() * (point + 1) + point) as f64 * std::f64::consts::SQRT_2;
         0.1 + 0.8 * turns.fract()
     };
-    arena.constant(expr).unwrap_or_else(|| evaluate(arena, &[expr], input)[0])
+    arena
+        .constant(expr)
+        .unwrap_or_else(|| evaluate(arena, &[expr], input)[0])
 }

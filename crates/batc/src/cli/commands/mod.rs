@@ -4,6 +4,7 @@ use super::Outcome;
 
 mod compile;
 mod query;
+mod regress;
 mod repl;
 
 /// Each line is a variant and the module whose `Command` holds its options and runs it.
@@ -27,5 +28,6 @@ macro_rules! commands {
 commands! {
     Compile compile,
     Query query,
+    Regress regress,
     Repl repl,
 }

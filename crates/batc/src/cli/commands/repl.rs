@@ -79,6 +79,7 @@ fn unreadable(error: ReadlineError) -> Diagnostic {
 #[derive(Clone, Copy)]
 enum Request {
     Evaluate,
+    Regress,
 }
 
 /// What a form asks for, and its arguments, unless it is a definition.
@@ -86,6 +87,7 @@ fn request(form: &Form) -> Option<(Request, &[Form])> {
     let (head, arguments) = form.list()?.split_first()?;
     match head.name()?.to_lowercase().as_str() {
         "eval-bel" => Some((Request::Evaluate, arguments)),
+        "regr-bel" => Some((Request::Regress, arguments)),
         _ => None,
     }
 }
@@ -133,6 +135,11 @@ impl Repl {
                     progress_bar::showing(&query.sampling.watch, || self.theory.query(&query))?;
                 warn_all(&answer.warnings);
                 format::brief(&answer)
+            }
+            Some((Request::Regress, arguments)) => {
+                let query = self.query(&form, arguments)?;
+                let test = query.questions[0].text();
+                self.theory.regress(&query.history, test)?.to_string()
             }
             None => return self.define(form),
         };
