@@ -7,6 +7,13 @@ const LINE_BYTES: usize = 64;
 /// Loops take this many samples at a time, so every column is padded to a multiple of it.
 pub const TILE: usize = 32;
 
+/// Fills the last tile of `count` values with the first of them. Stale numbers there could send
+/// a loop down its slow paths.
+pub fn pad(values: &mut [f64], count: usize) {
+    let first = values[0];
+    values[count..count.next_multiple_of(TILE)].fill(first);
+}
+
 #[derive(Debug, Default)]
 pub struct Buffer<T> {
     storage: Vec<T>,

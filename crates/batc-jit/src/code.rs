@@ -12,13 +12,13 @@ use std::{fmt, mem, ptr, slice};
 use cranelift_module::FuncId;
 use smallvec::SmallVec;
 
-use crate::Memory;
-use crate::buffer::Buffer;
+use crate::buffer::{self, Buffer, TILE};
 use crate::compiler::Loops;
 use crate::cranelift::Executable;
 use crate::frame::{Frame, FusedLoop, UniformPart};
 use crate::plan::{Call, Needs, Place, Plan, Stage};
 use crate::routine::{self, Input, Routine};
+use crate::{Memory, sampler};
 
 /// A compiled kernel. Its memory is freed when the last clone is dropped.
 #[derive(Clone)]
@@ -60,7 +60,8 @@ struct Workspace {
 }
 
 thread_local! {
-    static WORKSPACE: RefCell<Workspace> = RefCell::default();
+    /// There can be two, since a sampler runs a kernel within a kernel.
+    static IDLE_WORKSPACES: RefCell<Vec<Workspace>> = const { RefCell::new(Vec::new()) };
 }
 
 impl Code {
@@ -104,12 +105,18 @@ impl Code {
     /// the end of `arguments` are NaN.
     #[inline]
     pub fn run(&self, arguments: &[f64], memory: &mut Memory) {
+        self.run_first(memory.samples(), arguments, memory);
+    }
+
+    /// Runs it for the first `count` samples, and perhaps a few more.
+    #[inline]
+    pub(crate) fn run_first(&self, count: usize, arguments: &[f64], memory: &mut Memory) {
         let compiled = &*self.0;
         if arguments.len() < compiled.needs.arguments {
-            return self.run_padded(arguments, memory);
+            return self.run_padded(count, arguments, memory);
         }
         if !compiled.stages.is_empty() {
-            return WORKSPACE.with_borrow_mut(|room| compiled.run_blocks(arguments, memory, room));
+            return compiled.run_blocks(count, arguments, memory);
         }
         let scalars = memory.scalars_mut(compiled.needs.scalars).as_mut_ptr();
         // SAFETY: see the module's comment. With no stages, nothing goes in the table.
@@ -117,23 +124,26 @@ impl Code {
     }
 
     #[cold]
-    fn run_padded(&self, arguments: &[f64], memory: &mut Memory) {
+    fn run_padded(&self, count: usize, arguments: &[f64], memory: &mut Memory) {
         let mut padded = arguments.to_vec();
         padded.resize(self.0.needs.arguments, f64::NAN);
-        self.run(&padded, memory);
+        self.run_first(count, &padded, memory);
     }
 }
 
 impl Compiled {
-    fn run_blocks(&self, arguments: &[f64], memory: &mut Memory, room: &mut Workspace) {
+    fn run_blocks(&self, count: usize, arguments: &[f64], memory: &mut Memory) {
+        let mut room = IDLE_WORKSPACES
+            .with_borrow_mut(Vec::pop)
+            .unwrap_or_default();
         memory
             .weighed
             .take_if(|column| self.written.contains(column));
-        let mut frame = self.prepare(memory, room);
+        let mut frame = self.prepare(memory, &mut room);
         let scalars = memory.scalars_mut(self.needs.scalars).as_mut_ptr();
         // SAFETY: see the module's comment.
         unsafe { (self.uniform)(arguments.as_ptr(), scalars, room.table.pointer()) };
-        let samples = memory.padded_samples();
+        let samples = count.min(memory.samples()).next_multiple_of(TILE);
         while frame.start < samples {
             frame.length = self.block.min(samples - frame.start);
             for stage in &self.stages {
@@ -146,6 +156,7 @@ impl Compiled {
             }
             frame.start += frame.length;
         }
+        IDLE_WORKSPACES.with_borrow_mut(|idle| idle.push(room));
     }
 
     fn prepare(&self, memory: &mut Memory, room: &mut Workspace) -> Frame {
@@ -191,14 +202,12 @@ impl Compiled {
         };
         match call.routine {
             Routine::Sample(density) => {
-                routine::sample_each(density, &inputs, &mut memory.random, &mut results[..count]);
+                sampler::sample(density, &inputs, memory, &mut results[..count]);
             }
             Routine::Apply(op) => routine::apply_each(op, &inputs, &mut results[..count]),
             _ => return memory.random.fill_uniforms(level, results),
         }
-        // Stale bits in the padding could send the loops down their slow paths.
-        let first = results[0];
-        results[count..].fill(first);
+        buffer::pad(results, count);
     }
 
     /// # Safety

@@ -31,6 +31,7 @@ mod lanes;
 mod memory;
 mod plan;
 mod routine;
+mod sampler;
 mod wide;
 mod width;
 #[cfg(all(target_arch = "x86_64", unix))]

@@ -16,6 +16,7 @@ use crate::{JitError, Width};
 #[serde(into = "Saved", from = "Saved")]
 pub struct Memory {
     samples: usize,
+    pub(crate) width: Width,
     pub(crate) level: Level,
     pub(crate) scalars: Vec<f64>,
     pub(crate) columns: Vec<Buffer<f64>>,
@@ -31,10 +32,13 @@ pub struct Memory {
 impl Memory {
     /// Each pair of `seed` and `stream` has its own random numbers.
     pub fn new(samples: usize, seed: u64, stream: u64) -> Self {
-        let chosen = Width::chosen().ok().and_then(Width::level);
+        // A compiler reports a bad choice of width.
+        let chosen = Width::chosen().ok().filter(|width| width.level().is_some());
+        let width = chosen.unwrap_or_else(Width::widest);
         Self {
             samples,
-            level: chosen.unwrap_or_else(Level::new),
+            width,
+            level: width.level().unwrap_or_else(Level::baseline),
             scalars: Vec::new(),
             columns: Vec::new(),
             random: Random::new(seed, stream),
@@ -48,14 +52,25 @@ impl Memory {
     /// Makes its noise and its sums with these instructions.
     pub fn with_width(self, width: Width) -> Result<Self, JitError> {
         let level = width.level().ok_or(JitError::MissingWidth(width))?;
-        Ok(Self { level, ..self })
+        Ok(Self {
+            width,
+            level,
+            ..self
+        })
+    }
+
+    /// Trades random states, and the instructions that they run with.
+    pub(crate) fn swap_source(&mut self, other: &mut Self) {
+        std::mem::swap(&mut self.random, &mut other.random);
+        std::mem::swap(&mut self.width, &mut other.width);
+        std::mem::swap(&mut self.level, &mut other.level);
     }
 
     pub fn samples(&self) -> usize {
         self.samples
     }
 
-    pub(crate) fn padded_samples(&self) -> usize {
+    fn padded_samples(&self) -> usize {
         self.samples.next_multiple_of(TILE)
     }
 

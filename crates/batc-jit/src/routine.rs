@@ -3,8 +3,6 @@
 use batc_theory::{Density, Function, Op};
 use smallvec::SmallVec;
 
-use crate::wide::Random;
-
 /// A way to fill a scratch slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Routine {
@@ -26,6 +24,15 @@ pub enum Input<'a> {
 }
 
 impl Input<'_> {
+    pub fn has_any_below(self, limit: f64) -> bool {
+        match self {
+            Self::Uniform(value) => value < limit,
+            // Without an early exit, the loop is vectorised.
+            Self::Varying(values) => values.iter().fold(false, |any, &it| any | (it < limit)),
+            Self::Singles(values) => values.iter().any(|&it| f64::from(it) < limit),
+        }
+    }
+
     pub fn at(self, sample: usize) -> f64 {
         match self {
             Self::Uniform(value) => value,
@@ -46,21 +53,11 @@ pub fn apply(op: Op, operands: &[f64]) -> f64 {
 }
 
 pub fn apply_each(op: Op, inputs: &[Input<'_>], results: &mut [f64]) {
-    fill(inputs, results, |operands| apply(op, operands));
-}
-
-pub fn sample_each(density: Density, inputs: &[Input<'_>], random: &mut Random, draws: &mut [f64]) {
-    fill(inputs, draws, |parameters| {
-        density.sample(parameters, random.scalar())
-    });
-}
-
-fn fill(inputs: &[Input<'_>], results: &mut [f64], mut value: impl FnMut(&[f64]) -> f64) {
     let mut operands: SmallVec<[f64; 4]> = SmallVec::from_elem(0.0, inputs.len());
     for (sample, result) in results.iter_mut().enumerate() {
         for (operand, input) in operands.iter_mut().zip(inputs) {
             *operand = input.at(sample);
         }
-        *result = value(&operands);
+        *result = apply(op, &operands);
     }
 }

@@ -16,7 +16,8 @@ pub enum Width {
 }
 
 impl Width {
-    const WIDEST_FIRST: [Self; 3] = [Self::Avx512, Self::Avx2, Self::Portable];
+    pub(crate) const COUNT: usize = 3;
+    const WIDEST_FIRST: [Self; Self::COUNT] = [Self::Avx512, Self::Avx2, Self::Portable];
 
     /// The widths that this processor runs, widest first.
     pub fn available() -> impl Iterator<Item = Self> {
@@ -24,10 +25,14 @@ impl Width {
         all.filter(|width| width.level().is_some())
     }
 
+    pub(crate) fn widest() -> Self {
+        Self::available().next().unwrap_or(Self::Portable)
+    }
+
     /// The widest, unless the environment variable `BATC_SIMD` names another.
     pub(crate) fn chosen() -> Result<Self, JitError> {
         let Some(name) = std::env::var_os("BATC_SIMD").filter(|name| !name.is_empty()) else {
-            return Ok(Self::available().next().unwrap_or(Self::Portable));
+            return Ok(Self::widest());
         };
         let mut all = Self::WIDEST_FIRST.into_iter();
         all.find(|width| name.eq_ignore_ascii_case(width.to_string()))

@@ -196,6 +196,23 @@ impl<'b> Lanes<'b> {
 
     /// The polynomial at `self`; its coefficients start with the constant.
     pub fn polynomial(self, coefficients: &[f64]) -> Self {
+        if coefficients.len() >= std::env::var("BATC_SPLIT").map_or(99, |it| it.parse().unwrap()) {
+            // Two chains of half the length keep the processor busier. The first terms, which
+            // decide the rounding, stay in one.
+            let square = self * self;
+            let [even, odd] = [2, 3].map(|first| {
+                let terms: Vec<f64> = coefficients[first..].iter().copied().step_by(2).collect();
+                square.horner(&terms)
+            });
+            return odd
+                .mul_add(self, even)
+                .mul_add(self, coefficients[1])
+                .mul_add(self, coefficients[0]);
+        }
+        self.horner(coefficients)
+    }
+
+    fn horner(self, coefficients: &[f64]) -> Self {
         let last = coefficients.len() - 1;
         let rest = coefficients[..last].iter().rev();
         rest.fold(self.constant(coefficients[last]), |sum, &term| {

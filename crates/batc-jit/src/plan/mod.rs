@@ -15,6 +15,8 @@ use crate::routine::Routine;
 /// the columns.
 const SCRATCH_BYTES: usize = 16 << 10;
 
+pub const LARGEST_BLOCK: usize = 1024;
+
 /// Where a stage finds or leaves a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
@@ -73,7 +75,7 @@ impl Needs {
     /// The number of samples in a block, and so in a scratch slot.
     pub fn block(&self) -> usize {
         let fitting = SCRATCH_BYTES / size_of::<f64>() / self.slots.max(1);
-        fitting.next_power_of_two().clamp(128, 1024)
+        fitting.next_power_of_two().clamp(128, LARGEST_BLOCK)
     }
 
     fn include(&mut self, cell: Cell) {

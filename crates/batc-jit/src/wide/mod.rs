@@ -3,17 +3,22 @@
 /// Evaluates an expression for several vectors side by side. One vector alone makes a chain of
 /// dependent instructions that leaves most of the processor idle.
 macro_rules! side_by_side {
-    ($index:ident < $count:expr => $value:expr) => {
-        std::array::from_fn::<_, { $count }, _>(
-            #[inline(always)]
-            |$index| $value,
-        )
-    };
+    ($index:ident < $count:expr => $value:expr) => {{
+        // A closure would not be compiled with the caller's vector instructions.
+        let $index = 0;
+        let mut values = [$value; $count];
+        #[allow(clippy::needless_range_loop)]
+        for $index in 1..$count {
+            values[$index] = $value;
+        }
+        values
+    }};
 }
 
 mod moments;
 mod random;
 mod resample;
+mod search;
 mod weights;
 
 use fearless_simd::{f32x16, prelude::*};
@@ -21,6 +26,7 @@ use fearless_simd::{f32x16, prelude::*};
 pub use moments::{Moments, moments};
 pub use random::Random;
 pub use resample::Resampler;
+pub use search::{Walk, find_nans, walk_up};
 pub use weights::{WeightSums, Weights, maximum};
 
 /// A polynomial at each of `x`; its coefficients start with the constant.

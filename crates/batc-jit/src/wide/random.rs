@@ -70,8 +70,11 @@ impl Random {
     #[inline(always)]
     fn fill_uniforms_with<S: Simd>(&mut self, simd: S, values: &mut [f64]) {
         let mut generator = Generator::load(simd, self);
-        for vector in values.as_chunks_mut().0 {
-            generator.uniforms().store_array(vector);
+        for [first, second] in values.as_chunks_mut().0.as_chunks_mut().0 {
+            // Each number's leading 32 bits are its own. Its last 20 are another sample's first.
+            let words = generator.next();
+            to_uniform(words).store_array(first);
+            to_uniform(rotated(words, 32)).store_array(second);
         }
         generator.save(self);
     }
@@ -116,12 +119,6 @@ impl<S: Simd> Generator<S> {
         rotated(s0 + s3, 23) + s0
     }
 
-    #[inline(always)]
-    fn uniforms(&mut self) -> f64x8<S> {
-        let from_one_to_two: f64x8<S> = ((self.next() >> 12) | 1f64.to_bits()).bitcast();
-        from_one_to_two - (1.0 - f64::EPSILON / 2.0)
-    }
-
     /// The Box-Muller transform: 32 bits make a radius, and 32 more a direction.
     #[inline(always)]
     fn normals<const N: usize>(&mut self, simd: S, tiles: &mut [[f32; TILE]; N]) {
@@ -138,6 +135,12 @@ impl<S: Simd> Generator<S> {
             (radius * cosines[k]).store_slice(&mut tile[16..]);
         }
     }
+}
+
+#[inline(always)]
+fn to_uniform<S: Simd>(words: u64x8<S>) -> f64x8<S> {
+    let from_one_to_two: f64x8<S> = ((words >> 12) | 1f64.to_bits()).bitcast();
+    from_one_to_two - (1.0 - f64::EPSILON / 2.0)
 }
 
 /// sqrt(-2 ln u), where u is `bits` as a fraction of 2^32.
