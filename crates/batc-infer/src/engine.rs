@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use batc_jit::{Code, Compiler};
 use batc_passes::{
-    Freedom, LayoutId, Liveness, Output, Planner, Spread, Stage, StepId, Steps, Transitions,
+    Advance, Freedom, LayoutId, Liveness, Output, Planner, Spread, Stage, StepId, Steps,
+    Transitions,
 };
 use batc_theory::{Arena, Contents, Function, Kernel, Op, Theory};
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -25,6 +26,7 @@ pub struct Engine {
     transitions: Transitions<MoveId>,
     codes: FxHashMap<Kernel, Code>,
     readouts: FxHashMap<LayoutId, FxHashMap<Questions, Arc<CompiledReadout>>>,
+    unfoldings: FxHashMap<LayoutId, MoveId>,
     pool: Option<Arc<ThreadPool>>,
 }
 
@@ -55,6 +57,8 @@ pub struct CompiledReadout {
     pub questions: Vec<crate::Question>,
     pub stages: Vec<CompiledStage>,
     pub outputs: Vec<Output>,
+    /// What was folded on the way here, in words.
+    pub folding: String,
     pub summary: Summary,
 }
 
@@ -121,6 +125,7 @@ impl Engine {
             transitions: Transitions::default(),
             codes: FxHashMap::default(),
             readouts: FxHashMap::default(),
+            unfoldings: FxHashMap::default(),
             pool: None,
         })
     }
@@ -145,6 +150,17 @@ impl Engine {
         self.transitions
             .get(layout.number(), step)
             .map_or_else(|| self.compile_move(layout, step), Ok)
+    }
+
+    /// The code that draws all that is folded in `layout`.
+    pub fn unfolding(&mut self, layout: LayoutId) -> Result<MoveId, Error> {
+        if let Some(&id) = self.unfoldings.get(&layout) {
+            return Ok(id);
+        }
+        let advance = self.planner.unfold(&mut self.theory, layout)?;
+        let id = self.add_move(advance)?;
+        self.unfoldings.insert(layout, id);
+        Ok(id)
     }
 
     /// The code for a kernel, shared with any equal kernel.
@@ -174,6 +190,10 @@ impl Engine {
             questions: questions.questions.clone(),
             stages,
             outputs: planned.outputs,
+            folding: self
+                .planner
+                .folding(layout)
+                .map_or_else(String::new, |it| crate::words::folding(&self.theory, it)),
             summary,
         });
         self.readouts
@@ -216,6 +236,13 @@ impl Engine {
         let advance =
             self.planner
                 .advance(&mut self.theory, layout, self.steps.get(step), freedom)?;
+        let id = self.add_move(advance)?;
+        self.transitions.insert(layout.number(), step, id);
+        Ok(id)
+    }
+
+    /// Compiles what the planner made, as a move that no step stands for.
+    pub fn add_move(&mut self, advance: Advance) -> Result<MoveId, Error> {
         let summary = self.summarise(&advance.stages);
         let stages = self.compile_stages(advance.stages)?;
         let id = MoveId(self.moves.len() as u32);
@@ -224,7 +251,6 @@ impl Engine {
             next: advance.next,
             summary,
         });
-        self.transitions.insert(layout.number(), step, id);
         Ok(id)
     }
 

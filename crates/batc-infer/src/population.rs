@@ -1,7 +1,9 @@
 //! One island: samples that are weighed and resampled together, apart from all others.
 
 use batc_jit::Memory;
-use batc_passes::{FAULT_COLUMN, FAULT_SCALAR, LOG_EVIDENCE, LOG_WEIGHT, Output, Preset, Spread};
+use batc_passes::{
+    FAULT_COLUMN, FAULT_SCALAR, LOG_EVIDENCE, LOG_WEIGHT, Output, Preset, Spread, Workspaces,
+};
 use batc_theory::Cell;
 
 use crate::engine::CompiledReadout;
@@ -40,6 +42,8 @@ pub struct Population {
     /// Each sample's ancestor, in rising order, while a smoother traces them. The samples may
     /// then be resampled, but never moved.
     pub ancestors: Option<Vec<u32>>,
+    #[serde(skip)]
+    workspaces: Workspaces,
     /// The log of the mean weight that resampling has taken out of the samples.
     log_removed: f64,
     /// The log of the samples' mean own weight.
@@ -61,6 +65,7 @@ impl Population {
         Self {
             memory,
             ancestors: None,
+            workspaces: Workspaces::default(),
             log_removed: 0.0,
             log_mean_weight: 0.0,
             log_effective: (samples as f64).ln(),
@@ -184,6 +189,12 @@ impl Population {
 
     #[inline]
     fn run(&mut self, stage: &CompiledStage, arguments: &[f64]) -> Result<(), Failure> {
+        for matrix in &stage.plan.matrices {
+            matrix.run(
+                self.memory.scalars_mut(matrix.scalar_count()),
+                &mut self.workspaces,
+            );
+        }
         stage.code.run(arguments, &mut self.memory);
         let fault = match stage.plan.fault {
             Spread::Absent => 0.0,

@@ -105,7 +105,8 @@ impl Engine {
                     tally.samples
                 },
                 seed: sampling.seed,
-                method: words::method(sampled.halt, summary.weighs, &tally),
+                method: words::method(sampled.halt, summary.weighs, &tally)
+                    + &ending.readout.folding,
                 seconds,
                 warnings: words::warnings(sampled.halt),
             }));
@@ -117,7 +118,8 @@ impl Engine {
         let mut whole = history.clone();
         whole.append(plan.unwrap_or(&Tape::default()));
         stop.into_error(&mut self.theory, |theory, position| {
-            theory.describe_action(&whole, position)
+            // Readings that were put off come in after the last action.
+            theory.describe_action(&whole, position.min(whole.len().saturating_sub(1)))
         })
     }
 }

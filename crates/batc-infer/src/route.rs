@@ -91,10 +91,12 @@ impl Engine {
 
         let start = self.planner.start(itinerary.method);
         let prior = self.route(start, &prior, None)?;
-        let history = self.route(prior.end, &history, Some(itinerary.history))?;
+        let begun = self.planner.deferring(prior.end);
+        let history = self.route(begun, &history, Some(itinerary.history))?;
         let mut endings = Vec::new();
         for (steps, tape) in continuations.iter().zip(itinerary.continuations) {
-            let route = self.route(history.end, steps, Some(tape))?;
+            let mut route = self.route(history.end, steps, Some(tape))?;
+            self.settle(&mut route)?;
             endings.push(Ending {
                 readout: self.readout(route.end, itinerary.questions)?,
                 route,
@@ -105,6 +107,22 @@ impl Engine {
             history,
             endings,
         })
+    }
+
+    /// Ends `route` with a leg for the readings that folding has put off, if there are any.
+    fn settle(&mut self, route: &mut Route) -> Result<(), Error> {
+        if let Some(advance) = self.planner.settle(&mut self.theory, route.end)? {
+            let id = self.add_move(advance)?;
+            self.extend(route, id);
+        }
+        Ok(())
+    }
+
+    /// Adds a leg that takes no arguments.
+    pub(crate) fn extend(&self, route: &mut Route, id: MoveId) {
+        route.legs.push(Leg { id, arguments: 0 });
+        route.end = self.compiled(id).next;
+        route.summary.add(self.compiled(id).summary);
     }
 
     pub(crate) fn steps_of(&mut self, tape: &Tape) -> Result<Vec<StepId>, Error> {

@@ -1,7 +1,36 @@
 //! The `method` of an answer.
 
+use batc_passes::fold::Report;
+use batc_theory::{Expr, Op, Theory};
+
 use crate::sampler::Halt;
 use crate::tally::Tally;
+
+/// How many fluents are named before the rest are counted.
+const MOST_NAMES: usize = 6;
+
+/// Clauses to follow [`method`], which say what was folded and what could not be.
+pub fn folding(theory: &Theory, report: &Report) -> String {
+    let mut clauses = String::new();
+    for (form, variables) in report.by_form() {
+        clauses.extend(list(theory, variables).map(|it| format!("; folded {it} as {form}")));
+    }
+    let sampled = list(theory, report.obstacles.keys().copied());
+    clauses.extend(sampled.map(|it| format!("; could not fold {it}")));
+    clauses
+}
+
+fn list(theory: &Theory, variables: impl IntoIterator<Item = Expr>) -> Option<String> {
+    let is_fluent = |it: &Expr| matches!(theory.arena.op(*it), Op::Fluent(_));
+    let mut fluents: Vec<Expr> = variables.into_iter().filter(is_fluent).collect();
+    let more = fluents.split_off(fluents.len().min(MOST_NAMES)).len();
+    let names: Vec<String> = fluents.into_iter().map(|it| theory.spell(it)).collect();
+    match more {
+        _ if names.is_empty() => None,
+        0 => Some(names.join(", ")),
+        _ => Some(format!("{} and {more} more", names.join(", "))),
+    }
+}
 
 pub fn method(halt: Halt, weighs: bool, tally: &Tally) -> String {
     let name = match halt {

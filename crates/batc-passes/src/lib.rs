@@ -1,5 +1,6 @@
 //! Passes from expression to expression, and from step to step.
 
+pub mod fold;
 mod invert;
 mod linear;
 mod live;

@@ -14,6 +14,15 @@ pub fn normal_quantile(probability: f64) -> f64 {
     -SQRT_2 * statrs::function::erf::erfc_inv(2.0 * probability)
 }
 
+/// Keeps its relative accuracy where it is small.
+pub fn gamma_tail(shape: f64, x: f64) -> f64 {
+    match x {
+        0.0 => 1.0,
+        f64::INFINITY => 0.0,
+        _ => statrs::function::gamma::checked_gamma_ur(shape, x).unwrap_or(f64::NAN),
+    }
+}
+
 /// ln I0(x): by the power series up to 25, and by the asymptotic series beyond.
 pub fn log_bessel_i0(x: f64) -> f64 {
     let x = x.abs();

@@ -98,7 +98,9 @@ impl Filter {
         questions: &Questions,
         actions: usize,
     ) -> Result<Vec<Cell>, Error> {
-        let route = engine.route(self.layout(), &[], None)?;
+        let mut route = engine.route(self.layout(), &[], None)?;
+        let unfolding = engine.unfolding(route.end)?;
+        engine.extend(&mut route, unfolding);
         let readout = engine.readout(route.end, questions)?;
         let cells = readout.outputs.iter().map(|it| it.mean).collect();
         self.push(route, Some(readout));

@@ -257,7 +257,7 @@ impl Filter {
             actions: line.end(),
             samples: if self.varies() { tally.samples } else { 0 },
             seed: setup.seed,
-            method: words::method(halt, self.summary.weighs, tally),
+            method: words::method(halt, self.summary.weighs, tally) + &readout.folding,
             ..Answer::default()
         })
     }

@@ -60,7 +60,7 @@ impl Scalars {
         }
     }
 
-    fn scalar_of(&mut self, theory: &mut Theory, variable: Expr) -> Result<u32, Diagnostic> {
+    pub fn scalar_of(&mut self, theory: &mut Theory, variable: Expr) -> Result<u32, Diagnostic> {
         if let Some(&scalar) = self.numbers.get(&variable) {
             return Ok(scalar);
         }

@@ -48,6 +48,15 @@ impl Unset {
         }
     }
 
+    /// The flat fluents that `roots` read.
+    pub fn flat_among(&self, theory: &mut Theory, roots: &[Expr]) -> Result<Vec<Expr>, Diagnostic> {
+        let mut found = Vec::new();
+        for variable in theory.arena.find(roots, Contents::STATE) {
+            found.extend((self.status(theory, variable)? == Status::Flat).then_some(variable));
+        }
+        Ok(found)
+    }
+
     fn culprit(&self, variable: Expr) -> Expr {
         match self.0.get(&variable) {
             Some(&Status::Lacks(fluent)) => fluent,

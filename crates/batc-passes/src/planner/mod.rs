@@ -5,6 +5,8 @@
 
 mod cells;
 mod flat;
+mod folding;
+mod matrix;
 mod stage;
 
 use batc_syntax::Diagnostic;
@@ -12,8 +14,10 @@ use batc_theory::{Cell, Expr, Step, Theory, Update};
 use indexmap::IndexSet;
 
 pub use cells::{FAULT_COLUMN, FAULT_SCALAR, LOG_EVIDENCE, LOG_WEIGHT, Preset};
+pub use matrix::{MatrixStage, Workspaces};
 pub use stage::{Spread, Stage};
 
+use crate::fold::{self, Folder};
 use cells::{Columns, Scalars};
 use flat::Unset;
 
@@ -43,6 +47,8 @@ impl LayoutId {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 struct Layout {
     method: Method,
+    folded: fold::Layout,
+    may_defer: bool,
     unset: Unset,
     columns: Columns,
 }
@@ -80,6 +86,8 @@ pub struct Output {
 pub struct Planner {
     layouts: IndexSet<Layout>,
     scalars: Scalars,
+    folder: Folder,
+    matrix_count: usize,
     /// The state variables that readouts store in.
     results: Vec<Expr>,
 }
@@ -106,7 +114,7 @@ impl Planner {
         freedom: Freedom,
     ) -> Result<Advance, Diagnostic> {
         let mut layout = self.layouts[from.0 as usize].clone();
-        let stages = self.lay_out(theory, &mut layout, step, freedom)?;
+        let stages = self.fold_and_lay_out(theory, &mut layout, step, freedom)?;
         Ok(Advance {
             stages,
             next: self.intern(layout),
@@ -122,27 +130,30 @@ impl Planner {
         fault: Expr,
     ) -> Result<Readout, Diagnostic> {
         let mut layout = self.layouts[at.0 as usize].clone();
-        layout.unset.require(theory, queries)?;
-        while self.results.len() < queries.len() {
+        let answers = self.folder.ask(theory, &layout.folded, queries, fault);
+        let moments = answers.moments.iter().flat_map(|it| [it.mean, it.variance]);
+        let values: Vec<Expr> = moments.collect();
+        layout.unset.require(theory, &values)?;
+        while self.results.len() < values.len() {
             self.results.push(theory.arena.fresh_auxiliary());
         }
-        let targets = self.results[..queries.len()].to_vec();
+        let targets = self.results[..values.len()].to_vec();
         let updates = targets
             .iter()
-            .zip(queries)
+            .zip(&values)
             .map(|(&target, &value)| Update { target, value });
         let step = Step {
             updates: updates.collect(),
-            fault,
+            fault: answers.fault,
             ..Step::default()
         };
         let stages = self.lay_out(theory, &mut layout, &step, Freedom::Free)?;
         let mut outputs = Vec::new();
-        for target in targets {
-            let mean = self.scalars.cell_of(theory, &layout.columns, target)?;
+        for (pair, moments) in targets.chunks(2).zip(answers.moments) {
+            let mut cell_of = |target| self.scalars.cell_of(theory, &layout.columns, target);
             outputs.push(Output {
-                mean,
-                variance: None,
+                mean: cell_of(pair[0])?,
+                variance: Some(cell_of(pair[1])?).filter(|_| moments.variance != Expr::ZERO),
             });
         }
         Ok(Readout { stages, outputs })

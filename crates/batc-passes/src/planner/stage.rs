@@ -7,12 +7,14 @@ use batc_theory::{
     expand_densities, with_stack,
 };
 
-use super::Freedom;
 use super::cells::{Columns, FAULT_COLUMN, FAULT_SCALAR, LOG_EVIDENCE, LOG_WEIGHT, Scalars};
+use super::{Freedom, MatrixStage};
 
 /// A kernel, and what its runner must look at afterwards.
 #[derive(Clone, Debug)]
 pub struct Stage {
+    /// They run before the kernel.
+    pub matrices: Vec<MatrixStage>,
     pub kernel: Kernel,
     pub weight: Spread,
     /// Whether it writes [`FAULT_SCALAR`] or [`FAULT_COLUMN`].
@@ -93,6 +95,7 @@ impl Stage {
             Vec::new()
         };
         Ok(Self {
+            matrices: Vec::new(),
             kernel: Kernel { stores },
             weight,
             fault,

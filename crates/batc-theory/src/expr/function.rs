@@ -83,6 +83,8 @@ functions! {
     LogGamma "log-gamma" (a) => libm::lgamma(a),
     /// The logarithm of the modified Bessel function of order 0.
     LogBessel "log-bessel-i0" (a) => special::log_bessel_i0(a),
+    /// The chance that a Gamma of this shape and of rate 1 exceeds `x`.
+    GammaTail "gamma-tail" (shape, x) => special::gamma_tail(shape, x),
     NormalCdf "normal-cdf" (a) => special::normal_cdf(a),
     /// Of [`Op::Noise`](crate::Op::Noise), this is a standard normal draw by any sampler.
     NormalQuantile "normal-quantile" (a) => special::normal_quantile(a),

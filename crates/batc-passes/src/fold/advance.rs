@@ -1,0 +1,396 @@
+//! Folds one part of a step: every case along every branch, and then the cases that coincide.
+
+use std::collections::BTreeSet;
+
+use batc_theory::{Arena, Expr, ExprMap, ExprSet, Function, Op, Update};
+use indexmap::IndexMap;
+
+use super::affine::{Unknowns, specialise};
+use super::arithmetic::Arithmetic;
+use super::branch::{Branch, Brancher, is_finite_draw};
+use super::checks::{Check, fault_of};
+use super::emit::Emitter;
+use super::gaussian::Pinning;
+use super::joint::{Joint, joint_count, unroll};
+use super::layout::{Case, Entry, Group};
+use super::mix::{Mixture, floored, is_ruled_out, log_product};
+use super::outcome::{Outcome, Specialised};
+use super::parts::Part;
+use super::report::{Blame, Obstacle};
+
+/// A block of this many variables is filtered by matrix operations, where it can be.
+const LEAST_MATRIX: usize = 7;
+/// No larger block is folded at all.
+const MOST_VARIABLES: usize = 600;
+/// Roughly how many operations the unrolled blocks of one part may take.
+const MOST_UNROLLED: usize = 150_000;
+
+/// How large a mixture may grow.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub cases: usize,
+    pub branches: usize,
+    /// Cases that no finite variable tells apart. They multiply at each step, and never merge.
+    pub repeats: usize,
+}
+
+impl Limits {
+    pub const UNIFORM: Self = Self {
+        cases: 4096,
+        branches: 100_000,
+        repeats: 32,
+    };
+    /// Each sample carries all the cases.
+    pub const VARYING: Self = Self {
+        cases: 32,
+        branches: 256,
+        repeats: 4,
+    };
+}
+
+/// A part, with all that its folding depends on.
+pub struct Task<'a> {
+    pub part: &'a Part,
+    pub groups: Vec<&'a Group>,
+    /// The variables that are folded afterwards, in order, each with its value. Roots come first.
+    pub outputs: Vec<Update>,
+    pub root_count: usize,
+    pub truths: ExprSet,
+    /// The flat fluents that it reads for the first time.
+    pub flat: Vec<Expr>,
+    pub constants: ExprMap<Expr>,
+    pub is_varying: bool,
+    pub may_defer: bool,
+    /// Whether no other part reads the auxiliaries of its outputs.
+    pub owns_outputs: bool,
+    pub limits: Limits,
+}
+
+/// The cases afterwards, and how probability flows into each.
+#[derive(Default)]
+struct Flows {
+    cases: IndexMap<Vec<Entry>, Mixture>,
+    faults: ExprSet,
+    /// The terms of the last branch's weight.
+    log_weights: Vec<Expr>,
+    branch_count: usize,
+    unrolled: usize,
+}
+
+impl Task<'_> {
+    pub fn fold(&self, emitter: &mut Emitter, unknowns: &mut Unknowns) -> Result<(), Blame> {
+        let values = self.outputs.iter().map(|output| output.value);
+        let checks = self.part.checks.iter().map(|check| check.fails);
+        let roots: Vec<Expr> = values
+            .chain(self.part.log_weights.iter().copied())
+            .chain(checks)
+            .collect();
+        let joints = joint_count(&self.groups);
+        if joints > self.limits.cases {
+            return Err(self.too_many_cases(emitter.arena, unknowns));
+        }
+        let has_choice = unknowns
+            .within(emitter.arena, &roots)
+            .into_iter()
+            .any(|it| is_finite_draw(emitter.arena, it));
+        let is_mixture = joints > 1 || has_choice;
+        let is_truth = self
+            .outputs
+            .iter()
+            .map(|it| self.truths.contains(&it.target));
+        let is_truth: Vec<bool> = is_truth.filter(|_| is_mixture).collect();
+        let (mut flows, mut undecided) = (Flows::default(), ExprMap::default());
+        for number in 0..joints {
+            let mut joint = Joint::of(emitter.names, &self.groups, number);
+            joint.members.extend(
+                self.flat
+                    .iter()
+                    .map(|&it| (it, Entry::flat(emitter.arena, None))),
+            );
+            let mut known = std::mem::take(&mut joint.points);
+            known.extend(self.constants.iter().filter(|_| is_mixture));
+            let roots = specialise(emitter.arena, &roots, &known);
+            let mut brancher = Brancher {
+                arena: emitter.arena,
+                unknowns,
+                is_truth: is_truth.clone(),
+                undecided,
+            };
+            let branches = brancher.branches(roots, self.limits.branches - flows.branch_count)?;
+            undecided = brancher.undecided;
+            let branches = branches.ok_or_else(|| self.too_many_cases(emitter.arena, unknowns))?;
+            for branch in &branches {
+                self.follow(emitter, unknowns, &joint, branch, is_mixture, &mut flows)?;
+            }
+            flows.branch_count += branches.len();
+            if flows.branch_count > self.limits.branches {
+                return Err(self.too_many_cases(emitter.arena, unknowns));
+            }
+        }
+        self.check_size(emitter.arena, unknowns, &flows)?;
+        self.conclude(emitter, flows, is_mixture);
+        Ok(())
+    }
+
+    fn all_flat(&self) -> BTreeSet<Expr> {
+        self.groups
+            .iter()
+            .flat_map(|group| &group.flat)
+            .chain(&self.flat)
+            .copied()
+            .collect()
+    }
+
+    fn follow(
+        &self,
+        emitter: &mut Emitter,
+        unknowns: &mut Unknowns,
+        joint: &Joint,
+        branch: &Branch,
+        is_mixture: bool,
+        flows: &mut Flows,
+    ) -> Result<(), Blame> {
+        let (values, rest) = branch.roots.split_at(self.outputs.len());
+        let (log_weights, failures) = rest.split_at(self.part.log_weights.len());
+        if log_weights
+            .iter()
+            .any(|&it| emitter.arena.constant(it) == Some(f64::NEG_INFINITY))
+        {
+            return Ok(());
+        }
+        let pinning = match self.all_flat().is_empty() {
+            true => Pinning::Never,
+            false if is_mixture || self.is_varying => Pinning::Integrated,
+            false => Pinning::Free,
+        };
+        let specialised = Specialised {
+            values,
+            log_weights: &[&branch.log_weights, log_weights].concat(),
+            failures,
+        };
+        let mut outcome = Outcome::of(
+            emitter.arena,
+            unknowns,
+            joint.clone(),
+            &specialised,
+            self.root_count,
+            pinning,
+        )?;
+        let mut log_weights = std::mem::take(&mut outcome.log_weights);
+        let size = outcome.spread.len().max(outcome.model.before.len());
+        let is_plain = !is_mixture && !self.is_varying && self.root_count == 0;
+        let outputs = if is_plain && (LEAST_MATRIX..=MOST_VARIABLES).contains(&size) {
+            let variables: Vec<Expr> = outcome
+                .spread
+                .iter()
+                .map(|&it| self.outputs[it].target)
+                .collect();
+            emitter.filter(
+                &outcome.model,
+                &variables,
+                self.owns_outputs,
+                &mut log_weights,
+            )
+        } else {
+            flows.unrolled += size * size * (size + 3 * outcome.model.draws.len());
+            if flows.unrolled > MOST_UNROLLED {
+                return Err(self.too_large(emitter.arena, unknowns, is_mixture));
+            }
+            unroll(emitter.arena, &outcome.model, &mut log_weights)
+        };
+        let entries = outcome.entries(outputs);
+
+        let arena = &mut *emitter.arena;
+        let is_alone = !is_mixture && !self.is_varying && pinning == Pinning::Never;
+        if !(self.may_defer && is_alone) && entries.iter().any(|it| it.is_weighed(arena)) {
+            return Err(self.blame_roots(arena, Obstacle::NotGaussian));
+        }
+        let log = log_product(
+            arena,
+            &[&joint.log_probabilities[..], &log_weights].concat(),
+        );
+        let checks = outcome
+            .failures
+            .iter()
+            .zip(&self.part.checks)
+            .map(|(&fails, it)| Check { fails, ..*it });
+        let fault = fault_of(arena, checks);
+        let is_moot = if is_mixture {
+            is_ruled_out(arena, log)
+        } else {
+            Expr::FALSE
+        };
+        flows
+            .faults
+            .insert(arena.select(is_moot, Expr::ZERO, fault));
+        *flows
+            .cases
+            .entry(entries)
+            .or_default()
+            .entry(log)
+            .or_default() += branch.chance;
+        flows.log_weights = log_weights;
+        Ok(())
+    }
+
+    fn check_size(
+        &self,
+        arena: &Arena,
+        unknowns: &mut Unknowns,
+        flows: &Flows,
+    ) -> Result<(), Blame> {
+        let kinds: BTreeSet<_> = flows
+            .cases
+            .keys()
+            .map(|entries| finite_values(arena, entries))
+            .collect();
+        let count = flows.cases.len();
+        if count > self.limits.cases || count > kinds.len() + self.limits.repeats {
+            return Err(self.too_many_cases(arena, unknowns));
+        }
+        Ok(())
+    }
+
+    fn conclude(&self, emitter: &mut Emitter, mut flows: Flows, is_mixture: bool) {
+        let never = emitter.arena.real(f64::NEG_INFINITY);
+        let variables: Vec<Expr> = self.outputs.iter().map(|output| output.target).collect();
+        emitter.fail(flows.faults);
+        if flows.cases.is_empty() {
+            emitter.step.log_weights.push(never);
+            return emitter
+                .step
+                .updates
+                .extend(variables.iter().map(|&target| Update {
+                    target,
+                    value: Expr::ZERO,
+                }));
+        }
+        let (entries, mixtures): (Vec<_>, Vec<_>) = flows.cases.into_iter().unzip();
+        let mut logs = vec![Expr::ZERO];
+        if !is_mixture {
+            emitter.step.log_weights.append(&mut flows.log_weights);
+        } else {
+            logs = emitter.log_mixtures(&mixtures, !self.is_varying);
+            if !self.part.log_weights.is_empty() {
+                normalise(emitter, &mut logs);
+            }
+        }
+        let case = |(entries, log_probability)| Case {
+            log_probability,
+            entries,
+        };
+        let mut cases: Vec<Case> = entries.into_iter().zip(logs).map(case).collect();
+        // Keeping the cases that have died makes the layouts only grow, so that they are few.
+        if let [old] = self.groups[..]
+            && old.variables == variables
+            && old.is_wholly_finite(emitter.arena)
+        {
+            let living: BTreeSet<_> = cases
+                .iter()
+                .map(|case| finite_values(emitter.arena, &case.entries))
+                .collect();
+            let dead = old
+                .cases
+                .iter()
+                .filter(|case| !living.contains(&finite_values(emitter.arena, &case.entries)));
+            let room = self.limits.cases.saturating_sub(cases.len());
+            cases.extend(dead.take(room).map(|case| Case {
+                log_probability: never,
+                ..case.clone()
+            }));
+        }
+        cases.sort_by_cached_key(|case| finite_values(emitter.arena, &case.entries));
+        emitter.store(&Group {
+            variables,
+            cases,
+            flat: self.all_flat(),
+        });
+    }
+
+    /// Samples the finite draws, and the case of each mixture.
+    fn too_many_cases(&self, arena: &Arena, unknowns: &mut Unknowns) -> Blame {
+        let draws = unknowns
+            .within(arena, &self.part.roots())
+            .into_iter()
+            .filter(|&it| is_finite_draw(arena, it));
+        let mut culprits: Vec<Expr> = draws.map(|it| Unknowns::source(arena, it)).collect();
+        for group in self.groups.iter().filter(|group| group.cases.len() > 1) {
+            let finite = (0..group.variables.len()).filter(|&it| group.is_finite(arena, it));
+            culprits.extend(finite.map(|it| group.variables[it]));
+        }
+        culprits.extend(self.truths.iter());
+        let mixtures = self.groups.iter().filter(|group| group.cases.len() > 1);
+        Blame {
+            culprits,
+            mixtures: mixtures.map(|group| group.variables[0]).collect(),
+            obstacle: Obstacle::TooManyCases,
+        }
+    }
+
+    fn too_large(&self, arena: &Arena, unknowns: &mut Unknowns, is_mixture: bool) -> Blame {
+        match () {
+            _ if is_mixture => self.too_many_cases(arena, unknowns),
+            _ if self.root_count > 0 => self.blame_roots(arena, Obstacle::TooLarge),
+            _ => {
+                let values: Vec<Expr> = self.outputs.iter().map(|output| output.value).collect();
+                unknowns.blame(
+                    arena,
+                    &[values, self.part.roots()].concat(),
+                    Obstacle::TooLarge,
+                )
+            }
+        }
+    }
+
+    fn blame_roots(&self, arena: &Arena, obstacle: Obstacle) -> Blame {
+        let roots = self.outputs[..self.root_count].iter();
+        Blame::new(
+            roots
+                .map(|root| Unknowns::source(arena, root.value))
+                .collect(),
+            obstacle,
+        )
+    }
+}
+
+/// Each variable's value if it is a constant, as a key that sorts numbers by size.
+pub fn finite_values(arena: &Arena, entries: &[Entry]) -> Vec<Option<i64>> {
+    let rank = |value: f64| {
+        let bits = value.to_bits() as i64;
+        bits ^ ((bits >> 63) & i64::MAX)
+    };
+    entries
+        .iter()
+        .map(|it| arena.constant(it.mean).filter(|_| it.is_point()).map(rank))
+        .collect()
+}
+
+/// Moves the total of `logs` to the step's weight.
+fn normalise(emitter: &mut Emitter, logs: &mut [Expr]) {
+    let mut everything = Mixture::new();
+    for &log in logs.iter() {
+        *everything.entry(log).or_default() += 1.0;
+    }
+    let total = emitter.log_mixtures(&[everything], false)[0];
+    emitter.step.log_weights.push(total);
+    let total = floored(emitter.arena, total);
+    for log in logs {
+        *log = emitter.arena.minus(*log, total);
+    }
+}
+
+/// The draws that `value` may simply be, whichever way the folded tests in it go.
+pub fn bare_draws(arena: &Arena, unknowns: &mut Unknowns, value: Expr) -> Vec<Expr> {
+    let (mut seen, mut pending) = (ExprSet::default(), vec![value]);
+    while let Some(node) = pending.pop() {
+        if seen.insert(node)
+            && let (Op::Call(Function::If), &[test, yes, no]) = arena.view(node)
+            && unknowns.is_uncertain(arena, test)
+        {
+            pending.extend([yes, no]);
+        }
+    }
+    seen.into_iter()
+        .filter(|&it| matches!(arena.op(it), Op::Draw(_)))
+        .collect()
+}

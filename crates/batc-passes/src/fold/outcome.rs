@@ -1,0 +1,157 @@
+//! What becomes of one case along one branch of a step.
+
+use batc_theory::{Arena, Density, Expr, ExprSet, Function, Op};
+
+use super::affine::{Affine, Unknowns};
+use super::checks::decide;
+use super::evidence::{Evidence, variance_of};
+use super::gaussian::{Model, Pinning};
+use super::joint::Joint;
+use super::layout::{Entry, Prior};
+use super::report::{Blame, Obstacle};
+
+/// A part's expressions, once its finite variables and draws have values.
+pub struct Specialised<'a> {
+    /// Of the variables that are folded afterwards.
+    pub values: &'a [Expr],
+    pub log_weights: &'a [Expr],
+    /// When each check fails.
+    pub failures: &'a [Expr],
+}
+
+pub struct Outcome {
+    /// Those at `spread` wait for the model's outputs.
+    entries: Vec<Entry>,
+    pub spread: Vec<usize>,
+    pub model: Model<Expr>,
+    /// Without those of the model's readings.
+    pub log_weights: Vec<Expr>,
+    pub failures: Vec<Expr>,
+}
+
+pub fn is_gaussian(density: Density) -> bool {
+    matches!(density, Density::Gaussian | Density::Normal)
+}
+
+impl Outcome {
+    /// The first `root_count` values are roots, old or fresh.
+    pub fn of(
+        arena: &mut Arena,
+        unknowns: &mut Unknowns,
+        mut joint: Joint,
+        branch: &Specialised,
+        root_count: usize,
+        pinning: Pinning,
+    ) -> Result<Self, Blame> {
+        for &draw in branch.values[..root_count].iter().rev() {
+            if let Op::Draw(density) = arena.op(draw) {
+                let parameters = arena.operands(draw)[1..].to_vec();
+                for &parameter in &parameters {
+                    unknowns.certain(arena, parameter, Obstacle::within(Op::Draw(density)))?;
+                }
+                joint.put_first(
+                    draw,
+                    Entry::flat(
+                        arena,
+                        Some(Prior {
+                            density,
+                            parameters,
+                        }),
+                    ),
+                );
+            }
+        }
+        let forms: Vec<Affine> = branch
+            .values
+            .iter()
+            .map(|&it| unknowns.affine(arena, it))
+            .collect::<Result<_, _>>()?;
+        let evidence = Evidence::read(arena, unknowns, &mut joint, branch.log_weights)?;
+        let mut failures = Vec::new();
+        for &fails in branch.failures {
+            let fails = decide(arena, unknowns, &joint, fails);
+            failures.push(unknowns.certain(arena, fails, Obstacle::Check)?);
+        }
+        let mut entries: Vec<Entry> = forms.iter().map(|form| Entry::point(form.offset)).collect();
+        for (entry, &root) in entries.iter_mut().zip(&branch.values[..root_count]) {
+            entry.prior = joint.prior(root).cloned();
+        }
+        let spread: Vec<usize> = (0..forms.len())
+            .filter(|&it| !forms[it].terms.is_empty())
+            .collect();
+
+        let mut order: ExprSet = joint.members.keys().copied().collect();
+        order.extend(unknowns.within(arena, &[branch.values, branch.log_weights].concat()));
+        let position = |unknown| {
+            order
+                .get_index_of(&unknown)
+                .expect("every unknown has been listed")
+        };
+        let mut model = Model {
+            pinning,
+            ..joint.model()
+        };
+        for &draw in &order[joint.members.len()..] {
+            let (mean, variance) = gaussian_draw(arena, unknowns, draw)?;
+            model.draws.push(mean.row(variance, position));
+        }
+        model.readings = evidence
+            .readings
+            .iter()
+            .map(|it| it.miss.row(it.variance, position))
+            .collect();
+        model.outputs = spread
+            .iter()
+            .map(|&it| forms[it].row(Expr::ZERO, position))
+            .collect();
+        Ok(Self {
+            entries,
+            spread,
+            model,
+            log_weights: evidence.log_weights,
+            failures,
+        })
+    }
+
+    /// The variables afterwards, given the model's outputs.
+    pub fn entries(&mut self, outputs: Vec<Entry>) -> Vec<Entry> {
+        let mut entries = std::mem::take(&mut self.entries);
+        for (&position, mut output) in self.spread.iter().zip(outputs) {
+            for (on, _) in &mut output.loadings {
+                *on = self.spread[*on];
+            }
+            entries[position] = Entry {
+                prior: entries[position].prior.take(),
+                ..output
+            };
+        }
+        entries
+    }
+}
+
+/// Its mean and variance.
+fn gaussian_draw(
+    arena: &mut Arena,
+    unknowns: &mut Unknowns,
+    draw: Expr,
+) -> Result<(Affine, Expr), Blame> {
+    let (density, mean, spread) = match arena.view(draw) {
+        (Op::Draw(density), &[_, mean, spread]) if is_gaussian(density) => (density, mean, spread),
+        (op, _) => return Err(unknowns.blame(arena, &[draw], Obstacle::within(op))),
+    };
+    unknowns.certain(arena, spread, Obstacle::Spread)?;
+    let (mean, variance) = (
+        unknowns.affine(arena, mean)?,
+        variance_of(arena, density, spread),
+    );
+    if !unknowns.has_optional_draws {
+        return Ok((mean, variance));
+    }
+    // A draw in a branch that is not taken is multiplied by zero, so it must be finite.
+    let mut tamed = |number| {
+        let (size, most) = (arena.call(Function::Abs, &[number]), arena.real(f64::MAX));
+        let is_finite = arena.call(Function::AtMost, &[size, most]);
+        arena.select(is_finite, number, Expr::ZERO)
+    };
+    Ok((mean.map(&mut tamed), tamed(variance)))
+}

@@ -1,0 +1,136 @@
+//! Where folding joins the planner.
+
+use batc_syntax::Diagnostic;
+use batc_theory::{ExprMap, Step, Theory};
+
+use super::{Advance, Freedom, Layout, LayoutId, MatrixStage, Method, Planner, Stage};
+use crate::fold::{Description, Piece, Report, Surroundings};
+
+impl Planner {
+    /// The same belief, from which Gaussian readings of other priors may be put off. Its evidence
+    /// and its answers are then incomplete until [`Self::settle`].
+    pub fn deferring(&mut self, at: LayoutId) -> LayoutId {
+        self.intern(Layout {
+            may_defer: true,
+            ..self.layouts[at.0 as usize].clone()
+        })
+    }
+
+    /// What brings in the readings that have been put off, if there are any.
+    pub fn settle(
+        &mut self,
+        theory: &mut Theory,
+        from: LayoutId,
+    ) -> Result<Option<Advance>, Diagnostic> {
+        let mut layout = self.layouts[from.0 as usize].clone();
+        if !self.folder.owes_weight(theory, &layout.folded) {
+            return Ok(None);
+        }
+        let step = self.folder.settle(theory, &mut layout.folded);
+        let stages = self.lay_out(theory, &mut layout, &step, Freedom::Free)?;
+        Ok(Some(Advance {
+            stages,
+            next: self.intern(layout),
+        }))
+    }
+
+    /// What draws every folded variable, so that each has a cell.
+    pub fn unfold(&mut self, theory: &mut Theory, from: LayoutId) -> Result<Advance, Diagnostic> {
+        let mut layout = self.layouts[from.0 as usize].clone();
+        let step = self.folder.unfold_all(theory, &mut layout.folded);
+        let stages = self.lay_out(theory, &mut layout, &step, Freedom::Free)?;
+        Ok(Advance {
+            stages,
+            next: self.intern(layout),
+        })
+    }
+
+    /// The folded part of a belief.
+    pub fn folded(&self, at: LayoutId) -> &crate::fold::Layout {
+        &self.layouts[at.0 as usize].folded
+    }
+
+    /// What has been folded on all the ways planned so far, and what could not be, unless
+    /// the belief `at` is only ever sampled.
+    pub fn folding(&self, at: LayoutId) -> Option<&Report> {
+        (self.layouts[at.0 as usize].method == Method::Auto).then(|| self.folder.report())
+    }
+
+    /// The folded part of a belief as a prior, given a memory's `scalars`. A parameter that
+    /// differs between samples stays an auxiliary.
+    pub fn describe(
+        &mut self,
+        theory: &mut Theory,
+        at: LayoutId,
+        scalars: &[f64],
+    ) -> Result<Description, Diagnostic> {
+        let layout = &self.layouts[at.0 as usize];
+        let mut numbers = ExprMap::default();
+        for parameter in layout.folded.parameters(&theory.arena) {
+            if let batc_theory::Cell::Scalar(scalar) =
+                self.scalars.cell_of(theory, &layout.columns, parameter)?
+            {
+                let value = scalars.get(scalar as usize).copied().unwrap_or(0.0);
+                numbers.insert(parameter, theory.arena.real(value));
+            }
+        }
+        Ok(self
+            .folder
+            .describe(&mut theory.arena, &layout.folded, Some(&numbers)))
+    }
+
+    /// The stages for `step`, folded as far as the method allows.
+    pub(super) fn fold_and_lay_out(
+        &mut self,
+        theory: &mut Theory,
+        layout: &mut Layout,
+        step: &Step,
+        freedom: Freedom,
+    ) -> Result<Vec<Stage>, Diagnostic> {
+        if layout.method == Method::Sample {
+            return self.lay_out(theory, layout, step, freedom);
+        }
+        let surroundings = Surroundings {
+            varying: layout.columns.variables().collect(),
+            flat: layout.unset.flat_among(theory, &step.roots())?,
+            may_defer: layout.may_defer,
+        };
+        let (mut stages, mut matrices) = (Vec::new(), Vec::new());
+        for piece in self
+            .folder
+            .fold(theory, &mut layout.folded, step, surroundings)
+        {
+            match piece {
+                Piece::Matrix(matrix) => {
+                    layout.unset.require(theory, &matrix.inputs)?;
+                    matrices.push(MatrixStage::of(
+                        theory,
+                        &mut self.scalars,
+                        &mut layout.columns,
+                        matrix,
+                        self.matrix_count,
+                    )?);
+                    self.matrix_count += 1;
+                }
+                Piece::Step(step) if matrices.is_empty() => {
+                    stages.extend(self.lay_out(theory, layout, &step, freedom)?)
+                }
+                Piece::Step(step) => {
+                    let step = layout.unset.resolve(theory, &step)?;
+                    let stage = Stage::of(
+                        theory,
+                        &mut self.scalars,
+                        &mut layout.columns,
+                        &step,
+                        freedom,
+                    )?;
+                    stages.push(Stage {
+                        matrices: std::mem::take(&mut matrices),
+                        ..stage
+                    });
+                }
+            }
+        }
+        Ok(stages)
+    }
+}
