@@ -17,9 +17,11 @@ mod belief;
 #[doc(hidden)]
 pub mod cli;
 mod compile;
+mod learn;
 mod native;
 mod query;
 mod regress;
+mod suggest;
 mod theory;
 
 pub use batc_infer::{Answer, Effort, Error, Estimate, Question, Range, Sampling, Seconds, Watch};
@@ -28,7 +30,9 @@ pub use batc_syntax::{Diagnostic, Source};
 pub use batc_theory::{Column, Frame, History, Input};
 pub use belief::{Belief, Value};
 pub use compile::{ActionReport, Emit, Report};
+pub use learn::{LearnedActions, LearnedValues, learn_actions, learn_values};
 pub use native::NativeObject;
 pub use query::Query;
 pub use regress::Regressed;
+pub use suggest::{Suggest, Suggestion, Suggestions};
 pub use theory::Theory;

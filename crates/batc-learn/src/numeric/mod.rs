@@ -37,14 +37,14 @@ pub(crate) fn shortest(sample: &Sample, grain: Grain) -> Tree<Movement> {
         .map(|scale| scale.quantity.clone())
         .collect();
     let cell = |case: &Case| {
-        let changed = case.after() != case.before();
+        let (rose, changed) = (case.after() > case.before(), case.after() != case.before());
         Cell {
-            after: Code::from(case.after() > case.before()),
+            after: Code::from(rose) + Code::from(changed),
             changed,
             copies: 0,
         }
     };
-    let cells = Cells::of(Sort::Truth, sample.cases.iter().map(cell).collect());
+    let cells = Cells::of(Sort::Symbol, sample.cases.iter().map(cell).collect());
     let grower = Grower {
         sample,
         fitter: Fitter::new(terms, grain),

@@ -56,6 +56,22 @@ impl Frame {
     pub fn row_count(&self) -> usize {
         self.columns.first().map_or(0, Column::len)
     }
+
+    /// The table as a file would hold it, with every cell quoted.
+    pub(super) fn to_csv(&self) -> Result<String, Diagnostic> {
+        let quoted = |text: &str| format!("\"{}\"", text.replace('"', "\"\""));
+        let header: Vec<String> = self.names.iter().map(|name| quoted(name)).collect();
+        let mut csv = header.join(",");
+        for index in 0..self.row_count() {
+            let row = FrameRow { frame: self, index };
+            for column in 0..self.columns.len() {
+                row.cell(column)?;
+                csv.push(if column == 0 { '\n' } else { ',' });
+                csv.push_str(&quoted(&row.text(column)?));
+            }
+        }
+        Ok(csv)
+    }
 }
 
 pub(super) struct FrameRow<'a> {

@@ -1,5 +1,7 @@
 //! Where a history comes from.
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use batc_syntax::Diagnostic;
@@ -39,6 +41,27 @@ pub struct Series {
     /// Its value in the column that tells them apart, if there is such a column.
     pub name: Option<String>,
     pub tape: Tape,
+}
+
+impl Input {
+    /// What messages call it, and its bytes. A frame's are those of a CSV file.
+    pub fn open(&self) -> Result<(String, Box<dyn Read + '_>), Diagnostic> {
+        Ok(match self {
+            Self::Empty => (String::new(), Box::new(io::empty())),
+            Self::Text { name, text } => (name.clone(), Box::new(text.as_bytes())),
+            Self::Stdin => ("stdin".to_owned(), Box::new(io::stdin())),
+            Self::File(path) => {
+                let name = path.display().to_string();
+                let file =
+                    File::open(path).map_err(|error| Diagnostic::unreadable(&name, &error))?;
+                (name, Box::new(file))
+            }
+            Self::Frame(frame) => (
+                "the table".to_owned(),
+                Box::new(io::Cursor::new(frame.to_csv()?)),
+            ),
+        })
+    }
 }
 
 impl History {

@@ -1,6 +1,5 @@
 //! Reading a history as it arrives.
 
-use std::fs::File;
 use std::io::{self, Read};
 
 use batc_syntax::{Diagnostic, PlanReader, TableReader, find_column, unknown_column};
@@ -48,22 +47,14 @@ impl<'a> HistoryReader<'a> {
             .map(|row| Script::new(theory, row))
             .transpose()?;
         let by = history.by.as_deref();
-        let (name, input): (String, Box<dyn Read + 'a>) = match &history.input {
+        let (name, input) = match &history.input {
             Input::Empty if script.is_some() => return Err(no_table()),
-            Input::Empty => (String::new(), Box::new(io::empty())),
-            Input::Text { name, text } => (name.clone(), Box::new(text.as_bytes())),
-            Input::Stdin => ("stdin".to_owned(), Box::new(io::stdin())),
-            Input::File(path) => {
-                let name = path.display().to_string();
-                let file =
-                    File::open(path).map_err(|error| Diagnostic::unreadable(&name, &error))?;
-                (name, Box::new(file))
-            }
             Input::Frame(frame) => {
                 let script = script.ok_or_else(no_row)?;
                 let rows = Rows::new(theory, script, by, "the table", frame.names())?;
                 return Ok(Self(Lines::Frame(frame, 0, rows)));
             }
+            input => input.open()?,
         };
         let input = Announced {
             input,

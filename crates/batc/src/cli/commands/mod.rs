@@ -3,9 +3,11 @@
 use super::Outcome;
 
 mod compile;
+mod learn;
 mod query;
 mod regress;
 mod repl;
+mod suggest;
 
 /// Each line is a variant and the module whose `Command` holds its options and runs it.
 macro_rules! commands {
@@ -29,5 +31,7 @@ commands! {
     Compile compile,
     Query query,
     Regress regress,
+    Learn learn,
+    Suggest suggest,
     Repl repl,
 }
