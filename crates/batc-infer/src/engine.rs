@@ -4,13 +4,16 @@ use std::sync::Arc;
 
 use batc_jit::{Code, Compiler};
 use batc_passes::{
-    Advance, Freedom, LayoutId, Liveness, Output, Planner, Spread, Stage, StepId, Steps,
+    Advance, Freedom, LayoutId, Liveness, NoiseScale, Output, Planner, Stage, StepId, Steps,
     Transitions,
 };
-use batc_theory::{Arena, Contents, Function, Kernel, Op, Theory};
+use batc_theory::{Arena, Kernel, Theory};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use rustc_hash::FxHashMap;
 
+use crate::error::Failure;
+pub use crate::summary::Summary;
+use crate::twin::{Twin, Twins};
 use crate::{Error, Questions};
 
 /// Compiles each step on first use, and keeps it.
@@ -30,7 +33,7 @@ pub struct Engine {
     pool: Option<Arc<ThreadPool>>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct MoveId(u32);
 
 impl MoveId {
@@ -51,6 +54,8 @@ pub struct Move {
 pub struct CompiledStage {
     pub code: Code,
     pub plan: Stage,
+    pub noises: usize,
+    twins: Twins,
 }
 
 pub struct CompiledReadout {
@@ -62,53 +67,9 @@ pub struct CompiledReadout {
     pub summary: Summary,
 }
 
-/// What some stages ask of a sampler.
-#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
-pub struct Summary {
-    /// Roughly the nanoseconds for one sample on one core. It is counted, never timed.
-    pub cost: f64,
-    /// Whether the samples' own weights change.
-    pub weighs: bool,
-}
-
-impl Summary {
-    pub fn add(&mut self, later: Self) {
-        self.cost += later.cost;
-        self.weighs |= later.weighs;
-    }
-
-    /// Whether anything differs between samples.
-    pub fn varies(self) -> bool {
-        self.cost > 0.0
-    }
-
-    fn of(arena: &Arena, stage: &Stage) -> Self {
-        let values: Vec<_> = stage
-            .kernel
-            .stores
-            .iter()
-            .map(|store| store.value)
-            .collect();
-        let varying =
-            arena.children_first_where(&values, |it| arena.contains(it, Contents::VARYING));
-        let weighs = stage.weight == Spread::Varying;
-        let arithmetic: f64 = varying.into_iter().map(|it| cost_of(arena.op(it))).sum();
-        Self {
-            cost: arithmetic + if weighs { 0.5 } else { 0.0 },
-            weighs,
-        }
-    }
-}
-
-fn cost_of(op: Op) -> f64 {
-    use Function::*;
-    match op {
-        Op::Draw(_) | Op::Cdf(_) | Op::Call(LogGamma | LogBessel) => 20.0,
-        Op::Call(
-            Exp | Log | Log1p | Expt | Sin | Cos | Tan | Asin | Acos | Atan | Atan2 | NormalCdf,
-        ) => 0.5,
-        Op::Noise(_) | Op::Call(Div | Sqrt | Hypot | Modulo) => 0.2,
-        _ => 0.03,
+impl CompiledStage {
+    pub(crate) fn twin(&self, arena: &Arena, scale: NoiseScale) -> Result<&Twin, Failure> {
+        self.twins.get(arena, &self.plan, scale)
     }
 }
 
@@ -258,6 +219,8 @@ impl Engine {
         let compile = |plan: Stage| {
             Ok(CompiledStage {
                 code: self.code_for(&plan.kernel)?,
+                noises: plan.noises(&self.theory.arena).len(),
+                twins: Twins::default(),
                 plan,
             })
         };

@@ -7,10 +7,13 @@ mod error;
 mod population;
 mod query;
 mod question;
+mod replicates;
 mod route;
 mod sampler;
 mod settings;
+mod summary;
 mod tally;
+mod twin;
 mod watch;
 mod words;
 

@@ -105,8 +105,7 @@ impl Engine {
                     tally.samples
                 },
                 seed: sampling.seed,
-                method: words::method(sampled.halt, summary.weighs, &tally)
-                    + &ending.readout.folding,
+                method: words::method(sampled.design, &tally) + &ending.readout.folding,
                 seconds,
                 warnings: words::warnings(sampled.halt),
             }));

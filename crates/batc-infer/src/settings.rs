@@ -11,6 +11,8 @@ pub struct Sampling {
     pub effort: Effort,
     /// Whether exact methods may be used.
     pub method: Method,
+    /// Whether to draw independent samples where Sobol points would do better.
+    pub independent: bool,
     /// It fixes the answer, whatever the number of threads.
     pub seed: u64,
     /// All cores by default.

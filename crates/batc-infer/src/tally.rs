@@ -1,4 +1,4 @@
-//! Weighted moments, and the error bars that come from them.
+//! Weighted moments of samples, and pooling them.
 
 use batc_passes::Output;
 use batc_theory::Cell;
@@ -16,15 +16,22 @@ pub struct Tally {
     /// The sum of the squares of the normalised weights.
     pub inverse_effective: f64,
     pub is_resampled: bool,
-    /// One for each question, unless every sample has died.
+    /// What tempering and moves cost, in the units of a summary's cost.
+    pub extra_cost: f64,
+    /// The living replicates whose spread gave the errors, or 0.
+    pub replicates: usize,
+    /// One for each question and then for any surveyed state, unless every sample has died.
     pub moments: Vec<Moments>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Moments {
     pub mean: f64,
+    /// Between the samples.
     pub variance: f64,
-    /// The variance of the mean, if the samples are independent.
+    /// The mean variance that is left within a sample, where part of the belief is folded.
+    pub folded_variance: f64,
+    /// The variance of the mean.
     pub squared_error: f64,
 }
 
@@ -36,6 +43,8 @@ impl Default for Tally {
             log_prior_mass: f64::NEG_INFINITY,
             inverse_effective: 0.0,
             is_resampled: false,
+            extra_cost: 0.0,
+            replicates: 0,
             moments: Vec::new(),
         }
     }
@@ -59,82 +68,51 @@ impl Tally {
         self.log_mass - self.log_prior_mass
     }
 
-    /// Pools the samples of both.
+    /// Pools the samples of both, as if they were all independent.
     pub fn merge(&mut self, other: &Self) {
-        let log_mass = log_sum(self.log_mass, other.log_mass);
+        self.merge_as(other, other.log_mass);
+    }
+
+    /// As [`Self::merge`], with `log_mass` in place of the other's own.
+    pub fn merge_as(&mut self, other: &Self, log_mass: f64) {
+        let total = log_sum(self.log_mass, log_mass);
         if !self.is_alive() {
             self.moments.clone_from(&other.moments);
             self.inverse_effective = other.inverse_effective;
         } else if other.is_alive() {
-            self.blend(other, (other.log_mass - log_mass).exp());
+            self.blend(other, (log_mass - total).exp());
         }
         self.samples += other.samples;
-        self.log_mass = log_mass;
+        self.log_mass = total;
         self.log_prior_mass = log_sum(self.log_prior_mass, other.log_prior_mass);
         self.is_resampled |= other.is_resampled;
+        self.extra_cost += other.extra_cost;
     }
 
     fn blend(&mut self, other: &Self, share: f64) {
         let kept = 1.0 - share;
+        let between = |own: f64, new: f64| own + share * (new - own);
         for (own, new) in self.moments.iter_mut().zip(&other.moments) {
             let gap = new.mean - own.mean;
-            let between =
+            let apart =
                 (kept * share * gap).powi(2) * (self.inverse_effective + other.inverse_effective);
             *own = Moments {
-                mean: own.mean + share * gap,
-                variance: own.variance
-                    + share * (new.variance - own.variance)
-                    + kept * share * gap * gap,
+                mean: between(own.mean, new.mean),
+                variance: between(own.variance, new.variance) + kept * share * gap * gap,
+                folded_variance: between(own.folded_variance, new.folded_variance),
                 squared_error: kept * kept * own.squared_error
                     + share * share * new.squared_error
-                    + between,
+                    + apart,
             };
         }
         self.inverse_effective =
             kept * kept * self.inverse_effective + share * share * other.inverse_effective;
     }
 
-    fn pooled<'t>(tallies: impl IntoIterator<Item = &'t Self>) -> Self {
+    pub fn pooled<'t>(tallies: impl IntoIterator<Item = &'t Self>) -> Self {
         let mut pooled = Self::default();
         tallies.into_iter().for_each(|tally| pooled.merge(tally));
         pooled
-    }
-
-    /// Pools independent replicates. Resampling ties an island's samples together, so the
-    /// error then comes from the spread between replicates.
-    pub fn of_replicates(replicates: &[Self]) -> Self {
-        let pooled = Self::pooled(replicates);
-        let mut living: Vec<Self> = replicates
-            .iter()
-            .filter(|it| it.is_alive())
-            .cloned()
-            .collect();
-        if !pooled.is_resampled || living.len() < 2 {
-            return pooled;
-        }
-        even_out(&mut living);
-        let mut evened = Self::pooled(&living);
-        let shares: Vec<f64> = living
-            .iter()
-            .map(|it| (it.log_mass - evened.log_mass).exp())
-            .collect();
-        let freedom = 1.0 - shares.iter().map(|share| share * share).sum::<f64>();
-        for (index, moments) in evened.moments.iter_mut().enumerate() {
-            let deviation =
-                |(it, share): (&Self, &f64)| share * (it.moments[index].mean - moments.mean);
-            let squares: f64 = living
-                .iter()
-                .zip(&shares)
-                .map(deviation)
-                .map(|it| it * it)
-                .sum();
-            moments.squared_error = squares / freedom;
-        }
-        Self {
-            moments: evened.moments,
-            inverse_effective: evened.inverse_effective,
-            ..pooled
-        }
     }
 
     pub fn estimates(&self, questions: &[Question], outputs: &[Output]) -> Vec<Estimate> {
@@ -146,52 +124,26 @@ impl Tally {
 
     fn estimate(&self, question: &Question, output: &Output, moments: &Moments) -> Estimate {
         let exact = matches!(output.mean, Cell::Scalar(_));
-        let mut estimate = Estimate {
+        let (value, sd, scale) = match question {
+            Question::Bel(_) => (moments.mean.clamp(0.0, 1.0), None, 1.0),
+            Question::Expect(_) => {
+                let sd = (moments.variance + moments.folded_variance).max(0.0).sqrt();
+                (moments.mean, Some(sd), moments.variance.sqrt())
+            }
+        };
+        // What no sample of n has seen has, 95 times in 100, a probability below 3 / n.
+        let unseen = scale * (1.5 * self.inverse_effective).min(0.5);
+        Estimate {
             query: question.text().to_owned(),
-            value: moments.mean,
+            value,
+            range: None,
             std_error: if exact {
                 0.0
             } else {
-                moments.squared_error.sqrt()
+                moments.squared_error.sqrt().hypot(unseen)
             },
+            sd,
             exact,
-            ..Estimate::default()
-        };
-        match question {
-            Question::Expect(_) => estimate.sd = Some(moments.variance.max(0.0).sqrt()),
-            Question::Bel(_) if exact => estimate.value = estimate.value.clamp(0.0, 1.0),
-            Question::Bel(_) => {
-                estimate.value = estimate.value.clamp(0.0, 1.0);
-                // With no hit in n samples, 95 in 100 probabilities are below 3 / n.
-                estimate.std_error = estimate
-                    .std_error
-                    .hypot((1.5 * self.inverse_effective).min(0.5));
-            }
         }
-        estimate
-    }
-}
-
-/// Over a long history the replicates' evidence drifts apart by chance alone, until one would
-/// outweigh the rest. This flattens their weights just enough that half of them count.
-fn even_out(replicates: &mut [Tally]) {
-    let top = replicates
-        .iter()
-        .map(|it| it.log_mass)
-        .fold(f64::NEG_INFINITY, f64::max);
-    let effective = |power: f64| {
-        let weights = || {
-            replicates
-                .iter()
-                .map(|it| ((it.log_mass - top) * power).exp())
-        };
-        weights().sum::<f64>().powi(2) / weights().map(|it| it * it).sum::<f64>()
-    };
-    let mut power = 1.0;
-    while effective(power) < 0.5 * replicates.len() as f64 {
-        power *= 0.8;
-    }
-    for replicate in replicates {
-        replicate.log_mass = (replicate.log_mass - top) * power;
     }
 }

@@ -3,7 +3,7 @@
 use batc_passes::fold::Report;
 use batc_theory::{Expr, Op, Theory};
 
-use crate::sampler::Halt;
+use crate::sampler::{Design, Halt};
 use crate::tally::Tally;
 
 /// How many fluents are named before the rest are counted.
@@ -32,12 +32,14 @@ fn list(theory: &Theory, variables: impl IntoIterator<Item = Expr>) -> Option<St
     }
 }
 
-pub fn method(halt: Halt, weighs: bool, tally: &Tally) -> String {
-    let name = match halt {
-        Halt::Exact => "exact: nothing is left to sample",
+pub fn method(design: Design, tally: &Tally) -> String {
+    let name = match design {
+        Design::Exact => "exact: nothing is left to sample",
+        Design::Sobol => "scrambled Sobol points",
+        _ if tally.extra_cost > 0.0 => "particle filter with tempering and moves",
         _ if tally.is_resampled => "particle filter",
-        _ if weighs => "importance sampling",
-        _ => "plain sampling",
+        Design::Filter => "importance sampling",
+        Design::Plain => "plain sampling",
     };
     name.to_owned()
 }

@@ -18,6 +18,12 @@ pub struct Kernel {
     pub stores: Vec<Store>,
 }
 
+impl Kernel {
+    pub fn values(&self) -> Vec<Expr> {
+        self.stores.iter().map(|store| store.value).collect()
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Store {
     pub cell: Cell,

@@ -55,20 +55,3 @@ pub fn von_mises_cdf(angle: f64, concentration: f64) -> f64 {
     }
     (0.5 + (angle + 2.0 * sum) / TAU).clamp(0.0, 1.0)
 }
-
-/// The least number in [low, high] at which a rising `test` holds, by bisection over the doubles.
-pub fn least_where(low: f64, high: f64, test: impl Fn(f64) -> bool) -> f64 {
-    // An involution between a double's bits and integers in the same order.
-    let flip = |bits: i64| bits ^ ((bits >> 63) & i64::MAX);
-    let number = |rank: i64| f64::from_bits(flip(rank) as u64);
-    let (mut low, mut high) = (flip(low.to_bits() as i64), flip(high.to_bits() as i64));
-    while low < high {
-        let middle = ((i128::from(low) + i128::from(high)) >> 1) as i64;
-        if test(number(middle)) {
-            high = middle;
-        } else {
-            low = middle + 1;
-        }
-    }
-    number(low)
-}

@@ -76,7 +76,7 @@ impl Belief {
         };
         let mut filter = self.filters[0].clone();
         for (stream, island) in (0..).zip(&mut filter.islands) {
-            island.memory.reseed(setup.seed, stream);
+            island.memory_mut().reseed(setup.seed, stream);
         }
         let cells = filter.evaluate(engine, &setup, questions, self.actions)?;
         let picks = pick(&filter.islands, count, setup.seed);
@@ -117,15 +117,15 @@ impl Filter {
 
 pub(crate) fn value_in(island: &Population, cell: Cell, sample: usize) -> f64 {
     match cell {
-        Cell::Scalar(scalar) => island.memory.scalar(scalar),
-        Cell::Column(column) => island.memory.column(column)[sample],
+        Cell::Scalar(scalar) => island.memory().scalar(scalar),
+        Cell::Column(column) => island.memory().column(column)[sample],
     }
 }
 
 /// The samples' weights within their island, which sum to 1.
 pub(crate) fn weights_in(island: &Population) -> Vec<f64> {
-    let top = island.memory.column_max(LOG_WEIGHT);
-    let logs = island.memory.column(LOG_WEIGHT).iter();
+    let top = island.memory().column_max(LOG_WEIGHT);
+    let logs = island.memory().column(LOG_WEIGHT).iter();
     let mut weights: Vec<f64> = logs.map(|log| (log - top).exp()).collect();
     let total: f64 = weights.iter().sum();
     weights.iter_mut().for_each(|weight| *weight /= total);

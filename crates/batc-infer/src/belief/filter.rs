@@ -13,7 +13,7 @@ use crate::engine::{CompiledReadout, Summary};
 use crate::error::{Failure, Stop};
 use crate::population::{Population, Program};
 use crate::route::{Leg, Route};
-use crate::sampler::{Halt, filter_replicates};
+use crate::sampler::{Design, filter_replicates};
 use crate::tally::Tally;
 use crate::{Answer, Engine, Error, Questions, words};
 
@@ -247,9 +247,9 @@ impl Filter {
 
     fn answer(&self, setup: &Setup, line: &Line, living: &[Tally]) -> Option<Answer> {
         let readout = line.readout.as_ref()?;
-        let (halt, tally) = match living {
-            [only] if !self.varies() => (Halt::Exact, only),
-            _ => (Halt::Done, &Tally::of_replicates(living)),
+        let tally = match living {
+            [only] => only,
+            _ => &Tally::of_replicates(living),
         };
         Some(Answer {
             results: tally.estimates(&readout.questions, &readout.outputs),
@@ -257,7 +257,7 @@ impl Filter {
             actions: line.end(),
             samples: if self.varies() { tally.samples } else { 0 },
             seed: setup.seed,
-            method: words::method(halt, self.summary.weighs, tally) + &readout.folding,
+            method: words::method(Design::without_points(self.summary), tally) + &readout.folding,
             ..Answer::default()
         })
     }
@@ -316,7 +316,7 @@ impl Filter {
         for place in living..self.width {
             let mut copy = self.islands[place % living].clone();
             let stream = 1 << 62 | (position as u64) << 8 | place as u64;
-            copy.memory.reseed(setup.seed, stream);
+            copy.memory_mut().reseed(setup.seed, stream);
             self.islands.push(copy);
         }
     }

@@ -1,22 +1,28 @@
 //! Sends islands of samples along a journey, in rounds, until the answer is good enough.
 
 mod sizing;
+mod strategy;
+
+use std::sync::Arc;
 
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
-use crate::error::{Failure, Stop};
-use crate::population::{Population, Program};
+use crate::error::{Failure, Moment, Stop};
+use crate::population::{Points, Population, Program, Sobol};
 use crate::route::Journey;
 use crate::tally::Tally;
 use crate::{Question, Sampling};
-pub use sizing::{Halt, filter_replicates};
-use sizing::{Island, Sizing};
+pub use sizing::{Design, filter_replicates};
+use sizing::{Island, Round};
+pub use strategy::Halt;
+use strategy::{Decision, Findings, Strategy};
 
 /// What the samples say at each of a journey's endings.
 pub struct Sampled {
     pub endings: Vec<Result<Tally, Stop>>,
     pub halt: Halt,
+    pub design: Design,
 }
 
 pub struct Sampler<'a> {
@@ -42,48 +48,96 @@ struct Fate {
 
 impl Sampler<'_> {
     pub fn run(&self) -> Result<Sampled, Stop> {
-        let mut sizing = Sizing::new(self.journey.summary(), self.sampling.effort);
+        let summary = self.journey.summary();
+        let mut strategy = Strategy::new(summary, self.sampling);
+        let mut round = strategy.first_round();
+        let (mut replicates, mut sobol) = (Vec::new(), Arc::<Sobol>::default());
         let fresh = Replicate {
             endings: vec![Fate::default(); self.journey.endings.len()],
         };
-        let mut replicates = vec![fresh; sizing.replicates()];
         loop {
-            self.sampling.watch.plan(
-                sizing
-                    .round_samples()
-                    .saturating_mul(self.journey.length() as u64),
-            );
-            self.run_round(&mut replicates, &sizing)?;
-            let endings: Vec<_> = (0..self.journey.endings.len())
-                .map(|it| conclude(&replicates, it))
-                .collect();
-            if let Some(halt) = sizing.next_round(self.shortfall(&endings)) {
-                return Ok(Sampled { endings, halt });
+            if round.design == Design::Sobol {
+                let length = (round.offset + round.each()) as usize;
+                Arc::make_mut(&mut sobol).extend_to(length, summary.noises, self.sampling.seed);
             }
+            replicates.resize(replicates.len().max(round.replicates.end), fresh.clone());
+            self.run_round(&round, &mut replicates, &sobol)?;
+            let conclude = |ending| conclude(round.design, &replicates, ending);
+            let endings: Vec<_> = (0..self.journey.endings.len()).map(conclude).collect();
+            round = match strategy.after(&round, self.findings(&endings)) {
+                Decision::Continue(next) => next,
+                Decision::Restart(next) => {
+                    replicates.clear();
+                    next
+                }
+                Decision::Stop(halt) => {
+                    let endings = endings.into_iter().map(|it| self.vetted(it?)).collect();
+                    return Ok(Sampled {
+                        endings,
+                        halt,
+                        design: round.design,
+                    });
+                }
+            };
         }
     }
 
-    /// The greatest standard error, in the units that a tolerance has.
-    fn shortfall(&self, endings: &[Result<Tally, Stop>]) -> f64 {
-        let mut worst: f64 = 0.0;
+    fn vetted(&self, tally: Tally) -> Result<Tally, Stop> {
+        match tally.is_degenerate(self.questions.len()) {
+            true => Err(Failure::Degenerate.at(Moment::Query)),
+            false => Ok(tally),
+        }
+    }
+
+    fn findings(&self, endings: &[Result<Tally, Stop>]) -> Findings {
+        let mut worst = Findings {
+            error: 0.0,
+            efficiency: 1.0,
+            worth: f64::INFINITY,
+            extra_cost: 0.0,
+        };
         for (tally, ending) in endings.iter().zip(&self.journey.endings) {
-            for estimate in tally
-                .iter()
-                .flat_map(|it| it.estimates(self.questions, &ending.readout.outputs))
-            {
+            let Ok(tally) = tally else {
+                worst.efficiency = 0.0;
+                continue;
+            };
+            for estimate in tally.estimates(self.questions, &ending.readout.outputs) {
                 // A mean with no spread gives NaN here, which `max` passes over.
-                worst = worst.max(estimate.std_error / estimate.sd.map_or(1.0, |sd| 2.0 * sd));
+                worst.error = worst
+                    .error
+                    .max(estimate.std_error / estimate.sd.map_or(1.0, |sd| 2.0 * sd));
             }
+            let samples = tally.samples as f64;
+            worst.efficiency = worst
+                .efficiency
+                .min(1.0 / (tally.inverse_effective * samples));
+            worst.worth = (0..tally.moments.len())
+                .map(|it| tally.worth(it))
+                .fold(worst.worth, f64::min);
+            worst.extra_cost = worst.extra_cost.max(tally.extra_cost / samples);
         }
         worst
     }
 
-    fn run_round(&self, replicates: &mut [Replicate], sizing: &Sizing) -> Result<(), Stop> {
-        let work = |(index, replicate): (usize, &mut Replicate)| {
-            sizing
-                .islands(index)
-                .try_for_each(|island| self.run_island(island, replicate))
+    fn run_round(
+        &self,
+        round: &Round,
+        replicates: &mut [Replicate],
+        sobol: &Arc<Sobol>,
+    ) -> Result<(), Stop> {
+        self.sampling
+            .watch
+            .plan(round.samples.saturating_mul(self.journey.length() as u64));
+        let work = |(position, replicate): (usize, &mut Replicate)| {
+            let number = round.replicates.start + position;
+            round.islands(number).try_for_each(|island| {
+                self.run_island(
+                    self.populate(round.design, island, number, sobol),
+                    replicate,
+                )
+            })
         };
+        let replicates = &mut replicates[round.replicates.clone()];
         match self.pool.filter(|_| replicates.len() > 1) {
             None => replicates.iter_mut().enumerate().try_for_each(work),
             // The first error in order, so that it does not depend on the threads.
@@ -98,9 +152,29 @@ impl Sampler<'_> {
         }
     }
 
-    fn run_island(&self, island: Island, replicate: &mut Replicate) -> Result<(), Stop> {
+    fn populate(
+        &self,
+        design: Design,
+        island: Island,
+        replicate: usize,
+        sobol: &Arc<Sobol>,
+    ) -> Population {
+        let seed = self.sampling.seed;
+        let population = Population::new(island.samples, seed, island.stream);
+        let indices = island.offset..island.offset + island.samples;
+        match design {
+            Design::Exact | Design::Plain => population,
+            Design::Sobol => population.on_points(Points::new(sobol, indices, seed, replicate)),
+            Design::Filter => population.robust(usize::MAX),
+        }
+    }
+
+    fn run_island(
+        &self,
+        mut population: Population,
+        replicate: &mut Replicate,
+    ) -> Result<(), Stop> {
         let (program, journey, watch) = (self.program, self.journey, &self.sampling.watch);
-        let mut population = Population::new(island.samples, self.sampling.seed, island.stream);
         let history = population
             .begin(program, &journey.prior, watch)
             .and_then(|()| population.follow(program, &journey.history, 0, watch));
@@ -110,16 +184,19 @@ impl Sampler<'_> {
         for ((mut population, ending), fate) in
             starts.zip(&journey.endings).zip(&mut replicate.endings)
         {
-            let result = history
+            let mut result = history
                 .and_then(|()| {
                     population.follow(program, &ending.route, journey.history.legs.len(), watch)
                 })
                 .and_then(|()| population.read(program, &ending.readout));
+            if let Ok(tally) = &mut result {
+                population.survey(&ending.readout, tally);
+            }
             fate.add(result, &remains)?;
         }
-        watch.advance((island.samples * Population::unreported(journey)) as u64);
+        watch.advance(remains.samples * Population::unreported(journey) as u64);
         if watch.is_cancelled() {
-            return Err(Failure::Interrupted.at(crate::error::Moment::Query));
+            return Err(Failure::Interrupted.at(Moment::Query));
         }
         Ok(())
     }
@@ -149,9 +226,13 @@ impl Fate {
     }
 }
 
-fn conclude(replicates: &[Replicate], ending: usize) -> Result<Tally, Stop> {
+fn conclude(design: Design, replicates: &[Replicate], ending: usize) -> Result<Tally, Stop> {
     let fates = || replicates.iter().map(|it| &it.endings[ending]);
-    let tally = Tally::of_replicates(&fates().map(|it| it.tally.clone()).collect::<Vec<_>>());
+    let tallies: Vec<Tally> = fates().map(|it| it.tally.clone()).collect();
+    let tally = match design {
+        Design::Sobol => Tally::by_spread(&tallies),
+        _ => Tally::of_replicates(&tallies),
+    };
     match fates().filter_map(|it| it.death).max_by_key(|it| it.moment) {
         Some(death) if !tally.is_alive() => Err(death),
         _ => Ok(tally),

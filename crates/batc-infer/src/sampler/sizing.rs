@@ -1,137 +1,158 @@
-//! How many samples each round takes, and how they are split. None of it depends on the threads.
+//! How a round's samples are split into replicates and islands. None of it depends on the threads.
 
-use crate::Effort;
+use std::ops::Range;
+
 use crate::engine::Summary;
+use crate::population::Sobol;
 
-const DEFAULT_TOLERANCE: f64 = 1e-3;
-/// The default effort's budget, in the nanoseconds that [`Summary::cost`] counts.
-const BUDGET: f64 = 1e10;
-/// The first round, unless that would take much of the budget.
-const PILOT: u64 = 1 << 15;
 /// The samples that stay in the first-level cache through a whole tape.
-const BLOCK: u64 = 512;
-/// A filter's islands are as large as the second-level cache allows.
-const LARGEST_ISLAND: u64 = 1 << 13;
-/// How far past the predicted need a round goes, so that one more is rare.
-const MARGIN: f64 = 1.05;
+pub const BLOCK: u64 = 512;
+/// A filter's islands are as large as the second-level cache allows, unless they degenerate.
+pub const USUAL_ISLAND: u64 = 1 << 14;
+const PLAIN_REPLICATES: u64 = 64;
+pub const SOBOL_REPLICATES: u64 = 32;
+const SOBOL_BLOCK: u64 = 2048;
 
-/// Why sampling ended.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Halt {
-    /// Nothing varied, so one run gave the answer.
+/// Where the samples' noise comes from, and what is done about their weights.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Design {
+    /// Nothing varies, so one run gives the answer.
     Exact,
-    Done,
-    OutOfBudget {
-        tolerance: f64,
-    },
+    /// Nothing weighs.
+    Plain,
+    Sobol,
+    Filter,
+}
+
+impl Design {
+    pub fn without_points(summary: Summary) -> Self {
+        match summary {
+            _ if !summary.varies() => Self::Exact,
+            _ if summary.weighs => Self::Filter,
+            _ => Self::Plain,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Island {
     pub samples: usize,
     pub stream: u64,
+    /// The samples of its replicate that came before it in the Sobol sequence.
+    pub offset: usize,
 }
 
-pub struct Sizing {
-    summary: Summary,
-    effort: Effort,
-    replicates: u64,
-    round: u64,
-    round_samples: u64,
-    earlier_samples: u64,
+/// One round of sampling.
+#[derive(Clone, Debug)]
+pub struct Round {
+    pub design: Design,
+    pub number: u64,
+    pub samples: u64,
+    /// The replicates that it adds to.
+    pub replicates: Range<usize>,
+    /// The Sobol points that each of those has had already.
+    pub offset: u64,
 }
 
-impl Sizing {
-    pub fn new(summary: Summary, effort: Effort) -> Self {
-        let fewest = if summary.weighs { 8 * BLOCK } else { 2 * BLOCK };
-        let samples = match effort {
-            _ if !summary.varies() => 1,
-            Effort::Samples(count) => count.max(1),
-            _ => (affordable(summary) / 8).clamp(fewest, PILOT) / fewest * fewest,
-        };
-        let replicates = match effort {
-            _ if !summary.varies() => 1,
-            _ if summary.weighs => filter_replicates(samples),
-            Effort::Samples(_) => samples.div_ceil(BLOCK).min(64),
-            _ => 64,
-        };
-        Self {
-            summary,
-            effort,
-            replicates,
-            round: 0,
-            round_samples: samples,
-            earlier_samples: 0,
-        }
-    }
-
-    pub fn replicates(&self) -> usize {
-        self.replicates as usize
-    }
-
-    pub fn round_samples(&self) -> u64 {
-        self.round_samples
-    }
-
-    /// One replicate's islands in this round.
-    pub fn islands(&self, replicate: usize) -> impl Iterator<Item = Island> {
-        let count = match self.summary.weighs {
-            true => self
-                .round_samples
-                .div_ceil(LARGEST_ISLAND)
-                .next_multiple_of(self.replicates),
-            false => self.round_samples.div_ceil(BLOCK),
-        };
-        (replicate as u64..count)
-            .step_by(self.replicates as usize)
-            .map(move |index| Island {
-                samples: (self.round_samples / count
-                    + u64::from(index < self.round_samples % count))
-                    as usize,
-                stream: self.round << 48 | index,
-            })
-    }
-
-    /// Plans another round, or says why there is none. `error` is in a tolerance's units.
-    pub fn next_round(&mut self, error: f64) -> Option<Halt> {
-        let (tolerance, most) = match self.effort {
-            _ if !self.summary.varies() => return Some(Halt::Exact),
-            Effort::Samples(_) => return Some(Halt::Done),
-            Effort::Tolerance(tolerance) => (tolerance, u64::MAX >> 2),
-            Effort::Default => (DEFAULT_TOLERANCE, affordable(self.summary)),
-        };
-        if error <= tolerance {
-            return Some(Halt::Done);
-        }
-        let taken = self.earlier_samples + self.round_samples;
-        // An error from few samples is itself rough, so growth is capped.
-        let growth = (MARGIN * (error / tolerance).powi(2)).clamp(1.2, 64.0);
-        let wanted = ((taken as f64 * growth) as u64)
-            .min(most)
-            .saturating_sub(taken);
-        if wanted < taken / 8 {
-            return Some(Halt::OutOfBudget { tolerance });
-        }
-        let unit = if self.summary.weighs {
-            64 * self.replicates
-        } else {
-            BLOCK
-        };
-        (self.round, self.earlier_samples) = (self.round + 1, taken);
-        self.round_samples = wanted.next_multiple_of(unit);
-        None
-    }
-}
-
-fn affordable(summary: Summary) -> u64 {
-    (BUDGET / summary.cost) as u64
+/// Part `index` of `total`, split as evenly as it can be.
+fn share(total: u64, parts: u64, index: u64) -> u64 {
+    total / parts + u64::from(index < total % parts)
 }
 
 /// More replicates give a steadier error bar, and larger ones a smaller bias.
 pub fn filter_replicates(samples: u64) -> u64 {
     match samples {
-        0..1024 => samples.min(8),
-        1024..32_768 => 16,
+        0..32_768 => (samples / BLOCK).clamp(1, 16),
         _ => 32,
+    }
+}
+
+impl Round {
+    pub fn first(design: Design, samples: u64) -> Self {
+        let replicates = match design {
+            Design::Exact => 1,
+            Design::Plain => samples.div_ceil(BLOCK).min(PLAIN_REPLICATES),
+            Design::Sobol => samples
+                .div_ceil(Sobol::LONGEST as u64)
+                .max(SOBOL_REPLICATES),
+            Design::Filter => filter_replicates(samples).max(samples.div_ceil(USUAL_ISLAND)),
+        };
+        Self {
+            design,
+            number: 0,
+            samples,
+            replicates: 0..replicates as usize,
+            offset: 0,
+        }
+    }
+
+    /// A further round of at least `samples`, in islands of at most `largest_island`.
+    pub fn next(&self, samples: u64, largest_island: u64) -> Self {
+        let reached = self.offset + self.each();
+        let fresh = |count: u64| self.replicates.end..self.replicates.end + count as usize;
+        let (replicates, each, offset) = match self.design {
+            Design::Exact | Design::Plain => {
+                let count = samples.div_ceil(BLOCK).min(PLAIN_REPLICATES);
+                (
+                    0..count as usize,
+                    samples.div_ceil(count).next_multiple_of(BLOCK),
+                    0,
+                )
+            }
+            // Sobol points are at their best in powers of two.
+            Design::Sobol if reached < Sobol::LONGEST as u64 => {
+                let end = (reached + samples.div_ceil(SOBOL_REPLICATES)).next_power_of_two();
+                (
+                    self.replicates.clone(),
+                    end.min(Sobol::LONGEST as u64) - reached,
+                    reached,
+                )
+            }
+            Design::Sobol => (
+                fresh(samples.div_ceil(Sobol::LONGEST as u64)),
+                Sobol::LONGEST as u64,
+                0,
+            ),
+            Design::Filter => {
+                let count = filter_replicates(samples)
+                    .min(samples / self.each())
+                    .max(samples.div_ceil(largest_island));
+                let count = count.next_multiple_of(2);
+                (
+                    fresh(count),
+                    samples.div_ceil(count).next_multiple_of(128),
+                    0,
+                )
+            }
+        };
+        Self {
+            design: self.design,
+            number: self.number + 1,
+            samples: each * replicates.len() as u64,
+            replicates,
+            offset,
+        }
+    }
+
+    /// The most samples that it gives one replicate.
+    pub fn each(&self) -> u64 {
+        self.samples.div_ceil(self.replicates.len() as u64)
+    }
+
+    pub fn islands(&self, replicate: usize) -> impl Iterator<Item = Island> + use<> {
+        let position = (replicate - self.replicates.start) as u64;
+        let samples = share(self.samples, self.replicates.len() as u64, position);
+        let size = match self.design {
+            Design::Exact | Design::Filter => samples.max(1),
+            Design::Plain => BLOCK,
+            Design::Sobol => SOBOL_BLOCK,
+        };
+        let (round, offset, stride) =
+            (self.number << 48, self.offset, self.replicates.len() as u64);
+        (0..samples.div_ceil(size)).map(move |index| Island {
+            samples: size.min(samples - index * size) as usize,
+            stream: round | (index * stride + position),
+            offset: (offset + index * size) as usize,
+        })
     }
 }

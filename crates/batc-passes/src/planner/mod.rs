@@ -8,6 +8,7 @@ mod flat;
 mod folding;
 mod matrix;
 mod stage;
+mod supplied;
 
 use batc_syntax::Diagnostic;
 use batc_theory::{Cell, Expr, Step, Theory, Update};
@@ -16,6 +17,7 @@ use indexmap::IndexSet;
 pub use cells::{FAULT_COLUMN, FAULT_SCALAR, LOG_EVIDENCE, LOG_WEIGHT, Preset};
 pub use matrix::{MatrixStage, Workspaces};
 pub use stage::{Spread, Stage};
+pub use supplied::{NoiseScale, Supplied};
 
 use crate::fold::{self, Folder};
 use cells::{Columns, Scalars};

@@ -19,7 +19,7 @@ pub struct Stage {
     pub weight: Spread,
     /// Whether it writes [`FAULT_SCALAR`] or [`FAULT_COLUMN`].
     pub fault: Spread,
-    /// The columns that hold the state afterwards, if it changes the samples' own weights.
+    /// The columns that hold the state afterwards.
     pub columns: Vec<u32>,
 }
 
@@ -89,11 +89,7 @@ impl Stage {
         let fault = fault_store.map_or(Spread::Absent, |it| Spread::of(arena, it.value));
         stores.extend(fault_store);
         let weight = Spread::of(arena, weight.own).max(Spread::of(arena, weight.shared));
-        let columns = if weight == Spread::Varying {
-            columns.in_use()
-        } else {
-            Vec::new()
-        };
+        let columns = columns.in_use();
         Ok(Self {
             matrices: Vec::new(),
             kernel: Kernel { stores },

@@ -163,6 +163,11 @@ impl Family for StudentT {
         ((x - p[1]).square() * (1.0 / width)).unary(Function::Log1p) * -power + normaliser
     }
 
+    fn quantile_formula<'b>(&self, u: Term<'b>, p: &[Term<'b>]) -> Option<Term<'b>> {
+        let is_cauchy = p[0].constant() == Some(1.0);
+        is_cauchy.then(|| p[1] - p[2] / (u * PI).unary(Function::Tan))
+    }
+
     fn cdf(&self, x: f64, p: &[f64]) -> f64 {
         let square = ((x - p[1]) / p[2]).powi(2);
         // Each form keeps its digits where the other's argument is nearly 1.

@@ -4,11 +4,12 @@ mod counting;
 mod finite;
 mod location;
 mod positive;
+mod quantile;
 
 use rand::{Rng, RngCore};
 use rand_distr::Open01;
 
-use crate::{Arena, Builder, Expr, Function, Op, Term, special};
+use crate::{Arena, Builder, Expr, Function, Op, Term};
 
 macro_rules! densities {
     ($($variant:ident $name:literal $family:path,)+) => {
@@ -156,16 +157,6 @@ impl Density {
             _ if x >= support.high => 1.0,
             _ => self.family().cdf(x, parameters),
         }
-    }
-
-    /// The least value whose [`Self::cdf`] reaches `u`.
-    pub fn quantile(self, u: f64, parameters: &[f64]) -> f64 {
-        let Support { low, high } = self.family().support(parameters);
-        if u.is_nan() || self.cdf(low, parameters).is_nan() {
-            return f64::NAN;
-        }
-        // Adding 0 turns -0, which bisection reaches first, into 0.
-        special::least_where(low, high, |x| self.cdf(x, parameters) >= u) + 0.0
     }
 
     /// One draw.

@@ -6,7 +6,9 @@ use std::collections::BinaryHeap;
 use batc_syntax::Diagnostic;
 
 use super::{Position, Solved, solve_factor};
-use crate::{Contents, Density, Expr, ExprMap, ExprSet, Op, SiteId, Sort, Theory, Update};
+use crate::{
+    Contents, Density, Expr, ExprMap, ExprSet, Function, Op, SiteId, Sort, Theory, Update,
+};
 
 /// A joint density to be put in order.
 #[derive(Default)]
@@ -56,7 +58,7 @@ struct Scheduler<'a> {
 }
 
 /// The scale of the Cauchy distribution that stands in where no named density can be drawn from.
-const VAGUE_SCALE: f64 = 10.0;
+const VAGUE_SCALE: f64 = 2.0;
 
 impl Theory {
     pub(super) fn schedule(&mut self, joint: Joint) -> Result<Vec<Event>, Diagnostic> {
@@ -230,24 +232,48 @@ impl Scheduler<'_> {
             ),
             _ => (
                 Density::StudentT,
-                vec![Expr::ONE, Expr::ZERO, self.theory.arena.real(VAGUE_SCALE)],
+                vec![
+                    Expr::ONE,
+                    self.likely_centre(unknown),
+                    self.theory.arena.real(VAGUE_SCALE),
+                ],
             ),
         }
     }
 
-    /// The symbols in the factors that read `unknown`, and the other objects of their types.
-    fn symbols_beside(&mut self, unknown: Expr) -> ExprSet {
+    /// What the factors subtract `unknown` from, or from it, since a formula often peaks there.
+    fn likely_centre(&self, unknown: Expr) -> Expr {
+        let arena = &self.theory.arena;
+        let centre = |expr| match arena.view(expr) {
+            (Op::Call(Function::Sub), &[a, b]) if a == unknown => Some(b),
+            (Op::Call(Function::Sub), &[a, b]) if b == unknown => Some(a),
+            _ => None,
+        };
+        let mut centres = arena
+            .children_first(&self.weights_on(unknown))
+            .into_iter()
+            .filter_map(centre);
+        centres
+            .find(|&it| self.is_computable(it))
+            .unwrap_or(Expr::ZERO)
+    }
+
+    fn weights_on(&self, unknown: Expr) -> Vec<Expr> {
         let weight_of = |&index: &usize| match self.items[index] {
             Item::Factor(factor) => Some(factor.weight),
             _ => None,
         };
-        let weights: Vec<Expr> = self
-            .readers
+        self.readers
             .get(&unknown)
             .into_iter()
             .flatten()
             .filter_map(weight_of)
-            .collect();
+            .collect()
+    }
+
+    /// The symbols in the factors that read `unknown`, and the other objects of their types.
+    fn symbols_beside(&mut self, unknown: Expr) -> ExprSet {
+        let weights = self.weights_on(unknown);
         let Theory {
             arena, vocabulary, ..
         } = &mut *self.theory;

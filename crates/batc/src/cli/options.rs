@@ -80,6 +80,9 @@ pub struct SamplingOptions {
     /// `sample` turns off exact folding and quadrature
     #[arg(long, value_enum, default_value = "auto")]
     method: MethodName,
+    /// Draw independent samples on a short plan too, and not Sobol points
+    #[arg(long)]
+    independent: bool,
     /// The seed, which fixes the answer
     #[arg(long, value_name = "S", default_value_t = 0)]
     seed: u64,
@@ -106,6 +109,7 @@ impl SamplingOptions {
                 MethodName::Auto => Method::Auto,
                 MethodName::Sample => Method::Sample,
             },
+            independent: self.independent,
             seed: self.seed,
             threads: self.threads.map(usize::from),
             ..Sampling::default()

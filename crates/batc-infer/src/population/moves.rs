@@ -1,0 +1,152 @@
+//! Metropolis moves: perturb each sample's noise, replay the stages, and keep it or not.
+
+use batc_jit::Memory;
+use batc_passes::{FAULT_COLUMN, LOG_WEIGHT, NoiseScale, Spread};
+use rand::Rng;
+use rand_distr::Exp1;
+
+use super::bridge::Bridge;
+use super::journal::Saved;
+use super::proposal::{Proposal, Proposed};
+use super::trace::{Scene, Scores, Trace};
+use crate::error::Failure;
+
+/// Sweeps stop once a sample keeps about `exp(-FORGOTTEN)` of its correlation with its parent.
+const FORGOTTEN: f64 = 1.5;
+const MOST_SWEEPS: usize = 24;
+/// With many sources of noise more sweeps buy little.
+const MOST_SWEEPS_WITH_MANY_NOISES: usize = 8;
+const MANY_NOISES: usize = 16;
+const ACCEPTANCE: f64 = 0.3;
+/// The cost of proposing and keeping one number.
+const COST_OF_A_NOISE: f64 = 6.0;
+
+impl Trace {
+    /// Resamples, and moves the copies apart without changing the belief `target`.
+    pub fn rejuvenate(&mut self, scene: &mut Scene, target: Bridge) -> Result<(), Failure> {
+        self.resample(scene.particles, scene.columns);
+        if self.noise.is_empty() {
+            return Ok(());
+        }
+        let mut state = Saved::all(&scene.particles.memory, scene.columns);
+        let mut proposal = Proposal::fit(&self.noise);
+        let sweeps = if self.noise.len() > MANY_NOISES {
+            MOST_SWEEPS_WITH_MANY_NOISES
+        } else {
+            MOST_SWEEPS
+        };
+        let mut travelled = 0.0;
+        for _ in 0..sweeps {
+            travelled += self.sweep(scene, target, &mut proposal, &mut state)?;
+            if travelled >= FORGOTTEN {
+                break;
+            }
+        }
+        Saved::restore_all(&state, &mut scene.particles.memory);
+        scene.particles.memory.column_mut(LOG_WEIGHT).fill(0.0);
+        Ok(())
+    }
+
+    /// Offers every sample one move, and gives the mean correlation that a sample lost.
+    fn sweep(
+        &mut self,
+        scene: &mut Scene,
+        target: Bridge,
+        proposal: &mut Proposal,
+        state: &mut [Saved],
+    ) -> Result<f64, Failure> {
+        let rng = &mut scene.particles.generator();
+        let proposed = proposal.propose(&self.noise, self.stride, rng);
+        let scores = self.replay(scene, &proposed.noise)?;
+        let accepted = self.judge(target, &proposed, &scores, rng);
+        let keep = |old: &mut [f64], new: &[f64]| accepted.iter().for_each(|&it| old[it] = new[it]);
+        for Saved { column, values } in state {
+            keep(values, scene.particles.memory.column(*column));
+        }
+        self.noise
+            .iter_mut()
+            .zip(&proposed.noise)
+            .for_each(|(old, new)| keep(old, new));
+        proposal
+            .whitened
+            .iter_mut()
+            .zip(&proposed.whitened)
+            .for_each(|(old, new)| keep(old, new));
+        keep(&mut self.scores.earlier, &scores.earlier);
+        keep(&mut self.scores.latest, &scores.latest);
+        keep(&mut self.scores.distance, &scores.distance);
+
+        let samples = scene.particles.samples() as f64;
+        let surplus = accepted.len() as f64 / samples - ACCEPTANCE;
+        self.stride = (self.stride * (3.0 * surplus).exp()).clamp(1e-12, 1.0);
+        Ok(accepted
+            .iter()
+            .map(|&it| 1.0 - proposed.retained[it])
+            .sum::<f64>()
+            / samples)
+    }
+
+    /// The samples whose moves are accepted. A NaN is never accepted.
+    fn judge(
+        &self,
+        target: Bridge,
+        proposed: &Proposed,
+        scores: &Scores,
+        rng: &mut impl Rng,
+    ) -> Vec<usize> {
+        let fit = |scores: &Scores, it: usize| {
+            scores.earlier[it] + target.log_weight(scores.latest[it], scores.distance[it])
+        };
+        let is_accepted = |&it: &usize| {
+            let gain = fit(scores, it) - fit(&self.scores, it) + proposed.log_ratio[it];
+            gain + rng.sample::<f64, _>(Exp1) > 0.0
+        };
+        (0..scores.latest.len()).filter(is_accepted).collect()
+    }
+
+    /// Runs the path from the anchor on `noise`, leaving the state in memory.
+    fn replay(&self, scene: &mut Scene, noise: &[Vec<f64>]) -> Result<Scores, Failure> {
+        let memory = &mut scene.particles.memory;
+        self.anchor.restore_scalars(memory, scene.program);
+        Saved::restore_all(&self.ancestors, memory);
+        memory.column_mut(LOG_WEIGHT).fill(0.0);
+        let (mut scores, mut cost) = (Scores::default(), COST_OF_A_NOISE * noise.len() as f64);
+        let mut noise = noise.iter();
+        for (position, pass) in scene.path.iter().enumerate() {
+            let twin = pass.stage.twin(scene.program.arena, NoiseScale::Normal)?;
+            let memory = &mut scene.particles.memory;
+            for (column, values) in twin.noise_columns.clone().zip(noise.by_ref()) {
+                memory.column_mut(column).copy_from_slice(values);
+            }
+            let is_last = position + 1 == scene.path.len();
+            if is_last {
+                scores.earlier = memory.column(LOG_WEIGHT).to_vec();
+                memory.column_mut(LOG_WEIGHT).fill(0.0);
+            }
+            scene.particles.execute(&twin.code, *pass);
+            let memory = &mut scene.particles.memory;
+            if pass.stage.plan.fault == Spread::Varying {
+                reject_faults(memory);
+            }
+            if is_last {
+                scores.read_latest(memory, twin.distance_column);
+            }
+            cost += twin.cost;
+        }
+        scene.particles.extra_cost += cost;
+        Ok(scores)
+    }
+}
+
+/// A proposal may go where the belief never does, so a fault there only rules it out.
+fn reject_faults(memory: &mut Memory) {
+    if memory.column_max(FAULT_COLUMN) == 0.0 {
+        return;
+    }
+    let faults = memory.column(FAULT_COLUMN).to_vec();
+    for (log_weight, fault) in memory.column_mut(LOG_WEIGHT).iter_mut().zip(faults) {
+        if fault != 0.0 {
+            *log_weight = f64::NEG_INFINITY;
+        }
+    }
+}

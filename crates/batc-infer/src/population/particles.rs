@@ -1,0 +1,227 @@
+//! Weighted samples in memory: running a stage on them, weighing them and resampling them.
+
+use batc_jit::{Code, Memory};
+use batc_passes::{
+    FAULT_COLUMN, FAULT_SCALAR, LOG_EVIDENCE, LOG_WEIGHT, Preset, Spread, Workspaces,
+};
+use rand::SeedableRng;
+use rand::rngs::SmallRng;
+use serde::{Deserialize, Serialize};
+
+use super::{Pass, Program};
+use crate::error::Failure;
+
+/// They are resampled when their effective number falls below this share.
+pub const RESAMPLE_BELOW: f64 = 0.5;
+/// One reading that leaves less than this share has collapsed them.
+const COLLAPSE_BELOW: f64 = 0.02;
+/// They are worn when they act as fewer unrelated families than this share.
+const WORN_BELOW: f64 = 0.02;
+/// However few the samples, about this many must count.
+const FEWEST_EFFECTIVE: f64 = 20.0;
+/// Resamplings between looks at the families.
+const WEAR_EVERY: u32 = 2;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Health {
+    Sound,
+    Collapsed,
+    Worn,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Particles {
+    pub memory: Memory,
+    pub ledger: Ledger,
+    #[serde(skip)]
+    workspaces: Workspaces,
+    pub log_prior_mass: f64,
+    pub ancestors: Option<Vec<u32>>,
+    /// The cost of tempering and moves for each sample, in the units of a summary's cost.
+    pub extra_cost: f64,
+}
+
+/// What is known about the weights beyond their column.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Ledger {
+    /// The log of the mean weight that resampling has taken out of the samples.
+    log_removed: f64,
+    /// The log of the samples' mean own weight.
+    log_mean_weight: f64,
+    pub effective: f64,
+    pub resamplings: u32,
+    pub is_weighed: bool,
+    /// The columns to resample before the next stage. Waiting spares the last reading.
+    pub due: Option<Vec<u32>>,
+    pub presets_applied: usize,
+}
+
+impl Particles {
+    pub fn new(samples: usize, seed: u64, stream: u64) -> Self {
+        let ledger = Ledger {
+            effective: samples as f64,
+            ..Ledger::default()
+        };
+        Self {
+            memory: Memory::new(samples, seed, stream),
+            ledger,
+            log_prior_mass: 0.0,
+            ancestors: None,
+            workspaces: Workspaces::default(),
+            extra_cost: 0.0,
+        }
+    }
+
+    /// Many samples with these scalars.
+    pub fn spread(&self, samples: usize, seed: u64, stream: u64) -> Self {
+        let mut wide = Self::new(samples, seed, stream);
+        let scalars = self.memory.scalars();
+        wide.memory
+            .scalars_mut(scalars.len())
+            .copy_from_slice(scalars);
+        wide.ledger.presets_applied = self.ledger.presets_applied;
+        wide.log_prior_mass = self.log_prior_mass;
+        wide
+    }
+
+    pub fn samples(&self) -> usize {
+        self.memory.samples()
+    }
+
+    /// Random numbers for scalar code, seeded from the samples' own stream.
+    pub fn generator(&mut self) -> SmallRng {
+        SmallRng::seed_from_u64(self.memory.uniform().to_bits())
+    }
+
+    pub fn log_mass(&self) -> f64 {
+        self.memory.scalar(LOG_EVIDENCE) + self.ledger.log_removed + self.ledger.log_mean_weight
+    }
+
+    pub fn apply_presets(&mut self, program: Program) {
+        apply_presets(&mut self.memory, program, self.ledger.presets_applied);
+        self.ledger.presets_applied = program.presets.len();
+    }
+
+    /// One stage of a plain filter.
+    #[inline]
+    pub fn advance(&mut self, pass: Pass) -> Result<(), Failure> {
+        if self.ledger.due.is_some() {
+            self.resample(&[]);
+        }
+        self.run(pass)
+    }
+
+    #[inline]
+    pub fn run(&mut self, pass: Pass) -> Result<(), Failure> {
+        self.run_code(&pass.stage.code, pass)?;
+        match pass.stage.plan.weight {
+            Spread::Varying => self.weigh(&pass.stage.plan.columns),
+            _ => Ok(()),
+        }
+    }
+
+    /// Runs the stage's code or its twin, and checks nothing.
+    #[inline]
+    pub fn execute(&mut self, code: &Code, pass: Pass) {
+        for matrix in &pass.stage.plan.matrices {
+            matrix.run(
+                self.memory.scalars_mut(matrix.scalar_count()),
+                &mut self.workspaces,
+            );
+        }
+        code.run(pass.arguments, &mut self.memory);
+    }
+
+    /// Runs the stage's code or its twin, and checks all but the samples' own weights.
+    #[inline]
+    pub fn run_code(&mut self, code: &Code, pass: Pass) -> Result<(), Failure> {
+        self.execute(code, pass);
+        let fault = match pass.stage.plan.fault {
+            Spread::Absent => 0.0,
+            Spread::Uniform => self.memory.scalar(FAULT_SCALAR),
+            Spread::Varying => self.memory.column_max(FAULT_COLUMN),
+        };
+        match self.memory.scalar(LOG_EVIDENCE) {
+            _ if fault != 0.0 => Err(Failure::Fault(fault)),
+            f64::NEG_INFINITY => Err(Failure::Impossible),
+            shared if !shared.is_finite() => Err(Failure::NotANumber),
+            _ => Ok(()),
+        }
+    }
+
+    /// Takes stock after the weights have changed. `columns` hold the state.
+    pub fn weigh(&mut self, columns: &[u32]) -> Result<(), Failure> {
+        let sums = self.memory.weigh(LOG_WEIGHT);
+        if sums.sum == 0.0 {
+            return Err(Failure::NoSurvivor);
+        }
+        if !(sums.sum + sums.top).is_finite() {
+            return Err(Failure::NotANumber);
+        }
+        let (samples, ledger) = (self.memory.samples() as f64, &mut self.ledger);
+        ledger.is_weighed = true;
+        ledger.log_mean_weight = sums.top + (sums.sum / samples).ln();
+        ledger.effective = sums.sum * sums.sum / sums.sum_squares;
+        ledger.due = (ledger.effective < RESAMPLE_BELOW * samples).then(|| columns.to_vec());
+        Ok(())
+    }
+
+    /// Resamples the columns that are due, or else `columns`.
+    pub fn resample(&mut self, columns: &[u32]) {
+        let ledger = &mut self.ledger;
+        self.memory
+            .resample(LOG_WEIGHT, ledger.due.take().as_deref().unwrap_or(columns));
+        if let Some(ancestors) = &mut self.ancestors {
+            let parents = self.memory.parents().iter();
+            *ancestors = parents.map(|&it| ancestors[it as usize]).collect();
+        }
+        ledger.log_removed += std::mem::take(&mut ledger.log_mean_weight);
+        ledger.effective = self.memory.samples() as f64;
+        ledger.resamplings = ledger.resamplings.saturating_add(1);
+    }
+
+    pub fn has_collapsed(&self) -> bool {
+        self.ledger.effective < self.least(COLLAPSE_BELOW)
+    }
+
+    /// Whether some column has few families left, looked at before some resamplings.
+    pub fn is_worn(&self, columns: &[u32]) -> bool {
+        let Ledger {
+            resamplings, due, ..
+        } = &self.ledger;
+        let is_time = due.is_some() && resamplings % WEAR_EVERY == 0 && *resamplings > 0;
+        is_time && self.families(columns) < self.least(WORN_BELOW)
+    }
+
+    /// How many unrelated samples the least varied column is worth.
+    pub fn families(&self, columns: &[u32]) -> f64 {
+        let counts = columns.iter().map(|&it| families(self.memory.column(it)));
+        counts.fold(self.samples() as f64, f64::min)
+    }
+
+    fn least(&self, share: f64) -> f64 {
+        let samples = self.samples() as f64;
+        (share * samples).max(FEWEST_EFFECTIVE.min(samples / 8.0))
+    }
+}
+
+/// Sets the presets from the one at `first` on.
+pub fn apply_presets(memory: &mut Memory, program: Program, first: usize) {
+    for &preset in &program.presets[first..] {
+        match preset {
+            Preset::Constant { scalar, value } => memory.set_scalar(scalar, value),
+            Preset::Parameter { scalar, index } => {
+                memory.set_scalar(scalar, program.parameters[index])
+            }
+        }
+    }
+}
+
+/// Resampling keeps relatives side by side, so neighbours differ less than strangers do, by the
+/// share of neighbours that are unrelated. NaN if all are equal.
+fn families(values: &[f64]) -> f64 {
+    let (near, far) = values.split_at(values.len() / 2);
+    let spread =
+        |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum::<f64>();
+    spread(values, &values[1..]) / spread(near, far) * near.len() as f64
+}

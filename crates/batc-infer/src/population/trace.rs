@@ -1,0 +1,218 @@
+//! A filter that remembers each sample's noise since an anchor, so that it can move the samples.
+
+use std::sync::Arc;
+
+use batc_passes::{LOG_WEIGHT, NoiseScale, Spread};
+use rand::Rng;
+use rand_distr::StandardNormal;
+use serde::{Deserialize, Serialize};
+
+use super::bridge::Bridge;
+use super::journal::{Journal, Saved, Snapshot};
+use super::particles::Particles;
+use super::{Pass, Program};
+use crate::error::Failure;
+
+/// With this little noise a move is cheap, and is made once half of the families are gone.
+const FEW_NOISES: usize = 24;
+const MOVE_BELOW: f64 = 0.5;
+const MOVE_BELOW_WITH_MANY_NOISES: f64 = 0.05;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Trace {
+    pub anchor: Arc<Snapshot>,
+    /// Each sample's state at the anchor.
+    pub ancestors: Vec<Saved>,
+    /// For each source of noise since the anchor, each sample's standard normal value.
+    pub noise: Vec<Vec<f64>>,
+    pub scores: Scores,
+    /// The number of stages run since the anchor.
+    pub length: usize,
+    /// The size of a move, from 0 to 1, as tuned so far.
+    pub stride: f64,
+}
+
+/// How well each sample fits the readings since the anchor.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Scores {
+    /// The log likelihood of all stages but the last.
+    pub earlier: Vec<f64>,
+    /// The log likelihood of the last stage.
+    pub latest: Vec<f64>,
+    /// How far the last stage is from giving it any weight. It is 0 just where it does.
+    pub distance: Vec<f64>,
+}
+
+/// What is needed to mend one stage.
+pub struct Scene<'s, 'p> {
+    pub program: Program<'p>,
+    pub particles: &'s mut Particles,
+    /// From the anchor to that stage.
+    pub path: &'s [Pass<'p>],
+    /// The columns that hold the state after it.
+    pub columns: &'s [u32],
+}
+
+impl Trace {
+    /// `particles` have just been restored to `anchor`.
+    pub fn new(anchor: Arc<Snapshot>, particles: &Particles) -> Self {
+        let zeros = vec![0.0; particles.samples()];
+        Self {
+            ancestors: anchor.columns.clone(),
+            anchor,
+            noise: Vec::new(),
+            scores: Scores {
+                earlier: zeros.clone(),
+                latest: zeros.clone(),
+                distance: zeros,
+            },
+            length: 0,
+            stride: 0.5,
+        }
+    }
+
+    /// Runs more of the journal's stages.
+    pub fn extend<'p>(
+        &mut self,
+        program: Program<'p>,
+        particles: &mut Particles,
+        journal: &'p Journal,
+        passes: impl Iterator<Item = Pass<'p>>,
+    ) -> Result<(), Failure> {
+        for pass in passes {
+            if particles.ledger.due.is_some() {
+                self.resample(particles, &[]);
+            }
+            let weights_before = self.run(program, particles, pass)?;
+            let Some(weights_before) = weights_before else {
+                continue;
+            };
+            let columns = &pass.stage.plan.columns;
+            let has_collapsed = match particles.weigh(columns) {
+                Err(Failure::NoSurvivor) => true,
+                other => other.map(|()| particles.has_collapsed())?,
+            };
+            if !has_collapsed && !self.wants_a_move(particles, columns) {
+                continue;
+            }
+            let path = &journal.passes(program)[..self.length];
+            let scene = &mut Scene {
+                program,
+                particles,
+                path,
+                columns,
+            };
+            if has_collapsed {
+                scene
+                    .particles
+                    .memory
+                    .column_mut(LOG_WEIGHT)
+                    .copy_from_slice(&weights_before);
+                self.temper(scene)?;
+            } else {
+                self.rejuvenate(scene, Bridge::Power(1.0))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs one stage on new noise. If it weighs, gives the log weights from before.
+    fn run(
+        &mut self,
+        program: Program,
+        particles: &mut Particles,
+        pass: Pass,
+    ) -> Result<Option<Vec<f64>>, Failure> {
+        let twin = pass.stage.twin(program.arena, NoiseScale::Normal)?;
+        for column in twin.noise_columns.clone() {
+            let values: Vec<f64> = particles
+                .generator()
+                .sample_iter(StandardNormal)
+                .take(particles.samples())
+                .collect();
+            particles.memory.column_mut(column).copy_from_slice(&values);
+            self.noise.push(values);
+        }
+        self.length += 1;
+        if pass.stage.plan.weight != Spread::Varying {
+            return particles.run_code(&twin.code, pass).map(|()| None);
+        }
+        // From 0, so that the stage's own weight can be read off. A dead sample stays dead.
+        let before = particles.memory.column(LOG_WEIGHT).to_vec();
+        for log_weight in particles.memory.column_mut(LOG_WEIGHT) {
+            *log_weight = if log_weight.is_finite() {
+                0.0
+            } else {
+                *log_weight
+            };
+        }
+        particles.run_code(&twin.code, pass)?;
+        self.scores.settle();
+        self.scores
+            .read_latest(&particles.memory, twin.distance_column);
+        for (log_weight, before) in particles
+            .memory
+            .column_mut(LOG_WEIGHT)
+            .iter_mut()
+            .zip(&before)
+        {
+            *log_weight += before;
+        }
+        Ok(Some(before))
+    }
+
+    fn wants_a_move(&self, particles: &Particles, columns: &[u32]) -> bool {
+        let share = if self.noise.len() <= FEW_NOISES {
+            MOVE_BELOW
+        } else {
+            MOVE_BELOW_WITH_MANY_NOISES
+        };
+        // Resampling is about to keep only the effective share of the families.
+        let families_left = || {
+            particles.families(columns) * particles.ledger.effective / particles.samples() as f64
+        };
+        particles.ledger.due.is_some() && families_left() < share * particles.samples() as f64
+    }
+
+    pub fn resample(&mut self, particles: &mut Particles, columns: &[u32]) {
+        particles.resample(columns);
+        let parents = particles.memory.parents();
+        let Scores {
+            earlier,
+            latest,
+            distance,
+        } = &mut self.scores;
+        let ancestors = self.ancestors.iter_mut().map(|it| &mut it.values);
+        let mut spare = Vec::new();
+        for values in ancestors
+            .chain(&mut self.noise)
+            .chain([earlier, latest, distance])
+        {
+            spare.clear();
+            spare.extend(parents.iter().map(|&parent| values[parent as usize]));
+            std::mem::swap(values, &mut spare);
+        }
+    }
+}
+
+impl Scores {
+    /// Counts the last stage among the earlier ones.
+    fn settle(&mut self) {
+        for (earlier, latest) in self.earlier.iter_mut().zip(&self.latest) {
+            *earlier += latest;
+        }
+    }
+
+    /// Takes the scores of a stage that started from weights of 0.
+    pub fn read_latest(&mut self, memory: &batc_jit::Memory, distance_column: Option<u32>) {
+        self.latest = memory.column(LOG_WEIGHT).to_vec();
+        let measured = distance_column.map(|column| memory.column(column));
+        let distance = |(index, &log): (usize, &f64)| match measured.map(|it| it[index]) {
+            _ if log > f64::NEG_INFINITY => 0.0,
+            Some(distance) if distance > 0.0 => distance,
+            // It sits on the edge, or nothing says which way to go.
+            _ => 1.0,
+        };
+        self.distance = self.latest.iter().enumerate().map(distance).collect();
+    }
+}

@@ -1,0 +1,164 @@
+//! Error bars from independent replicates, and whether they can be trusted.
+
+use crate::tally::{Moments, Tally};
+
+/// With fewer replicates than this their spread says too little alone.
+const FEWEST: usize = 6;
+/// A replicate that is worth fewer independent samples than this is degenerate.
+const DEGENERATE_BELOW: f64 = 3.0;
+/// Weights are left alone while this share of the replicates counts, and are otherwise
+/// flattened until the second share does.
+const BALANCED: f64 = 0.5;
+const FLATTENED: f64 = 0.8;
+
+impl Tally {
+    /// Pools islands that each drew their own noise. Resampling ties an island's samples
+    /// together, so the error then comes from the spread between islands.
+    pub fn of_replicates(replicates: &[Self]) -> Self {
+        if replicates.iter().any(|it| it.is_resampled) {
+            return Self::by_spread(replicates);
+        }
+        let mut pooled = Self::pooled(replicates);
+        pooled.widen_for_tails(replicates);
+        pooled
+    }
+
+    /// Pools replicates within which the samples are not independent.
+    pub fn by_spread(replicates: &[Self]) -> Self {
+        let pooled = Self::pooled(replicates);
+        let living: Vec<&Self> = replicates.iter().filter(|it| it.is_alive()).collect();
+        if living.len() < 2 {
+            return pooled;
+        }
+        let power = flattening(&living);
+        let mut evened = Self::default();
+        let log_masses = flattened(&living, power);
+        living
+            .iter()
+            .zip(&log_masses)
+            .for_each(|(it, &log_mass)| evened.merge_as(it, log_mass));
+        let shares: Vec<f64> = log_masses
+            .iter()
+            .map(|it| (it - evened.log_mass).exp())
+            .collect();
+        for (index, moments) in evened.moments.iter_mut().enumerate() {
+            let spread = spread_error(
+                &shares,
+                living
+                    .iter()
+                    .map(|it| it.moments[index].mean - moments.mean),
+            );
+            let own = if living.len() < FEWEST {
+                moments.squared_error
+            } else {
+                0.0
+            };
+            moments.squared_error = spread.max(own);
+            moments.squared_error += flattening_bias(moments, living.len(), power).powi(2);
+        }
+        evened.widen_for_tails(replicates);
+        Self {
+            moments: evened.moments,
+            inverse_effective: evened.inverse_effective,
+            replicates: living.len(),
+            ..pooled
+        }
+    }
+
+    /// How many independent samples one replicate is worth, for the moments at `index`.
+    pub fn worth(&self, index: usize) -> f64 {
+        match self.moments.get(index) {
+            Some(it) if self.is_resampled && self.replicates >= FEWEST && it.has_spread() => {
+                it.variance / (it.squared_error * self.replicates as f64)
+            }
+            _ => f64::INFINITY,
+        }
+    }
+
+    /// Whether the islands have each shrunk to a few samples of their own, so that neither the
+    /// answers to the first `questions` nor their errors mean much.
+    pub fn is_degenerate(&self, questions: usize) -> bool {
+        let is_worthless = |index| self.worth(index) < DEGENERATE_BELOW;
+        // Islands that are stuck in different places can agree on a test, and all be wrong.
+        let is_stuck = (questions..self.moments.len()).any(is_worthless);
+        let is_unanimous = |it: &Moments| it.mean == 0.0 || it.mean == 1.0;
+        (0..questions).any(is_worthless)
+            || (is_stuck && self.moments[..questions].iter().any(is_unanimous))
+    }
+
+    /// Where one replicate holds much of the variance, the tail is heavy and has barely been
+    /// seen, and the samples' own variance is too small.
+    fn widen_for_tails(&mut self, replicates: &[Self]) {
+        let living = || replicates.iter().filter(|it| it.is_alive());
+        let count = living().count() as f64;
+        for (index, moments) in self
+            .moments
+            .iter_mut()
+            .enumerate()
+            .filter(|_| count >= 16.0)
+        {
+            let variances = || living().map(|it| it.moments[index].variance);
+            let largest_share = variances().fold(0.0, f64::max) / variances().sum::<f64>();
+            let excess = (largest_share - 3.0 / count).max(0.0);
+            moments.squared_error *= (1.0 + 3.0 * excess).powi(2);
+        }
+    }
+}
+
+impl Moments {
+    /// Whether the samples differ by more than rounding, and not just by a stray few.
+    fn has_spread(&self) -> bool {
+        self.variance > 1e-26 * self.mean * self.mean && self.variance > 1e-4 * self.folded_variance
+    }
+}
+
+/// The variance of a weighted mean, widened as Student's t is for few replicates.
+fn spread_error(shares: &[f64], deviations: impl Iterator<Item = f64>) -> f64 {
+    let squares: f64 = shares
+        .iter()
+        .zip(deviations)
+        .map(|(share, it)| (share * it).powi(2))
+        .sum();
+    let effective = 1.0 / shares.iter().map(|share| share * share).sum::<f64>();
+    squares * effective / (effective - 3.0).max(0.5)
+}
+
+/// Each island's own answer is biased by about its spread over its worth. Weighing islands by
+/// their evidence removes that, and flattening brings it back.
+fn flattening_bias(moments: &Moments, replicates: usize, power: f64) -> f64 {
+    let inverse_worth = (moments.squared_error * replicates as f64 / moments.variance).min(1.0);
+    (1.0 - power) * moments.variance.sqrt() * inverse_worth
+}
+
+/// Over a long history the replicates' evidence drifts apart by chance alone, until one would
+/// outweigh the rest. This is the power of it that leaves most of them counting.
+fn flattening(replicates: &[&Tally]) -> f64 {
+    let effective = |power: f64| {
+        let weights: Vec<f64> = flattened(replicates, power)
+            .into_iter()
+            .map(f64::exp)
+            .collect();
+        weights.iter().sum::<f64>().powi(2) / weights.iter().map(|it| it * it).sum::<f64>()
+    };
+    let most = effective(0.0);
+    if effective(1.0) >= BALANCED * most {
+        return 1.0;
+    }
+    let mut powers = std::iter::successors(Some(0.7), |it| Some(it * 0.7)).take(24);
+    powers
+        .find(|&it| effective(it) >= FLATTENED * most)
+        .unwrap_or(0.0)
+}
+
+/// Log masses, up to a constant, with each replicate's mean weight raised to `power`.
+fn flattened(replicates: &[&Tally], power: f64) -> Vec<f64> {
+    let log_size = |it: &Tally| (it.samples as f64).ln();
+    let top = replicates
+        .iter()
+        .map(|it| it.log_mass - log_size(it))
+        .fold(f64::NEG_INFINITY, f64::max);
+    replicates
+        .iter()
+        .map(|it| log_size(it) + power * (it.log_mass - log_size(it) - top))
+        .collect()
+}

@@ -1,0 +1,166 @@
+//! Which design to sample by, and when to stop.
+
+use super::sizing::{BLOCK, Design, Round, SOBOL_REPLICATES, USUAL_ISLAND, filter_replicates};
+use crate::engine::Summary;
+use crate::{Effort, Sampling};
+
+const DEFAULT_TOLERANCE: f64 = 1e-3;
+/// The default effort's budget, in the nanoseconds that [`Summary::cost`] counts.
+const BUDGET: f64 = 1e10;
+/// The first round, unless that would take much of the budget.
+const PILOT: u64 = 1 << 15;
+/// How far past the predicted need a round goes, so that one more is rare.
+const MARGIN: f64 = 1.1;
+/// Beyond this many sources of noise, Sobol points gain less than they cost.
+const MOST_SOBOL_NOISES: usize = 12;
+/// Weights that leave less than this share of Sobol points effective call for a filter.
+const SOBOL_EFFICIENCY: f64 = 0.05;
+/// Islands worth fewer independent samples than this are made larger, up to a limit.
+const WEAK_ISLAND: f64 = 40.0;
+const LARGEST_ISLAND: u64 = 1 << 19;
+
+/// Why sampling ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Halt {
+    /// Nothing varied, so one run gave the answer.
+    Exact,
+    Done,
+    OutOfBudget {
+        tolerance: f64,
+    },
+}
+
+/// The worst of what the rounds so far say at any ending.
+#[derive(Clone, Copy, Debug)]
+pub struct Findings {
+    /// The standard error, in a tolerance's units.
+    pub error: f64,
+    /// The effective share of the samples; 0 if none lives.
+    pub efficiency: f64,
+    /// How many independent samples one island is worth.
+    pub worth: f64,
+    /// What tempering and moves added to the cost of a sample.
+    pub extra_cost: f64,
+}
+
+pub enum Decision {
+    Continue(Round),
+    /// Throw the samples so far away.
+    Restart(Round),
+    Stop(Halt),
+}
+
+pub struct Strategy {
+    summary: Summary,
+    effort: Effort,
+    allows_sobol: bool,
+    /// The samples that count, and the cost of those thrown away.
+    taken: u64,
+    wasted: f64,
+    largest_island: u64,
+}
+
+impl Strategy {
+    pub fn new(summary: Summary, sampling: &Sampling) -> Self {
+        let is_short = summary.noises <= MOST_SOBOL_NOISES && !summary.needs_a_sampler;
+        let has_enough =
+            !matches!(sampling.effort, Effort::Samples(count) if count < 32 * SOBOL_REPLICATES);
+        Self {
+            summary,
+            effort: sampling.effort,
+            allows_sobol: is_short && has_enough && !sampling.independent,
+            taken: 0,
+            wasted: 0.0,
+            largest_island: USUAL_ISLAND,
+        }
+    }
+
+    pub fn first_round(&self) -> Round {
+        let design = match Design::without_points(self.summary) {
+            Design::Exact => return Round::first(Design::Exact, 1),
+            _ if self.allows_sobol => Design::Sobol,
+            other => other,
+        };
+        Round::first(design, self.first_samples(design))
+    }
+
+    fn first_samples(&self, design: Design) -> u64 {
+        if let Effort::Samples(count) = self.effort {
+            return count.max(1);
+        }
+        // A filter may find that it needs moves, which cost many times as much.
+        let (fewest, share) = if design == Design::Filter {
+            (8 * BLOCK, 64)
+        } else {
+            (2 * BLOCK, 8)
+        };
+        1 << ((BUDGET / self.summary.cost) as u64 / share)
+            .clamp(fewest, PILOT)
+            .ilog2()
+    }
+
+    pub fn after(&mut self, round: &Round, findings: Findings) -> Decision {
+        self.taken += round.samples;
+        let cost = self.summary.cost + findings.extra_cost;
+        if round.design == Design::Sobol && findings.efficiency < SOBOL_EFFICIENCY {
+            return self.restart(
+                round,
+                cost,
+                Round::first(Design::Filter, self.first_samples(Design::Filter)),
+            );
+        }
+        let (tolerance, most) = match self.effort {
+            _ if round.design == Design::Exact => return Decision::Stop(Halt::Exact),
+            Effort::Samples(_) => return Decision::Stop(Halt::Done),
+            Effort::Tolerance(tolerance) => (tolerance, u64::MAX >> 16),
+            Effort::Default => (DEFAULT_TOLERANCE, ((BUDGET - self.wasted) / cost) as u64),
+        };
+        let left = most.saturating_sub(self.taken);
+        if let Some(larger) = self.larger_islands(round, findings, left) {
+            self.largest_island = self.largest_island.max(larger.each());
+            return self.restart(round, cost, larger);
+        }
+        if findings.error <= tolerance {
+            return Decision::Stop(Halt::Done);
+        }
+        match self.wanted(round, findings.error / tolerance).min(left) {
+            wanted if wanted < self.taken / 8 => Decision::Stop(Halt::OutOfBudget { tolerance }),
+            wanted => Decision::Continue(round.next(wanted, self.largest_island)),
+        }
+    }
+
+    /// The further samples that should divide the error by `excess`.
+    fn wanted(&self, round: &Round, excess: f64) -> u64 {
+        // An error from few samples is itself rough, so growth is capped.
+        let growth = match round.design {
+            Design::Sobol if round.replicates.start == 0 => excess.clamp(1.5, 16.0),
+            _ => (MARGIN * excess * excess).clamp(1.25, 64.0),
+        };
+        (self.taken as f64 * (growth - 1.0)) as u64
+    }
+
+    /// More islands cannot mend the bias of weak ones, so these start afresh.
+    fn larger_islands(&self, round: &Round, findings: Findings, left: u64) -> Option<Round> {
+        let replicates = filter_replicates(PILOT / 2);
+        let size = (16 * round.each())
+            .min(LARGEST_ISLAND)
+            .min(left / replicates)
+            / BLOCK
+            * BLOCK;
+        let is_due = round.design == Design::Filter
+            && findings.worth < WEAK_ISLAND
+            && size >= 2 * round.each();
+        is_due.then(|| Round {
+            replicates: 0..replicates as usize,
+            ..Round::first(Design::Filter, size * replicates)
+        })
+    }
+
+    fn restart(&mut self, last: &Round, cost: f64, round: Round) -> Decision {
+        self.wasted += cost * std::mem::take(&mut self.taken) as f64;
+        Decision::Restart(Round {
+            number: last.number + 1,
+            ..round
+        })
+    }
+}

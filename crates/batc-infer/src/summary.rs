@@ -1,0 +1,69 @@
+//! What a run of stages asks of a sampler.
+
+use batc_passes::{Spread, Stage};
+use batc_theory::{Arena, Contents, Function, Kernel, Op};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Summary {
+    /// Roughly the nanoseconds for one sample on one core. It is counted, never timed.
+    pub cost: f64,
+    /// Whether the samples' own weights change.
+    pub weighs: bool,
+    /// The sources of noise that each sample draws from.
+    pub noises: usize,
+    /// Whether some draw has a quantile that takes a search to find.
+    pub needs_a_sampler: bool,
+}
+
+const COST_OF_WEIGHING: f64 = 0.3;
+
+impl Summary {
+    pub fn of(arena: &Arena, stage: &Stage) -> Self {
+        let weighs = stage.weight == Spread::Varying;
+        let is_search = |expr| matches!(arena.op(expr), Op::Draw(_));
+        Self {
+            cost: Self::cost_of(arena, &stage.kernel) + if weighs { COST_OF_WEIGHING } else { 0.0 },
+            weighs,
+            noises: stage.noises(arena).len(),
+            needs_a_sampler: arena
+                .children_first(&stage.kernel.values())
+                .into_iter()
+                .any(is_search),
+        }
+    }
+
+    pub fn cost_of(arena: &Arena, kernel: &Kernel) -> f64 {
+        use Function::*;
+        let cost = |expr| match arena.view(expr) {
+            (Op::Draw(_), [source, ..]) if !matches!(arena.op(*source), Op::Noise(_)) => 1000.0,
+            (Op::Cdf(_), _) => 100.0,
+            (Op::Draw(_) | Op::Call(LogGamma | LogBessel), _) => 10.0,
+            (Op::Call(NormalCdf), _) => 3.0,
+            (
+                Op::Call(Exp | Log | Log1p | Expt | Sin | Cos | Tan | Asin | Acos | Atan | Atan2),
+                _,
+            ) => 0.4,
+            (Op::Noise(_) | Op::Call(Div | Sqrt | Hypot | Modulo), _) => 0.2,
+            _ => 0.02,
+        };
+        let varies = |expr| arena.contains(expr, Contents::VARYING);
+        arena
+            .children_first_where(&kernel.values(), varies)
+            .into_iter()
+            .map(cost)
+            .sum()
+    }
+
+    pub fn add(&mut self, later: Self) {
+        self.cost += later.cost;
+        self.weighs |= later.weighs;
+        self.noises += later.noises;
+        self.needs_a_sampler |= later.needs_a_sampler;
+    }
+
+    /// Whether anything differs between samples.
+    pub fn varies(self) -> bool {
+        self.cost > 0.0
+    }
+}

@@ -1,0 +1,175 @@
+//! A stage whose noise is an input, for integrators that choose the noise themselves.
+
+use batc_theory::{
+    Arena, Builder, Cell, Contents, Expr, ExprMap, Function, Kernel, Op, Operands, Store,
+};
+
+use super::{FAULT_COLUMN, LOG_WEIGHT, Stage};
+
+/// What the columns that stand for noise hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NoiseScale {
+    /// Numbers between 0 and 1.
+    Uniform,
+    /// Their standard normal quantiles, which reach any distance into a Gaussian's tail.
+    Normal,
+}
+
+/// A kernel that reads its noise from columns, in an arena of its own.
+pub struct Supplied {
+    pub arena: Arena,
+    pub kernel: Kernel,
+    /// Columns that hold no state, one for each source of noise.
+    pub noise_columns: std::ops::Range<u32>,
+    /// Where it stores how far each sample is from having any weight, if some can have none.
+    /// Only on the normal scale.
+    pub distance_column: Option<u32>,
+}
+
+impl Stage {
+    /// Its sources of noise.
+    pub fn noises(&self, arena: &Arena) -> Vec<Expr> {
+        arena.find(&self.kernel.values(), Contents::NOISE)
+    }
+
+    pub fn with_supplied_noise(&self, source: &Arena, scale: NoiseScale) -> Supplied {
+        let first = self.first_spare_column(source);
+        let noises = self.noises(source);
+        let noise_columns = first..first + noises.len() as u32;
+        let columns: ExprMap<u32> = noises.into_iter().zip(noise_columns.clone()).collect();
+        let mut arena = Arena::default();
+        let mut images = ExprMap::<Expr>::default();
+        for expr in source.children_first(&self.kernel.values()) {
+            let image = match (source.view(expr), scale) {
+                ((Op::Noise(_), _), _) => uniform_from(&mut arena, columns[&expr], scale),
+                ((Op::Call(Function::NormalQuantile), [noise]), NoiseScale::Normal)
+                    if columns.contains_key(noise) =>
+                {
+                    arena.leaf(Op::Cell(Cell::Column(columns[noise])))
+                }
+                ((op, operands), _) => arena.make(
+                    op,
+                    &operands.iter().map(|it| images[it]).collect::<Operands>(),
+                ),
+            };
+            images.insert(expr, image);
+        }
+        let copy = |store: &Store| Store {
+            cell: store.cell,
+            value: images[&store.value],
+        };
+        let mut kernel = Kernel {
+            stores: self.kernel.stores.iter().map(copy).collect(),
+        };
+        let distance = (scale == NoiseScale::Normal)
+            .then(|| distance(&mut arena, &kernel))
+            .flatten();
+        let distance_column = distance.map(|value| {
+            kernel.stores.push(Store {
+                cell: Cell::Column(noise_columns.end),
+                value,
+            });
+            noise_columns.end
+        });
+        Supplied {
+            arena,
+            kernel,
+            noise_columns,
+            distance_column,
+        }
+    }
+
+    fn first_spare_column(&self, arena: &Arena) -> u32 {
+        let read = arena
+            .find(&self.kernel.values(), Contents::COLUMN)
+            .into_iter()
+            .map(|it| arena.op(it));
+        let written = self.kernel.stores.iter().map(|store| Op::Cell(store.cell));
+        let touched = read.chain(written).filter_map(|op| match op {
+            Op::Cell(Cell::Column(column)) => Some(column),
+            _ => None,
+        });
+        touched
+            .chain(self.columns.iter().copied())
+            .fold(FAULT_COLUMN, u32::max)
+            + 1
+    }
+}
+
+fn uniform_from(arena: &mut Arena, column: u32, scale: NoiseScale) -> Expr {
+    let cell = arena.leaf(Op::Cell(Cell::Column(column)));
+    if scale == NoiseScale::Uniform {
+        return cell;
+    }
+    let builder = Builder::new(arena);
+    let uniform = builder.term(cell).unary(Function::NormalCdf);
+    uniform
+        .binary(Function::Max, f64::MIN_POSITIVE)
+        .binary(Function::Min, 1f64.next_down())
+        .expr
+}
+
+/// A number that falls as a sample nears the tests that give it weight, and is 0 once it passes.
+fn distance(arena: &mut Arena, kernel: &Kernel) -> Option<Expr> {
+    let log_weight = kernel
+        .stores
+        .iter()
+        .find(|it| it.cell == Cell::Column(LOG_WEIGHT))?
+        .value;
+    let never = arena.real(f64::NEG_INFINITY);
+    let (mut gaps, mut distances) = (ExprMap::<Gap>::default(), ExprMap::<Expr>::default());
+    for expr in arena.children_first(&[log_weight]) {
+        let gap = gap(arena, expr, &gaps, never);
+        gaps.insert(expr, gap);
+        let distance = match (arena.op(expr), &arena.copy_operands(expr)[..]) {
+            (Op::Call(Function::Add), [a, b]) => arena.sum([distances[a], distances[b]]),
+            (Op::Call(Function::If), [test, yes, no]) if *no == never => {
+                arena.sum([gaps[test].to_true, distances[yes]])
+            }
+            (Op::Call(Function::If), [test, yes, no]) if *yes == never => {
+                arena.sum([gaps[test].to_false, distances[no]])
+            }
+            (Op::Call(Function::If), [test, yes, no]) => {
+                arena.select(*test, distances[yes], distances[no])
+            }
+            _ => Expr::ZERO,
+        };
+        distances.insert(expr, distance);
+    }
+    Some(distances[&log_weight]).filter(|&it| it != Expr::ZERO)
+}
+
+/// How far a test is from holding, and from failing.
+#[derive(Clone, Copy)]
+struct Gap {
+    to_true: Expr,
+    to_false: Expr,
+}
+
+fn gap(arena: &mut Arena, expr: Expr, gaps: &ExprMap<Gap>, never: Expr) -> Gap {
+    use Function::*;
+    let (op, operands) = (arena.op(expr), arena.copy_operands(expr));
+    let builder = Builder::new(arena);
+    let term = |expr| builder.term(expr);
+    let excess = |a, b| (term(a) - term(b)).binary(Max, 0.0);
+    let (to_true, to_false) = match (op, &operands[..]) {
+        // This only guards a weight of zero from NaN, and says nothing of how near it is.
+        (Op::Call(Equal), &[_, bound]) if bound == never => (term(Expr::ZERO), term(Expr::ZERO)),
+        (Op::Call(Equal), &[a, b]) => ((term(a) - term(b)).abs(), term(expr)),
+        (Op::Call(Less | AtMost), &[a, b]) => (excess(a, b), excess(b, a)),
+        (Op::Call(Not), [a]) => (term(gaps[a].to_false), term(gaps[a].to_true)),
+        (Op::Call(And), [a, b]) => (
+            term(gaps[a].to_true) + term(gaps[b].to_true),
+            term(gaps[a].to_false).binary(Min, term(gaps[b].to_false)),
+        ),
+        (Op::Call(Or), [a, b]) => (
+            term(gaps[a].to_true).binary(Min, term(gaps[b].to_true)),
+            term(gaps[a].to_false) + term(gaps[b].to_false),
+        ),
+        _ => (!term(expr), term(expr)),
+    };
+    Gap {
+        to_true: to_true.expr,
+        to_false: to_false.expr,
+    }
+}
