@@ -1,0 +1,22 @@
+; Lorenz's equations by fourth-order Runge-Kutta, from an uncertain start.
+(define-fluents x y z)
+(define-init x (draw NORMAL 1 .1) y (draw NORMAL 1 .1) z (draw NORMAL 20 .1))
+(define (fx a b) (* 10 (- b a)))
+(define (fy a b c rho) (- (* a (- rho c)) b))
+(define (fz a b c) (- (* a b) (* 8/3 c)))
+(define (advance axis h rho)
+  (let* ((half (/ h 2))
+         (x1 (fx x y)) (y1 (fy x y z rho)) (z1 (fz x y z))
+         (a (+ x (* half x1))) (b (+ y (* half y1))) (c (+ z (* half z1)))
+         (x2 (fx a b)) (y2 (fy a b c rho)) (z2 (fz a b c))
+         (a (+ x (* half x2))) (b (+ y (* half y2))) (c (+ z (* half z2)))
+         (x3 (fx a b)) (y3 (fy a b c rho)) (z3 (fz a b c))
+         (a (+ x (* h x3))) (b (+ y (* h y3))) (c (+ z (* h z3))))
+    (case axis
+      ((x) (+ x (* (/ h 6) (+ x1 (* 2 (+ x2 x3)) (fx a b)))))
+      ((y) (+ y (* (/ h 6) (+ y1 (* 2 (+ y2 y3)) (fy a b c rho)))))
+      ((z) (+ z (* (/ h 6) (+ z1 (* 2 (+ z2 z3)) (fz a b c))))))))
+(define-ss-exprs
+  x (flow h rho) (advance 'x h rho)
+  y (flow h rho) (advance 'y h rho)
+  z (flow h rho) (advance 'z h rho))

@@ -1,0 +1,22 @@
+; A quadrotor with drag: position, velocity, attitude as a quaternion, and body rates.
+(define dt .01)
+(define-fluents x y z u v w qw qx qy qz p q r)
+(define-init x 0 y 0 z 10 u 0 v 0 w 0 qw 1 qx 0 qy 0 qz 0
+  p (draw NORMAL 0 .1) q (draw NORMAL 0 .1) r (draw NORMAL 0 .1))
+(define drag (* .05 (sqrt (+ (sqr u) (sqr v) (sqr w)))))
+(define (turned part rate)
+  (+ (* part (- 1.5 (* .5 (+ (sqr qw) (sqr qx) (sqr qy) (sqr qz))))) (* dt .5 rate)))
+(define-ss-exprs
+  x  (fly f a b c) (+ x (* dt u))
+  y  (fly f a b c) (+ y (* dt v))
+  z  (fly f a b c) (+ z (* dt w))
+  u  (fly f a b c) (+ u (* dt (- (* 2 f (+ (* qx qz) (* qw qy))) (* drag u))) (draw NORMAL 0 .01))
+  v  (fly f a b c) (+ v (* dt (- (* 2 f (- (* qy qz) (* qw qx))) (* drag v))))
+  w  (fly f a b c) (+ w (* dt (- (* f (- 1 (* 2 (+ (sqr qx) (sqr qy))))) 9.81 (* drag w))))
+  qw (fly f a b c) (turned qw (- 0 (* qx p) (* qy q) (* qz r)))
+  qx (fly f a b c) (turned qx (- (+ (* qw p) (* qy r)) (* qz q)))
+  qy (fly f a b c) (turned qy (- (+ (* qw q) (* qz p)) (* qx r)))
+  qz (fly f a b c) (turned qz (- (+ (* qw r) (* qx q)) (* qy p)))
+  p  (fly f a b c) (+ p (* dt (- a (* .8 q r) (* 8 qx) (* 2 p))))
+  q  (fly f a b c) (+ q (* dt (- (+ b (* .8 p r)) (* 8 qy) (* 2 q))))
+  r  (fly f a b c) (+ r (* dt (- c (* .5 r)))))

@@ -1,0 +1,18 @@
+; A heat pump that switches with hysteresis, and rests when it has worked too hard.
+(define-fluents temp mode wear)
+(define-init temp (draw UNIFORM 15 25) mode 'idle wear 0)
+(define-ss-exprs
+  mode (tick outside goal) (cond ((> wear 40) 'rest)
+                                 ((= mode 'rest) (if (< wear 10) 'idle 'rest))
+                                 ((< temp (- goal 3)) 'boost)
+                                 ((< temp (- goal 1)) 'heat)
+                                 ((> temp (+ goal 2)) 'cool)
+                                 ((and (= mode 'cool) (< temp goal)) 'idle)
+                                 ((and (memq mode '(heat boost)) (> temp (+ goal .5))) 'idle)
+                                 (else mode))
+  temp (tick outside goal) (+ temp (* (if (> outside temp) .08 .05) (- outside temp))
+                              (case mode ((heat) 1) ((boost) (if (< outside 0) 1.5 2))
+                                         ((cool) -1) (else 0))
+                              (draw UNIFORM -.3 .3))
+  wear (tick outside goal) (case mode ((boost) (+ wear 3)) ((heat cool) (+ wear 1))
+                                      ((rest) (- wear 5)) (else (max 0 (- wear 1)))))
