@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 const LINE_BYTES: usize = 64;
 
 /// Loops take this many samples at a time, so every column is padded to a multiple of it.
-pub const TILE: usize = 32;
+pub const TILE: usize = 64;
 
 /// Fills the last tile of `count` values with the first of them. Stale numbers there could send
 /// a loop down its slow paths.

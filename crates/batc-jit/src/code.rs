@@ -5,7 +5,7 @@
 
 #![expect(unsafe_code)]
 
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::sync::Arc;
 use std::{fmt, mem, ptr, slice};
 
@@ -57,11 +57,12 @@ struct Workspace {
     table: Buffer<f64>,
     scratch: Buffer<f64>,
     spill: Buffer<f64>,
+    /// For a kernel within this one, such as a sampler's.
+    inner: Option<Box<Self>>,
 }
 
 thread_local! {
-    /// There can be two, since a sampler runs a kernel within a kernel.
-    static IDLE_WORKSPACES: RefCell<Vec<Workspace>> = const { RefCell::new(Vec::new()) };
+    static IDLE_WORKSPACE: Cell<Option<Box<Workspace>>> = const { Cell::new(None) };
 }
 
 impl Code {
@@ -133,9 +134,8 @@ impl Code {
 
 impl Compiled {
     fn run_blocks(&self, count: usize, arguments: &[f64], memory: &mut Memory) {
-        let mut room = IDLE_WORKSPACES
-            .with_borrow_mut(Vec::pop)
-            .unwrap_or_default();
+        let mut room = IDLE_WORKSPACE.take().unwrap_or_default();
+        IDLE_WORKSPACE.set(room.inner.take());
         memory
             .weighed
             .take_if(|column| self.written.contains(column));
@@ -156,7 +156,8 @@ impl Compiled {
             }
             frame.start += frame.length;
         }
-        IDLE_WORKSPACES.with_borrow_mut(|idle| idle.push(room));
+        room.inner = IDLE_WORKSPACE.take();
+        IDLE_WORKSPACE.set(Some(room));
     }
 
     fn prepare(&self, memory: &mut Memory, room: &mut Workspace) -> Frame {
@@ -185,29 +186,36 @@ impl Compiled {
     ///
     /// `frame` was prepared for this code and `memory`, and its block lies within the columns.
     unsafe fn call(&self, call: &Call, frame: &Frame, memory: &mut Memory) {
-        let slot = self.slot(frame, call.slot);
-        let (level, count) = (
-            memory.level,
-            frame.length.min(memory.samples() - frame.start),
-        );
-        // SAFETY: the slot holds a block, and is none of the operands'.
-        let (results, inputs) = unsafe {
-            if call.routine == Routine::Normals {
-                let singles = slice::from_raw_parts_mut(slot.cast(), frame.length);
-                return memory.random.fill_normals(level, singles);
+        let (slot, level) = (self.slot(frame, call.slot), memory.level);
+        // SAFETY: the slot holds a block of doubles, and is none of the operands'.
+        unsafe {
+            let inputs = || call.operands.iter().map(|&place| self.input(frame, place));
+            match call.routine {
+                Routine::Uniforms => memory.random.fill_uniforms(level, block_mut(slot, frame)),
+                Routine::Normals => memory.random.fill_normals(level, block_mut(slot, frame)),
+                Routine::Tosses => {
+                    let threshold = self.input(frame, call.operands[0]).at(0);
+                    memory
+                        .random
+                        .fill_tosses(level, threshold, block_mut(slot, frame));
+                }
+                Routine::Sample(density) => {
+                    let (inputs, count) = (Inputs::from_iter(inputs()), frame.samples(memory));
+                    sampler::sample(
+                        density,
+                        &inputs,
+                        memory,
+                        &mut block_mut(slot, frame)[..count],
+                    );
+                    buffer::pad(block_mut(slot, frame), count);
+                }
+                Routine::Apply(op) => {
+                    let (inputs, count) = (Inputs::from_iter(inputs()), frame.samples(memory));
+                    routine::apply_each(op, &inputs, &mut block_mut(slot, frame)[..count]);
+                    buffer::pad(block_mut(slot, frame), count);
+                }
             }
-            let inputs = call.operands.iter().map(|&place| self.input(frame, place));
-            let inputs: SmallVec<[Input<'_>; 4]> = inputs.collect();
-            (slice::from_raw_parts_mut(slot, frame.length), inputs)
-        };
-        match call.routine {
-            Routine::Sample(density) => {
-                sampler::sample(density, &inputs, memory, &mut results[..count]);
-            }
-            Routine::Apply(op) => routine::apply_each(op, &inputs, &mut results[..count]),
-            _ => return memory.random.fill_uniforms(level, results),
         }
-        buffer::pad(results, count);
     }
 
     /// # Safety
@@ -216,17 +224,15 @@ impl Compiled {
     unsafe fn input<'f>(&self, frame: &'f Frame, place: Place) -> Input<'f> {
         // SAFETY: the plan's needs include every place.
         unsafe {
-            let block = |start: *const f64| slice::from_raw_parts(start, frame.length);
             match place {
                 Place::Table(index) => Input::Uniform(*frame.table.add(index as usize)),
                 Place::Column(index) => {
-                    Input::Varying(block((*frame.columns.add(index as usize)).add(frame.start)))
+                    let column = *frame.columns.add(index as usize);
+                    Input::Varying(block(column.add(frame.start), frame))
                 }
-                Place::Scratch(slot) => Input::Varying(block(self.slot(frame, slot))),
-                Place::Singles(slot) => Input::Singles(slice::from_raw_parts(
-                    self.slot(frame, slot).cast(),
-                    frame.length,
-                )),
+                Place::Scratch(slot) => Input::Varying(block(self.slot(frame, slot), frame)),
+                Place::Singles(slot) => Input::Singles(block(self.slot(frame, slot), frame)),
+                Place::Flags(slot) => Input::Flags(block(self.slot(frame, slot), frame)),
             }
         }
     }
@@ -234,6 +240,31 @@ impl Compiled {
     fn slot(&self, frame: &Frame, slot: u32) -> *mut f64 {
         frame.scratch.wrapping_add(slot as usize * self.block)
     }
+}
+
+type Inputs<'f> = SmallVec<[Input<'f>; 4]>;
+
+impl Frame {
+    /// The block's length, less any padding.
+    fn samples(&self, memory: &Memory) -> usize {
+        self.length.min(memory.samples() - self.start)
+    }
+}
+
+/// # Safety
+///
+/// A block of doubles lies at `start`, and `T` is a number type that is no larger.
+unsafe fn block<T>(start: *const f64, frame: &Frame) -> &[T] {
+    // SAFETY: the caller promises it.
+    unsafe { slice::from_raw_parts(start.cast(), frame.length) }
+}
+
+/// # Safety
+///
+/// As for [`block`], and nothing else uses that block while the result lives.
+unsafe fn block_mut<'a, T>(start: *mut f64, frame: &Frame) -> &'a mut [T] {
+    // SAFETY: the caller promises it.
+    unsafe { slice::from_raw_parts_mut(start.cast(), frame.length) }
 }
 
 impl fmt::Debug for Code {

@@ -9,6 +9,8 @@ pub enum Routine {
     Uniforms,
     /// Standard normals, which stay in single precision until a loop reads them.
     Normals,
+    /// Whether uniform noise exceeds the operand, which all samples share.
+    Tosses,
     /// Draws; the operands are the parameters.
     Sample(Density),
     /// The reference value, a sample at a time.
@@ -21,6 +23,7 @@ pub enum Input<'a> {
     Uniform(f64),
     Varying(&'a [f64]),
     Singles(&'a [f32]),
+    Flags(&'a [i8]),
 }
 
 impl Input<'_> {
@@ -30,6 +33,7 @@ impl Input<'_> {
             // Without an early exit, the loop is vectorised.
             Self::Varying(values) => values.iter().fold(false, |any, &it| any | (it < limit)),
             Self::Singles(values) => values.iter().any(|&it| f64::from(it) < limit),
+            Self::Flags(flags) => flags.iter().any(|&it| f64::from(it != 0) < limit),
         }
     }
 
@@ -38,6 +42,7 @@ impl Input<'_> {
             Self::Uniform(value) => value,
             Self::Varying(values) => values[sample],
             Self::Singles(values) => f64::from(values[sample]),
+            Self::Flags(flags) => f64::from(flags[sample] != 0),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::types::{F32X4, F64, F64X2, I32, I64, I64X2};
+use cranelift_codegen::ir::types::{F32X4, F64, F64X2, I8X16, I16, I16X8, I32, I64, I64X2};
 use cranelift_codegen::ir::{AbiParam, InstBuilder, MemFlagsData, Signature, Type, Value};
 use cranelift_frontend::FunctionBuilder;
 use smallvec::SmallVec;
@@ -118,6 +118,13 @@ impl Emitter<'_, '_> {
                 let singles = self.cast(F32X4, vector);
                 self.code.ins().fvpromote_low(singles)
             }
+            Place::Flags(_) => {
+                let pair = self.code.ins().load(I16, FLAGS, address, 2 * copy);
+                let vector = self.code.ins().scalar_to_vector(I16X8, pair);
+                let bytes = self.cast(I8X16, vector);
+                let words = (0..3).fold(bytes, |narrow, _| self.code.ins().swiden_low(narrow));
+                self.cast(F64X2, words)
+            }
             _ => self.code.ins().load(F64X2, FLAGS, address, 16 * copy),
         };
         copies.map(load_copy).collect()
@@ -131,7 +138,7 @@ impl Emitter<'_, '_> {
                     .load(I64, FLAGS, self.columns, 8 * column as i32),
                 self.code.ins().iadd(self.start, self.sample),
             ),
-            Place::Scratch(slot) | Place::Singles(slot) => {
+            Place::Scratch(slot) | Place::Singles(slot) | Place::Flags(slot) => {
                 let offset = 8 * self.shape.block as i64 * i64::from(slot);
                 (
                     self.code.ins().iadd_imm_u(self.scratch, offset),
@@ -140,11 +147,7 @@ impl Emitter<'_, '_> {
             }
             Place::Table(_) => unreachable!("the table holds no vectors"),
         };
-        let shift = if matches!(place, Place::Singles(_)) {
-            2
-        } else {
-            3
-        };
+        let shift = i64::from(place.bytes().ilog2());
         let offset = self.code.ins().ishl_imm_u(index, shift);
         self.code.ins().iadd(base, offset)
     }
@@ -184,10 +187,13 @@ impl Emitter<'_, '_> {
                 };
                 self.cast(F64X2, shifted)
             }
-            (LaneOp::Compare(predicate), &[a, b]) => self.compare(predicate, a, b),
-            (LaneOp::CompareNot(predicate), &[a, b]) => {
-                let mask = self.compare(predicate, a, b);
-                self.code.ins().bnot(mask)
+            (LaneOp::Compare(test), &[a, b]) => {
+                let mask = self.compare(test.predicate, a, b);
+                if test.is_opposite {
+                    self.code.ins().bnot(mask)
+                } else {
+                    mask
+                }
             }
             (LaneOp::SameBits, &[a, b]) => {
                 let (a, b) = (self.cast(I64X2, a), self.cast(I64X2, b));

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::{
-    Binary, Constants, Fusion, Instruction, LaneOp, Predicate, Program, Rounding, Special,
+    Binary, Constants, Fusion, Instruction, LaneOp, Predicate, Program, Rounding, Special, Test,
 };
 use crate::Width;
 use crate::frame::Fallback;
@@ -196,23 +196,6 @@ impl<'b> Lanes<'b> {
 
     /// The polynomial at `self`; its coefficients start with the constant.
     pub fn polynomial(self, coefficients: &[f64]) -> Self {
-        if coefficients.len() >= std::env::var("BATC_SPLIT").map_or(99, |it| it.parse().unwrap()) {
-            // Two chains of half the length keep the processor busier. The first terms, which
-            // decide the rounding, stay in one.
-            let square = self * self;
-            let [even, odd] = [2, 3].map(|first| {
-                let terms: Vec<f64> = coefficients[first..].iter().copied().step_by(2).collect();
-                square.horner(&terms)
-            });
-            return odd
-                .mul_add(self, even)
-                .mul_add(self, coefficients[1])
-                .mul_add(self, coefficients[0]);
-        }
-        self.horner(coefficients)
-    }
-
-    fn horner(self, coefficients: &[f64]) -> Self {
         let last = coefficients.len() - 1;
         let rest = coefficients[..last].iter().rev();
         rest.fold(self.constant(coefficients[last]), |sum, &term| {
@@ -232,7 +215,13 @@ impl<'b> Lanes<'b> {
     }
 
     pub fn test(self, predicate: Predicate, other: impl Operand<'b>) -> Mask<'b> {
-        Mask(self.with(LaneOp::Compare(predicate), other))
+        Mask(self.with(
+            LaneOp::Compare(Test {
+                predicate,
+                is_opposite: false,
+            }),
+            other,
+        ))
     }
 
     pub fn below(self, other: impl Operand<'b>) -> Mask<'b> {
@@ -321,6 +310,17 @@ impl BitAnd for Mask<'_> {
     type Output = Self;
 
     fn bitand(self, other: Self) -> Self {
+        for (mask, comparison) in [(self.0, other.0), (other.0, self.0)] {
+            if let (LaneOp::Compare(test), true) =
+                (comparison.instruction().op, mask.has_specials())
+            {
+                let operands = [mask, comparison.operand(0), comparison.operand(1)];
+                return Self(
+                    mask.builder
+                        .emit(LaneOp::Special(Special::CompareWhere(test)), &operands),
+                );
+            }
+        }
         Self(self.0.with(LaneOp::Both, other.0))
     }
 }
@@ -337,11 +337,13 @@ impl Not for Mask<'_> {
     type Output = Self;
 
     fn not(self) -> Self {
-        let opposite = match self.0.instruction().op {
-            LaneOp::Compare(predicate) => LaneOp::CompareNot(predicate),
-            LaneOp::CompareNot(predicate) => LaneOp::Compare(predicate),
-            _ => return Self(self.0.unary(LaneOp::Not)),
+        let LaneOp::Compare(test) = self.0.instruction().op else {
+            return Self(self.0.unary(LaneOp::Not));
         };
+        let opposite = LaneOp::Compare(Test {
+            is_opposite: !test.is_opposite,
+            ..test
+        });
         Self(self.0.operand(0).with(opposite, self.0.operand(1)))
     }
 }

@@ -61,10 +61,16 @@ struct Lowering<'a, 'b> {
 impl<'b> Lowering<'_, 'b> {
     fn value(&self, expr: Expr) -> Value<'b> {
         self.values.get(&expr).copied().unwrap_or_else(|| {
-            Value::Number(match self.arena.constant(expr) {
-                Some(constant) => self.builder.constant(constant),
-                None => self.builder.load(self.inputs[&expr]),
-            })
+            if let Some(constant) = self.arena.constant(expr) {
+                return Value::Number(self.builder.constant(constant));
+            }
+            let place = self.inputs[&expr];
+            let loaded = self.builder.load(place);
+            match place {
+                // A flag is widened to all zeros or all ones, which is a NaN.
+                Place::Flags(_) => Value::Truth(loaded.test(Predicate::Unordered, loaded)),
+                _ => Value::Number(loaded),
+            }
         })
     }
 
@@ -100,6 +106,12 @@ impl<'b> Lowering<'_, 'b> {
             (And, &[a, b]) => self.truth(a) & self.truth(b),
             (Or, &[a, b]) => self.truth(a) | self.truth(b),
             (Not, &[a]) => !self.truth(a),
+            (If, &[test, yes, no])
+                if let (Value::Truth(yes), Value::Truth(no)) =
+                    (self.value(yes), self.value(no)) =>
+            {
+                (self.truth(test) & yes) | (!self.truth(test) & no)
+            }
             (If, &[test, yes, no]) => return Value::Number(self.select(test, yes, no)),
             (_, &[a, b]) => return Value::Number(self.binary(function, a, b)),
             _ => return Value::Number(unary(function, self.number(operands[0]))),

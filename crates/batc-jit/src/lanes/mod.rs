@@ -44,9 +44,7 @@ pub enum LaneOp {
     Fused(Fusion),
     ShiftLeft(u8),
     ShiftRight(u8),
-    Compare(Predicate),
-    /// The opposite of a comparison, which holds for NaN where that does not.
-    CompareNot(Predicate),
+    Compare(Test),
     SameBits,
     Both,
     Either,
@@ -109,6 +107,13 @@ pub enum Predicate {
     Unordered,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Test {
+    pub predicate: Predicate,
+    /// The opposite of a comparison holds for NaN where that does not.
+    pub is_opposite: bool,
+}
+
 /// Instructions of AVX-512 that do the work of several others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Special {
@@ -125,16 +130,19 @@ pub enum Special {
     XorAnd,
     /// Operands: a mask, the value elsewhere, and the two operands of the value where it holds.
     Where(Binary),
+    /// Operands: a mask, and two vectors to compare where it holds.
+    CompareWhere(Test),
 }
 
 #[cfg(all(target_arch = "x86_64", unix))]
 impl LaneOp {
     pub fn gives_mask(self) -> bool {
-        use LaneOp::{Both, Compare, CompareNot, Either, Not, SameBits};
-        matches!(
-            self,
-            Compare(_) | CompareNot(_) | SameBits | Both | Either | Not
-        ) || self == Self::Special(Special::Disjoint)
+        use LaneOp::{Both, Compare, Either, Not, SameBits};
+        matches!(self, Compare(_) | SameBits | Both | Either | Not)
+            || matches!(
+                self,
+                Self::Special(Special::Disjoint | Special::CompareWhere(_))
+            )
     }
 
     /// Whether it loads the same number for all samples.

@@ -1,6 +1,7 @@
 //! Splits a kernel into its uniform part and a sequence of stages over a block of samples.
 
 mod affine;
+mod coins;
 mod order;
 mod places;
 mod stages;
@@ -24,8 +25,28 @@ pub enum Place {
     Scratch(u32),
     /// A scratch slot that holds single-precision numbers.
     Singles(u32),
+    /// A scratch slot that holds a byte for each sample, with all its bits set for true.
+    Flags(u32),
     /// A result of the uniform part.
     Table(u32),
+}
+
+impl Place {
+    pub fn slot(self) -> Option<u32> {
+        match self {
+            Self::Scratch(slot) | Self::Singles(slot) | Self::Flags(slot) => Some(slot),
+            Self::Column(_) | Self::Table(_) => None,
+        }
+    }
+
+    /// The size of one sample's value.
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::Flags(_) => 1,
+            Self::Singles(_) => 4,
+            _ => 8,
+        }
+    }
 }
 
 /// Where the uniform part leaves a value.
@@ -121,6 +142,7 @@ impl Plan {
             return Err(JitError::Malformed("more than 2^27 cells".into()));
         }
         let varying = affine::fold_into_noise(arena, &varying);
+        let varying = coins::expose_tosses(arena, &varying);
         let items = order::order(arena, &written, &varying);
         let placed = places::place(arena, stages::split(arena, &items));
         (needs.table, needs.slots) = (placed.table.len(), placed.slots);

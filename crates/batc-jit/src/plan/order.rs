@@ -3,6 +3,7 @@
 use batc_theory::{Arena, Cell, Expr, ExprMap, Function, Op, Operands};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::coins::is_toss;
 use super::{count_uses, is_varying, varying_nodes};
 use crate::routine::Routine;
 
@@ -28,6 +29,7 @@ impl Item {
             Self::Call(Routine::Sample(_), expr) => {
                 Operands::from_slice(&arena.operands(expr)[1..])
             }
+            Self::Call(Routine::Tosses, expr) => Operands::from_slice(&arena.operands(expr)[..1]),
             Self::Call(Routine::Uniforms | Routine::Normals, _) => Operands::new(),
             Self::Write(_, value) => Operands::from_slice(&[value]),
         }
@@ -144,6 +146,7 @@ impl<'a> Walk<'a> {
         let routine = match op {
             Op::Cell(_) if !self.roots.contains(&expr) => return None,
             Op::Noise(_) => Routine::Uniforms,
+            _ if is_toss(self.arena, expr) && self.uses[&operands[1]] == 1 => Routine::Tosses,
             Op::Call(Function::NormalQuantile) if owns_noise => Routine::Normals,
             Op::Draw(density) if owns_noise => Routine::Sample(density),
             Op::Draw(_) | Op::Cdf(_) => Routine::Apply(op),

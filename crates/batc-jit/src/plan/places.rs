@@ -61,8 +61,7 @@ impl Placer<'_> {
         };
         for operand in draft.iter().flat_map(|item| item.operands(self.arena)) {
             if !self.outlives_stage(operand)
-                && let Some(Place::Scratch(slot) | Place::Singles(slot)) =
-                    self.places.remove(&operand)
+                && let Some(slot) = self.places.remove(&operand).and_then(Place::slot)
             {
                 self.free_slots.push(slot);
             }
@@ -80,6 +79,7 @@ impl Placer<'_> {
         let slot = self.take_slot();
         let place = match routine {
             Routine::Normals => Place::Singles(slot),
+            Routine::Tosses => Place::Flags(slot),
             _ => Place::Scratch(slot),
         };
         self.places.insert(result, place);

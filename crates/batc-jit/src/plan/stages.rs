@@ -8,16 +8,15 @@ use batc_theory::{Arena, ExprMap, Op};
 use super::is_varying;
 use super::order::{Item, angle_of};
 use crate::lanes;
+use crate::routine::Routine;
 
+/// About the most instructions that a loop should have for each vector.
+const LOOP_COST: u32 = 100;
 /// Noise takes a scratch slot until its loop has run, so a loop should not wait for much of it.
 const NOISE_COST: u32 = 8;
 
 /// A stage whose values have no places yet.
 pub type Draft = Vec<Item>;
-
-pub fn loop_cost() -> u32 {
-    std::env::var("BATC_COST").map_or(64, |it| it.parse().unwrap())
-}
 
 /// Gives drafts that hold one call each, or the items of one loop.
 pub fn split(arena: &Arena, items: &[Item]) -> Vec<Draft> {
@@ -38,7 +37,6 @@ pub fn split(arena: &Arena, items: &[Item]) -> Vec<Draft> {
 
 /// How many of `items` the next loop and the calls before it take.
 fn stage_length(arena: &Arena, items: &[Item], live: &[i32]) -> usize {
-    let limit = loop_cost();
     let mut spent = 0;
     let mut best: Option<usize> = None;
     for (index, &item) in items.iter().enumerate() {
@@ -46,13 +44,13 @@ fn stage_length(arena: &Arena, items: &[Item], live: &[i32]) -> usize {
             return index;
         }
         let is_tied = index == 0 || is_tied_to(arena, items[index - 1], item);
-        if !is_tied && spent >= limit / 2 && best.is_none_or(|best| live[index] <= live[best]) {
+        if !is_tied && spent >= LOOP_COST / 2 && best.is_none_or(|best| live[index] <= live[best]) {
             best = Some(index);
         }
         if !is_tied || index == 0 {
             spent += cost(arena, item);
         }
-        if let Some(best) = best.filter(|_| spent > limit) {
+        if let Some(best) = best.filter(|_| spent > LOOP_COST) {
             return best;
         }
     }
@@ -77,6 +75,7 @@ fn cost(arena: &Arena, item: Item) -> u32 {
             Op::Call(function) => lanes::cost(function).unwrap_or(1),
             _ => 1,
         },
+        Item::Call(Routine::Tosses, _) => NOISE_COST / 2,
         Item::Call(..) => NOISE_COST,
         Item::Write(..) => 1,
     }

@@ -2,7 +2,7 @@
 
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2};
 
-use fearless_simd::{Level, dispatch, f32x16, f64x8, i32x16, prelude::*, u32x16, u64x8};
+use fearless_simd::{Level, dispatch, f32x16, f64x8, i32x16, prelude::*, u16x32, u32x16, u64x8};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -67,6 +67,40 @@ impl Random {
         dispatch!(level, simd => self.fill_normals_with(simd, values));
     }
 
+    /// Fills whole tiles with -1 where uniform noise exceeds `threshold`, and 0 elsewhere.
+    pub fn fill_tosses(&mut self, level: Level, threshold: f64, flags: &mut [i8]) {
+        dispatch!(level, simd => self.fill_tosses_with(simd, threshold, flags));
+    }
+
+    #[inline(always)]
+    fn fill_tosses_with<S: Simd>(&mut self, simd: S, threshold: f64, flags: &mut [i8]) {
+        // Nothing exceeds NaN, and `min` turns that into 1.
+        let scaled = threshold.min(1.0) * 65536.0;
+        let leading = scaled as u16;
+        let mut generator = Generator::load(simd, self);
+        for tile in flags.as_chunks_mut::<TILE>().0 {
+            let [low, high]: [u16x32<S>; 2] = side_by_side!(_k < 2 => generator.next().bitcast());
+            low.simd_gt(leading)
+                .narrow(high.simd_gt(leading))
+                .to_vector()
+                .store_array(tile);
+            let ties = low.simd_eq(leading).narrow(high.simd_eq(leading));
+            if ties.any_true() {
+                self.break_ties(ties.to_bitmask(), scaled - f64::from(leading), tile);
+            }
+        }
+        generator.save(self);
+    }
+
+    /// Draws the later bits of the noise, where the first 16 are those of the threshold.
+    #[inline(always)]
+    fn break_ties(&mut self, mut ties: u64, rest: f64, tile: &mut [i8; TILE]) {
+        while ties != 0 {
+            tile[ties.trailing_zeros() as usize] = -i8::from(self.scalar.random::<f64>() >= rest);
+            ties &= ties - 1;
+        }
+    }
+
     #[inline(always)]
     fn fill_uniforms_with<S: Simd>(&mut self, simd: S, values: &mut [f64]) {
         let mut generator = Generator::load(simd, self);
@@ -86,8 +120,8 @@ impl Random {
         for group in groups {
             generator.normals(simd, group);
         }
-        for tile in rest {
-            generator.normals(simd, std::array::from_mut(tile));
+        for tile in rest.as_chunks_mut::<2>().0 {
+            generator.normals(simd, tile);
         }
         generator.save(self);
     }
@@ -121,7 +155,7 @@ impl<S: Simd> Generator<S> {
 
     /// The Box-Muller transform: 32 bits make a radius, and 32 more a direction.
     #[inline(always)]
-    fn normals<const N: usize>(&mut self, simd: S, tiles: &mut [[f32; TILE]; N]) {
+    fn normals<const N: usize>(&mut self, simd: S, batches: &mut [[f32; 32]; N]) {
         let radii = radii(simd, side_by_side!(_k < N => self.next().bitcast()));
         let bits: [i32x16<S>; N] = side_by_side!(_k < N => self.next().bitcast());
         // The high bits give an angle in the right half plane, and the lowest may mirror it.
@@ -129,10 +163,10 @@ impl<S: Simd> Generator<S> {
         let squares = side_by_side!(k < N => turns[k] * turns[k]);
         let sines = polynomial(simd, squares, &SINE);
         let cosines = polynomial(simd, squares, &COSINE);
-        for (k, tile) in tiles.iter_mut().enumerate() {
+        for (k, batch) in batches.iter_mut().enumerate() {
             let radius: f32x16<S> = (radii[k].bitcast::<i32x16<S>>() ^ (bits[k] << 31)).bitcast();
-            (radius * turns[k] * sines[k]).store_slice(&mut tile[..16]);
-            (radius * cosines[k]).store_slice(&mut tile[16..]);
+            (radius * turns[k] * sines[k]).store_slice(&mut batch[..16]);
+            (radius * cosines[k]).store_slice(&mut batch[16..]);
         }
     }
 }

@@ -119,8 +119,29 @@ fn running_sums<S: Simd>(terms: u64x8<S>) -> u64x8<S> {
 }
 
 #[inline(always)]
-fn gather<S: Simd>(_: S, old: &[f64], parents: &[u32], new: &mut [f64]) {
-    for (value, &parent) in new.iter_mut().zip(parents) {
-        *value = old[parent as usize];
+fn gather<S: Simd>(simd: S, old: &[f64], parents: &[u32], new: &mut [f64]) {
+    let picks_from_two_vectors = S::f64s::LEN == 8;
+    for (values, parents) in new
+        .as_chunks_mut::<8>()
+        .0
+        .iter_mut()
+        .zip(parents.as_chunks::<8>().0)
+    {
+        // Parents rise, so eight of them are usually among the 16 samples from the first.
+        let is_close = picks_from_two_vectors && parents[7].wrapping_sub(parents[0]) < 16;
+        match old[parents[0] as usize..].first_chunk::<16>() {
+            Some(near) if is_close => pick(simd, near, parents).store_array(values),
+            _ => *values = side_by_side!(k < 8 => old[parents[k] as usize]),
+        }
     }
+}
+
+/// `near[parent - parents[0]]` for each parent.
+#[inline(always)]
+fn pick<S: Simd>(simd: S, near: &[f64; 16], parents: &[u32; 8]) -> f64x8<S> {
+    let (low, high) = (u32x8::load_array_ref(simd, parents) - parents[0]).widen();
+    let first_bytes = low.combine(high) * u64::from_le_bytes([8; 8]);
+    let bytes = first_bytes + u64::from_le_bytes([0, 1, 2, 3, 4, 5, 6, 7]);
+    let halves = side_by_side!(k < 2 => f64x8::from_slice(simd, &near[8 * k..][..8]));
+    halves[0].concat_swizzle_dyn(halves[1], bytes.to_bytes())
 }

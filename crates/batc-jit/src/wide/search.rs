@@ -2,8 +2,8 @@
 
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 
-use crate::buffer::TILE;
-
+/// The number of samples that walk together.
+const GROUP: usize = 32;
 /// Only rounding can take a walk this far.
 const LONGEST_WALK: usize = 160;
 /// 1 / 1, 1 / 2 and so on.
@@ -30,24 +30,27 @@ pub struct Walk<'a> {
 /// Turns whole tiles of uniform numbers into draws, or into NaN where there is none.
 pub fn walk_up(level: Level, walk: Walk<'_>, values: &mut [f64]) {
     dispatch!(level, simd => {
-        for (index, tile) in values.as_chunks_mut().0.iter_mut().enumerate() {
-            walk_tile(simd, &walk, index * TILE, tile);
+        for (index, group) in values.as_chunks_mut().0.iter_mut().enumerate() {
+            walk_group(simd, &walk, index * GROUP, group);
         }
     });
 }
 
 #[inline(always)]
-fn load_tile<S: Simd>(simd: S, values: &[f64]) -> [f64x8<S>; 4] {
+fn load_group<S: Simd>(simd: S, values: &[f64]) -> [f64x8<S>; 4] {
     side_by_side!(k < 4 => f64x8::from_slice(simd, &values[8 * k..][..8]))
 }
 
 #[inline(always)]
-fn walk_tile<S: Simd>(simd: S, walk: &Walk<'_>, start: usize, tile: &mut [f64; TILE]) {
+fn walk_group<S: Simd>(simd: S, walk: &Walk<'_>, start: usize, group: &mut [f64; GROUP]) {
     let (gain, loss) = (
-        load_tile(simd, &walk.gain[start..]),
-        load_tile(simd, &walk.loss[start..]),
+        load_group(simd, &walk.gain[start..]),
+        load_group(simd, &walk.loss[start..]),
     );
-    let (uniforms, mut mass) = (load_tile(simd, tile), load_tile(simd, &walk.mass[start..]));
+    let (uniforms, mut mass) = (
+        load_group(simd, group),
+        load_group(simd, &walk.mass[start..]),
+    );
     let mut rest = side_by_side!(k < 4 => uniforms[k] - mass[k]);
     let mut counts = [f64x8::splat(simd, 0.0); 4];
     for reciprocals in RECIPROCALS.as_chunks::<4>().0 {
@@ -64,10 +67,10 @@ fn walk_tile<S: Simd>(simd: S, walk: &Walk<'_>, start: usize, tile: &mut [f64; T
         }
     }
     let (origin, none) = (
-        load_tile(simd, &walk.origin[start..]),
+        load_group(simd, &walk.origin[start..]),
         f64x8::splat(simd, f64::NAN),
     );
-    for (k, draws) in tile.as_chunks_mut().0.iter_mut().enumerate() {
+    for (k, draws) in group.as_chunks_mut().0.iter_mut().enumerate() {
         rest[k]
             .simd_le(0.0)
             .select((origin[k] - counts[k]).abs(), none)

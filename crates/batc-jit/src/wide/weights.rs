@@ -69,17 +69,9 @@ fn exponentiate<S: Simd>(simd: S, logs: &[f64], top: f64, weights: &mut [f32]) -
     let mut sum_squares = sum;
     for (logs, weights) in logs.chunks(RUN).zip(weights.chunks_mut(RUN)) {
         let mut run = Run::new(simd, top);
-        let (log_groups, last_logs) = logs.as_chunks().0.as_chunks::<4>();
-        let (groups, last) = weights.as_chunks_mut().0.as_chunks_mut::<4>();
-        for (logs, weights) in log_groups.iter().zip(groups) {
-            run.add(simd, logs, weights);
-        }
-        for (logs, weights) in last_logs.iter().zip(last) {
-            run.add(
-                simd,
-                std::array::from_ref(logs),
-                std::array::from_mut(weights),
-            );
+        let tiles = weights.as_chunks_mut().0.as_chunks_mut().0;
+        for (logs, weights) in logs.as_chunks().0.as_chunks().0.iter().zip(tiles) {
+            run.add::<{ TILE / 16 }>(simd, logs, weights);
         }
         let (sums, squares) = (run.sum.widen(), run.sum_squares.widen());
         sum += sums.0 + sums.1;
@@ -147,7 +139,7 @@ pub fn maximum(level: Level, values: &[f64]) -> f64 {
 
 #[inline(always)]
 fn maximum_with<S: Simd>(simd: S, values: &[f64]) -> f64 {
-    let (tiles, rest) = values.as_chunks::<TILE>();
+    let (tiles, rest) = values.as_chunks::<32>();
     let mut best = [f64x8::splat(simd, f64::NEG_INFINITY); 4];
     for tile in tiles {
         best = side_by_side!(k < 4 => {

@@ -4,26 +4,10 @@ use std::fmt::Write;
 
 use iced_x86::{Code, Encoder, FastFormatter, IcedError, Instruction, MemoryOperand, Register};
 
+use super::codes::{BROADCAST, Codes, LOAD, STORE};
 use super::{COLUMNS, CONSTANTS, OFFSET, SAMPLE, SCRATCH, SPARE, SPILL, TABLE};
 use crate::plan::Place;
 use crate::{JitError, Width};
-
-/// The same instruction in AVX2 and in AVX-512.
-#[derive(Clone, Copy)]
-pub struct Codes(pub Code, pub Code);
-
-const LOAD: Codes = Codes(
-    Code::VEX_Vmovupd_ymm_ymmm256,
-    Code::EVEX_Vmovupd_zmm_k1z_zmmm512,
-);
-const STORE: Codes = Codes(
-    Code::VEX_Vmovupd_ymmm256_ymm,
-    Code::EVEX_Vmovupd_zmmm512_k1z_zmm,
-);
-const BROADCAST: Codes = Codes(
-    Code::VEX_Vbroadcastsd_ymm_m64,
-    Code::EVEX_Vbroadcastsd_zmm_k1z_xmmm64,
-);
 
 /// Where in memory a vector lies.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -213,10 +197,11 @@ impl<'l> Assembler<'l> {
             Home::Spill(offset) => return displaced(SPILL, offset),
             Home::Place { place, copy } => (place, copy * self.lanes()),
         };
-        let (base, index, size, start) = match place {
+        let (base, index, start) = match place {
             Place::Table(index) => return displaced(TABLE, 8 * index as usize),
-            Place::Scratch(slot) => (SCRATCH, OFFSET, 8, 8 * self.block * slot as usize),
-            Place::Singles(slot) => (SCRATCH, OFFSET, 4, 8 * self.block * slot as usize),
+            Place::Scratch(slot) | Place::Singles(slot) | Place::Flags(slot) => {
+                (SCRATCH, OFFSET, 8 * self.block * slot as usize)
+            }
             Place::Column(column) => {
                 if self.current_column.replace(column) != Some(column) {
                     self.emit(
@@ -224,9 +209,10 @@ impl<'l> Assembler<'l> {
                         &[SPARE.into(), at(COLUMNS, 8 * column as usize)],
                     );
                 }
-                (SPARE, SAMPLE, 8, 0)
+                (SPARE, SAMPLE, 0)
             }
         };
+        let size = place.bytes();
         // A size of 1 asks for the shortest displacement that fits.
         let displacement = (start + size * first) as i64;
         MemoryOperand::with_base_index_scale_displ_size(base, index, size as u32, displacement, 1)

@@ -4,38 +4,14 @@ use iced_x86::Code::{self, *};
 use iced_x86::Register;
 use rustc_hash::FxHashMap;
 
-use super::assembler::{Assembler, Codes, Home, Operand};
+use super::assembler::{Assembler, Home, Operand};
+use super::codes::*;
 use super::registers::Registers;
 use super::rescue::Detour;
 use super::schedule::{Schedule, Step, Value};
 use crate::frame::Fallback;
-use crate::lanes::{Binary, Fusion, LaneOp, Predicate, Rounding, Special};
+use crate::lanes::{Fusion, LaneOp, Special, Test};
 use crate::plan::Place;
-
-const COMPARE: Codes = Codes(
-    VEX_Vcmppd_ymm_ymm_ymmm256_imm8,
-    EVEX_Vcmppd_kr_k1_zmm_zmmm512b64_imm8_sae,
-);
-const ROUND: Codes = Codes(
-    VEX_Vroundpd_ymm_ymmm256_imm8,
-    EVEX_Vrndscalepd_zmm_k1z_zmmm512b64_imm8_sae,
-);
-const SQRT: Codes = Codes(VEX_Vsqrtpd_ymm_ymmm256, EVEX_Vsqrtpd_zmm_k1z_zmmm512b64_er);
-const WIDEN: Codes = Codes(
-    VEX_Vcvtps2pd_ymm_xmmm128,
-    EVEX_Vcvtps2pd_zmm_k1z_ymmm256b32_sae,
-);
-const SHIFT_LEFT: Codes = Codes(VEX_Vpsllq_ymm_ymm_imm8, EVEX_Vpsllq_zmm_k1z_zmmm512b64_imm8);
-const SHIFT_RIGHT: Codes = Codes(VEX_Vpsrlq_ymm_ymm_imm8, EVEX_Vpsrlq_zmm_k1z_zmmm512b64_imm8);
-const BOTH: Codes = Codes(VEX_Vandpd_ymm_ymm_ymmm256, VEX_Kandb_kr_kr_kr);
-const EITHER: Codes = Codes(VEX_Vorpd_ymm_ymm_ymmm256, VEX_Korb_kr_kr_kr);
-
-/// Added to a predicate's number, it gives the opposite predicate.
-const NEGATED: i32 = 4;
-/// The interval from 3/4 to 3/2, with NaN for negative numbers and no sign for zeros.
-const MANTISSA_FORM: i32 = 0b11_11;
-/// The truth table of `a ^ (b & c)`.
-const XOR_AND: i32 = 0xf0 ^ (0xcc & 0xaa);
 
 /// What a loop's body leaves for the code after it.
 pub struct Body {
@@ -90,7 +66,12 @@ impl<'a, 'l> Emitter<'a, 'l> {
                     self.registers.define(result).into(),
                     Operand::Home(Home::Place { place, copy }),
                 ];
-                self.emit(self.pick(WIDEN), &operands, None);
+                let codes = if matches!(place, Place::Flags(_)) {
+                    WIDEN_FLAGS
+                } else {
+                    WIDEN
+                };
+                self.emit(self.pick(codes), &operands, None);
             }
             (LaneOp::Store(place), &[value]) => self.store(place, copy, value),
             (LaneOp::Binary(op), &[a, b]) => {
@@ -109,12 +90,7 @@ impl<'a, 'l> Emitter<'a, 'l> {
             (LaneOp::ShiftLeft(count), &[a]) => self.shift(SHIFT_LEFT, result, a, count),
             (LaneOp::ShiftRight(count), &[a]) => self.shift(SHIFT_RIGHT, result, a, count),
             (LaneOp::Fused(fusion), &[a, b, c]) => self.fused(fusion, result, [a, b], c),
-            (LaneOp::Compare(test), &[a, b]) => {
-                self.compare(predicate_number(test), result, [a, b])
-            }
-            (LaneOp::CompareNot(test), &[a, b]) => {
-                self.compare(predicate_number(test) + NEGATED, result, [a, b])
-            }
+            (LaneOp::Compare(test), &[a, b]) => self.compare(test, result, [a, b]),
             (LaneOp::SameBits, &[a, b]) => {
                 self.binary(VEX_Vpcmpeqq_ymm_ymm_ymmm256, result, [a, b], None)
             }
@@ -125,11 +101,7 @@ impl<'a, 'l> Emitter<'a, 'l> {
                 self.unary(VEX_Knotb_kr_kr, result, a, None);
             }
             // A true lane has every bit set, which is a NaN.
-            (LaneOp::Not, &[a]) => self.compare(
-                predicate_number(Predicate::Unordered) + NEGATED,
-                result,
-                [a, a],
-            ),
+            (LaneOp::Not, &[a]) => self.compare(ORDERED, result, [a, a]),
             (LaneOp::Select, &[mask, yes, no]) => self.select(result, mask, yes, no),
             (LaneOp::Patch(fallback), &[mask, value, a, b]) => {
                 self.patch(fallback, result, mask, value, [a, b])
@@ -175,6 +147,14 @@ impl<'a, 'l> Emitter<'a, 'l> {
                 self.registers
                     .assembler
                     .emit_where(mask, binary_codes(op).1, &operands);
+            }
+            (Special::CompareWhere(test), &[mask, a, b]) => {
+                let mask = self.registers.load(mask);
+                let [result, a, b] = self.fetch(result, [a, b]);
+                let operands = [result, a, b, Operand::Immediate(test_number(test))];
+                self.registers
+                    .assembler
+                    .emit_where(mask, COMPARE.1, &operands);
             }
             _ => unreachable!("{special:?} has other operands"),
         }
@@ -225,8 +205,8 @@ impl<'a, 'l> Emitter<'a, 'l> {
         self.unary(self.pick(codes), result, a, Some(i32::from(count)));
     }
 
-    fn compare(&mut self, predicate: i32, result: Value, sources: [Value; 2]) {
-        self.binary(self.pick(COMPARE), result, sources, Some(predicate));
+    fn compare(&mut self, test: Test, result: Value, sources: [Value; 2]) {
+        self.binary(self.pick(COMPARE), result, sources, Some(test_number(test)));
     }
 
     fn join_masks(&mut self, codes: Codes, result: Value, [a, b]: [Value; 2]) {
@@ -293,101 +273,5 @@ impl<'a, 'l> Emitter<'a, 'l> {
             value,
             operands,
         ));
-    }
-}
-
-fn binary_codes(op: Binary) -> Codes {
-    match op {
-        Binary::Add => Codes(
-            VEX_Vaddpd_ymm_ymm_ymmm256,
-            EVEX_Vaddpd_zmm_k1z_zmm_zmmm512b64_er,
-        ),
-        Binary::Sub => Codes(
-            VEX_Vsubpd_ymm_ymm_ymmm256,
-            EVEX_Vsubpd_zmm_k1z_zmm_zmmm512b64_er,
-        ),
-        Binary::Mul => Codes(
-            VEX_Vmulpd_ymm_ymm_ymmm256,
-            EVEX_Vmulpd_zmm_k1z_zmm_zmmm512b64_er,
-        ),
-        Binary::Div => Codes(
-            VEX_Vdivpd_ymm_ymm_ymmm256,
-            EVEX_Vdivpd_zmm_k1z_zmm_zmmm512b64_er,
-        ),
-        Binary::Min => Codes(
-            VEX_Vminpd_ymm_ymm_ymmm256,
-            EVEX_Vminpd_zmm_k1z_zmm_zmmm512b64_sae,
-        ),
-        Binary::Max => Codes(
-            VEX_Vmaxpd_ymm_ymm_ymmm256,
-            EVEX_Vmaxpd_zmm_k1z_zmm_zmmm512b64_sae,
-        ),
-        Binary::And => Codes(
-            VEX_Vandpd_ymm_ymm_ymmm256,
-            EVEX_Vandpd_zmm_k1z_zmm_zmmm512b64,
-        ),
-        Binary::Or => Codes(VEX_Vorpd_ymm_ymm_ymmm256, EVEX_Vorpd_zmm_k1z_zmm_zmmm512b64),
-        Binary::Xor => Codes(
-            VEX_Vxorpd_ymm_ymm_ymmm256,
-            EVEX_Vxorpd_zmm_k1z_zmm_zmmm512b64,
-        ),
-        Binary::AddBits => Codes(
-            VEX_Vpaddq_ymm_ymm_ymmm256,
-            EVEX_Vpaddq_zmm_k1z_zmm_zmmm512b64,
-        ),
-    }
-}
-
-/// The forms that overwrite a factor, and that overwrite the term.
-fn fused_codes(fusion: Fusion) -> (Codes, Codes) {
-    match fusion {
-        Fusion::Add => (
-            Codes(
-                VEX_Vfmadd213pd_ymm_ymm_ymmm256,
-                EVEX_Vfmadd213pd_zmm_k1z_zmm_zmmm512b64_er,
-            ),
-            Codes(
-                VEX_Vfmadd231pd_ymm_ymm_ymmm256,
-                EVEX_Vfmadd231pd_zmm_k1z_zmm_zmmm512b64_er,
-            ),
-        ),
-        Fusion::Subtract => (
-            Codes(
-                VEX_Vfmsub213pd_ymm_ymm_ymmm256,
-                EVEX_Vfmsub213pd_zmm_k1z_zmm_zmmm512b64_er,
-            ),
-            Codes(
-                VEX_Vfmsub231pd_ymm_ymm_ymmm256,
-                EVEX_Vfmsub231pd_zmm_k1z_zmm_zmmm512b64_er,
-            ),
-        ),
-        Fusion::SubtractFrom => (
-            Codes(
-                VEX_Vfnmadd213pd_ymm_ymm_ymmm256,
-                EVEX_Vfnmadd213pd_zmm_k1z_zmm_zmmm512b64_er,
-            ),
-            Codes(
-                VEX_Vfnmadd231pd_ymm_ymm_ymmm256,
-                EVEX_Vfnmadd231pd_zmm_k1z_zmm_zmmm512b64_er,
-            ),
-        ),
-    }
-}
-
-fn predicate_number(predicate: Predicate) -> i32 {
-    match predicate {
-        Predicate::Equal => 0,
-        Predicate::Less => 1,
-        Predicate::AtMost => 2,
-        Predicate::Unordered => 3,
-    }
-}
-
-fn rounding_mode(rounding: Rounding) -> i32 {
-    const QUIET: i32 = 8;
-    match rounding {
-        Rounding::Nearest => QUIET,
-        Rounding::Down => QUIET + 1,
-        Rounding::Up => QUIET + 2,
     }
 }

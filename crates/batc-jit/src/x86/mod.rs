@@ -5,6 +5,7 @@
 //! registers that a callee may overwrite.
 
 mod assembler;
+mod codes;
 mod emit;
 mod registers;
 mod rescue;
@@ -66,8 +67,7 @@ pub fn assemble(
 
 /// Gives the size of the spill area that it needs.
 fn emit_loop(assembler: &mut Assembler<'_>, program: &Program, trampoline: usize) -> usize {
-    let copies = std::env::var("BATC_COPIES").map_or(4, |it| it.parse().unwrap());
-    let schedule = Schedule::new(program, copies);
+    let schedule = Schedule::new(program, assembler.vector_registers().count());
     for (register, offset) in [
         (COLUMNS, offset_of!(Frame, columns)),
         (SCRATCH, offset_of!(Frame, scratch)),

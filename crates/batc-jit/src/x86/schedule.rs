@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::assembler::Home;
-use crate::lanes::{LaneOp, Program};
+use crate::lanes::{Binary, LaneOp, Program};
 use crate::plan::Place;
 
 /// The result of one instruction for one of the vectors. A uniform result is shared by them all.
@@ -26,7 +26,17 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    pub fn new(program: &Program, copies: usize) -> Self {
+    pub fn new(program: &Program, registers: usize) -> Self {
+        let is_work = |&index: &usize| home(program[index].op, 0).is_none();
+        let work: Vec<usize> = (0..program.len()).filter(is_work).collect();
+        let live = liveness(program, &work);
+        let peak = live.iter().map(|live| live.vectors).max().unwrap_or(0);
+        let has_room = 3 * peak <= registers;
+        let copies = if has_room && is_bound_by_latency(program, &work) {
+            8
+        } else {
+            4
+        };
         let value = |index: usize, copy: usize| {
             Value(
                 index * copies
@@ -41,11 +51,8 @@ impl Schedule {
             .iter()
             .flat_map(|it| (0..copies).map(|copy| home(it.op, copy)));
         let homes = all.collect();
-        let is_work = |&index: &usize| home(program[index].op, 0).is_none();
-        let work: Vec<usize> = (0..program.len()).filter(is_work).collect();
         let mut steps = Vec::with_capacity(work.len() * copies);
-        // Each vector uses its masks before the next makes any, since few registers hold them.
-        for group in work.split_inclusive(|&index| !program[index].op.gives_mask()) {
+        for group in groups(&work, &live, copies) {
             for copy in 0..copies {
                 steps.extend(group.iter().map(|&index| {
                     Step {
@@ -69,10 +76,86 @@ impl Schedule {
     }
 }
 
+/// Stretches of `work` that one vector goes through before the next starts. Most are a single
+/// instruction, but few registers hold masks, so a vector uses up its masks first if it soon can.
+fn groups<'w>(work: &'w [usize], live: &[Live], copies: usize) -> Vec<&'w [usize]> {
+    const LONGEST: usize = 24;
+    let mut groups = Vec::new();
+    let mut start = 0;
+    while start < work.len() {
+        let ends = (start..work.len()).take(LONGEST);
+        let last = ends
+            .min_by_key(|&end| (live[end].masks * copies).max(4))
+            .unwrap_or(start);
+        groups.push(&work[start..=last]);
+        start = last + 1;
+    }
+    groups
+}
+
+/// How many computed values are live.
+#[derive(Clone, Copy, Default)]
+struct Live {
+    vectors: usize,
+    masks: usize,
+}
+
+impl Live {
+    fn count_for(&mut self, op: LaneOp) -> &mut usize {
+        if op.gives_mask() {
+            &mut self.masks
+        } else {
+            &mut self.vectors
+        }
+    }
+}
+
+/// What is live after each instruction of `work`.
+fn liveness(program: &Program, work: &[usize]) -> Vec<Live> {
+    let mut is_live = vec![false; program.len()];
+    let mut live = Live::default();
+    let mut after = vec![live; work.len()];
+    for (&index, after) in work.iter().zip(&mut after).rev() {
+        *after = live;
+        *live.count_for(program[index].op) -= usize::from(is_live[index]);
+        for operand in program[index].operands.iter().map(|&it| it as usize) {
+            let op = program[operand].op;
+            if home(op, 0).is_none() && !std::mem::replace(&mut is_live[operand], true) {
+                *live.count_for(op) += 1;
+            }
+        }
+    }
+    after
+}
+
+/// Whether four vectors would mostly wait for earlier results. The processor overlaps the turns
+/// of a short loop by itself.
+fn is_bound_by_latency(program: &Program, work: &[usize]) -> bool {
+    let mut finish = vec![0; program.len()];
+    for &index in work {
+        let start = program[index]
+            .operands
+            .iter()
+            .map(|&it| finish[it as usize])
+            .max();
+        finish[index] = start.unwrap_or(0) + latency(program[index].op);
+    }
+    work.len() > 16 && finish.iter().any(|&cycles| 3 * cycles > 4 * work.len())
+}
+
+/// In cycles, roughly.
+fn latency(op: LaneOp) -> usize {
+    match op {
+        LaneOp::Binary(Binary::Div) | LaneOp::Sqrt => 16,
+        LaneOp::Binary(Binary::Mul) | LaneOp::Fused(_) => 4,
+        _ => 2,
+    }
+}
+
 fn home(op: LaneOp, copy: usize) -> Option<Home> {
     match op {
         LaneOp::Constant(index) => Some(Home::Constant(index)),
-        LaneOp::Load(Place::Singles(_)) => None,
+        LaneOp::Load(Place::Singles(_) | Place::Flags(_)) => None,
         LaneOp::Load(place) => Some(Home::Place { place, copy }),
         _ => None,
     }

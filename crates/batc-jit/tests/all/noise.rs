@@ -171,6 +171,41 @@ fn shared_noise_goes_through_the_true_quantile() {
 }
 
 #[test]
+fn tosses_have_their_chances() {
+    const COUNT: usize = 1 << 21;
+    // The rare chances are settled only by the bits after the first 16.
+    for chance in [0.0, 6e-6, 0.3, 1.0 - 6e-6, 1.0] {
+        for width in Width::available() {
+            let mut arena = Arena::default();
+            let noises = [(); 3].map(|()| arena.fresh_noise(&[]));
+            let is_on = column(&mut arena, 0);
+            let builder = Builder::new(&mut arena);
+            let [u, v, w] = noises.map(|noise| builder.term(noise));
+            let chosen = builder.term(is_on).select(chance, 0.5);
+            let tosses = [
+                u.above(1.0 - chance),
+                v.below(chance),
+                w.above(1.0 - chosen),
+            ]
+            .map(|it| it.expr);
+            let mut memory = memory(width, COUNT, 5);
+            memory.column_mut(0)[..COUNT / 2].fill(1.0);
+            store(width, &mut arena, &tosses, &mut memory);
+            let (on, off) = memory.column(2).split_at(COUNT / 2);
+            for (tosses, p) in [
+                (memory.column(0), chance),
+                (memory.column(1), chance),
+                (on, chance),
+                (off, 0.5),
+            ] {
+                let error = (p * (1.0 - p) / tosses.len() as f64).sqrt();
+                assert_close(mean(tosses.iter().copied()), p, 3.3 * error);
+            }
+        }
+    }
+}
+
+#[test]
 fn the_seed_and_the_stream_fix_the_noise() {
     let draw = |mut memory: Memory| {
         let mut arena = Arena::default();

@@ -1,0 +1,73 @@
+//! Rewrites comparisons of noise into tosses of a coin whose bias all samples share. A toss
+//! mostly needs 16 random bits, where a uniform number needs more.
+
+use batc_theory::{Arena, Expr, Function, Op};
+
+use super::{count_uses, is_varying, varying_nodes};
+
+/// How many `if`s deep a bias may be chosen, with a toss for each choice.
+const DEEPEST_CHOICE: u32 = 2;
+
+/// Whether `expr` is `threshold < noise`, with a uniform threshold.
+pub fn is_toss(arena: &Arena, expr: Expr) -> bool {
+    matches!(arena.view(expr), (Op::Call(Function::Less), &[threshold, noise])
+        if is_noise(arena, noise) && !is_varying(arena, threshold))
+}
+
+pub fn expose_tosses(arena: &mut Arena, roots: &[Expr]) -> Vec<Expr> {
+    let nodes = varying_nodes(arena, roots);
+    let uses = count_uses(arena, roots, &nodes);
+    let is_private = |arena: &Arena, expr| is_noise(arena, expr) && uses[&expr] == 1;
+    let side_of = |arena: &Arena, node| match arena.view(node) {
+        (Op::Call(Function::Less), &[_, right]) if is_private(arena, right) => Some(Side::Above),
+        (Op::Call(Function::Less), &[left, _]) if is_private(arena, left) => Some(Side::Below),
+        _ => None,
+    };
+    if nodes.iter().all(|&node| side_of(arena, node).is_none()) {
+        return roots.to_vec();
+    }
+    arena.rebuild(roots, |arena, node, operands| {
+        let tossed = side_of(arena, node).and_then(|side| {
+            let threshold = operands[usize::from(side == Side::Below)];
+            toss(arena, threshold, side, DEEPEST_CHOICE)
+        });
+        tossed.unwrap_or_else(|| arena.with_operands(node, operands))
+    })
+}
+
+/// Where the noise has to lie, from its threshold.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Side {
+    Above,
+    Below,
+}
+
+fn toss(arena: &mut Arena, threshold: Expr, side: Side, depth: u32) -> Option<Expr> {
+    if !is_varying(arena, threshold) {
+        let threshold = match side {
+            Side::Above => threshold,
+            Side::Below => arena.call(Function::Sub, &[Expr::ONE, threshold]),
+        };
+        let noise = arena.fresh_noise(&[]);
+        return Some(arena.call(Function::Less, &[threshold, noise]));
+    }
+    match arena.view(threshold) {
+        (Op::Call(Function::Sub), &[Expr::ONE, chance]) if side == Side::Above => {
+            toss(arena, chance, Side::Below, depth)
+        }
+        (Op::Call(Function::If), &[test, yes, no]) if depth > 0 => {
+            let (yes, no) = (
+                toss(arena, yes, side, depth - 1)?,
+                toss(arena, no, side, depth - 1)?,
+            );
+            let otherwise = arena.not(test);
+            let cases = [arena.all([test, yes]), arena.all([otherwise, no])];
+            Some(arena.any(cases))
+        }
+        _ => None,
+    }
+}
+
+fn is_noise(arena: &Arena, expr: Expr) -> bool {
+    matches!(arena.op(expr), Op::Noise(_))
+}
