@@ -16,7 +16,6 @@
       ((x) (+ x (* (/ h 6) (+ x1 (* 2 (+ x2 x3)) (fx a b)))))
       ((y) (+ y (* (/ h 6) (+ y1 (* 2 (+ y2 y3)) (fy a b c rho)))))
       ((z) (+ z (* (/ h 6) (+ z1 (* 2 (+ z2 z3)) (fz a b c))))))))
-(define-ss-exprs
-  x (flow h rho) (advance 'x h rho)
-  y (flow h rho) (advance 'y h rho)
-  z (flow h rho) (advance 'z h rho))
+(define-ss-exprs x (flow h rho) (advance 'x h rho))
+(define-ss-exprs y (flow h rho) (advance 'y h rho))
+(define-ss-exprs z (flow h rho) (advance 'z h rho))
