@@ -38,7 +38,7 @@ struct Compiled {
     uniform: UniformPart,
     stages: Vec<Stage<FusedLoop>>,
     needs: Needs,
-    block: usize,
+
     spill: usize,
     written: Vec<u32>,
     constants: Vec<u64>,
@@ -88,7 +88,7 @@ impl Code {
             uniform: unsafe { mem::transmute::<*const u8, UniformPart>(uniform) },
             stages: stages.collect(),
             needs: plan.needs,
-            block: plan.needs.block(),
+
             spill: loops.spill_bytes / size_of::<f64>(),
             written: plan.written,
             constants: parts.constants,
@@ -145,7 +145,7 @@ impl Compiled {
         unsafe { (self.uniform)(arguments.as_ptr(), scalars, room.table.pointer()) };
         let samples = count.min(memory.samples()).next_multiple_of(TILE);
         while frame.start < samples {
-            frame.length = self.block.min(samples - frame.start);
+            frame.length = self.needs.block.min(samples - frame.start);
             for stage in &self.stages {
                 // SAFETY: the frame has the room that the plan needs, and its block is whole
                 // tiles that lie within the columns.
@@ -169,7 +169,8 @@ impl Compiled {
                 .map(Buffer::pointer),
         );
         room.table.make_room(self.needs.table);
-        room.scratch.make_room(self.needs.slots * self.block);
+        room.scratch
+            .make_room(self.needs.slots * self.needs.stride());
         room.spill.make_room(self.spill);
         Frame {
             columns: room.columns.as_ptr(),
@@ -238,7 +239,9 @@ impl Compiled {
     }
 
     fn slot(&self, frame: &Frame, slot: u32) -> *mut f64 {
-        frame.scratch.wrapping_add(slot as usize * self.block)
+        frame
+            .scratch
+            .wrapping_add(slot as usize * self.needs.stride())
     }
 }
 

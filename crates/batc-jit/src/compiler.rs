@@ -63,7 +63,13 @@ impl Compiler {
         listing: Option<&mut Listing>,
     ) -> Result<Code, JitError> {
         let plan = Plan::new(arena, kernel)?;
-        let mut workshop = Workshop::new(Effort::for_size(plan.size), listing)?;
+        let portable_nodes = if self.width == Width::Portable {
+            plan.varying_nodes
+        } else {
+            0
+        };
+        let effort = Effort::for_size(plan.uniform_nodes + 4 * portable_nodes);
+        let mut workshop = Workshop::new(effort, listing)?;
         let uniform = workshop.add_uniform_part(arena, &plan.uniform)?;
         let mut constants = Constants::default();
         let mut programs = Vec::new();
@@ -72,7 +78,7 @@ impl Compiler {
                 programs.push(lanes::lower(arena, body, self.width, &mut constants));
             }
         }
-        let loops = self.add_loops(&mut workshop, &programs, plan.needs.block())?;
+        let loops = self.add_loops(&mut workshop, &programs, plan.needs.stride())?;
         Ok(Code::new(Parts {
             bytes: workshop.bytes,
             executable: workshop.finish()?,
@@ -87,12 +93,12 @@ impl Compiler {
         &self,
         workshop: &mut Workshop<'_>,
         programs: &[Program],
-        block: usize,
+        stride: usize,
     ) -> Result<Loops, JitError> {
         #[cfg(all(target_arch = "x86_64", unix))]
         if self.width != Width::Portable && !programs.is_empty() {
             let listing = workshop.listing.as_mut().map(|listing| &mut listing.asm);
-            let code = crate::x86::assemble(programs, self.width, block, listing)?;
+            let code = crate::x86::assemble(programs, self.width, stride, listing)?;
             let function = workshop.add_bytes(&code.bytes)?;
             let entries = code
                 .entries
@@ -106,7 +112,7 @@ impl Compiler {
         }
         let entries = programs
             .iter()
-            .map(|program| Ok((workshop.add_loop(program, block)?, 0)));
+            .map(|program| Ok((workshop.add_loop(program, stride)?, 0)));
         Ok(Loops {
             entries: entries.collect::<Result<_, JitError>>()?,
             spill_bytes: Rescue::BYTES,

@@ -74,14 +74,14 @@ impl<'l> Workshop<'l> {
     }
 
     /// Adds a [`FusedLoop`](crate::frame::FusedLoop) of 128-bit vectors.
-    pub fn add_loop(&mut self, program: &Program, block: usize) -> Result<FuncId, JitError> {
+    pub fn add_loop(&mut self, program: &Program, stride: usize) -> Result<FuncId, JitError> {
         let copies = if self.effort == Effort::Quick { 1 } else { 4 };
         let context = build_function(&mut *self.executable.0, 1, |builder, _, pointers| {
             loops::build(
                 builder,
                 pointers[0],
                 program,
-                loops::Shape { block, copies },
+                loops::Shape { stride, copies },
             );
             Ok(())
         })?;

@@ -18,8 +18,8 @@ const FLAGS: MemFlagsData = MemFlagsData::new().with_notrap();
 
 #[derive(Clone, Copy)]
 pub struct Shape {
-    /// The length of a scratch slot.
-    pub block: usize,
+    /// The number of doubles from one scratch slot to the next.
+    pub stride: usize,
     /// The number of vectors that one turn of the loop takes side by side.
     pub copies: usize,
 }
@@ -139,7 +139,7 @@ impl Emitter<'_, '_> {
                 self.code.ins().iadd(self.start, self.sample),
             ),
             Place::Scratch(slot) | Place::Singles(slot) | Place::Flags(slot) => {
-                let offset = 8 * self.shape.block as i64 * i64::from(slot);
+                let offset = 8 * self.shape.stride as i64 * i64::from(slot);
                 (
                     self.code.ins().iadd_imm_u(self.scratch, offset),
                     self.sample,

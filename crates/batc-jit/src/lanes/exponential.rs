@@ -179,9 +179,10 @@ fn any_power<'b>(base: Lanes<'b>, exponent: Lanes<'b>) -> Lanes<'b> {
     let value = exponent.equals(1.0).select(base, value);
     // Powers of short numbers, such as 10^3, may be exact, and then they have to be.
     let may_be_exact = (base | exponent).lacks_bits((1 << 26) - 1);
-    value.patch(
-        may_be_exact | !high.abs().below(1000.0),
-        Fallback::Expt,
-        [base, exponent],
-    )
+    let is_hard = may_be_exact | !high.abs().below(1000.0);
+    // A clamped quantity is often 0, which should not take the slow path.
+    let is_zero = base.lacks_bits(u64::MAX) & exponent.above(0.0);
+    is_zero
+        .select(0.0, value)
+        .patch(is_hard & !is_zero, Fallback::Expt, [base, exponent])
 }

@@ -43,6 +43,9 @@ const QUARTER_TURN: [f64; 3] = [FRAC_PI_2, 6.123233995736766e-17, -1.49738490485
 /// Beyond this, an angle is reduced the slow way.
 const LARGEST_ANGLE: f64 = (1u64 << 40) as f64;
 
+/// Below this, a size may have lost digits to underflow.
+const TINY: f64 = 1e-290;
+
 /// An angle as some quarter turns and a small rest.
 struct Reduced<'b> {
     /// The number of quarter turns is in the low bits.
@@ -129,15 +132,16 @@ pub fn other_leg(x: Lanes<'_>) -> Lanes<'_> {
 
 pub fn hypot<'b>(a: Lanes<'b>, b: Lanes<'b>) -> Lanes<'b> {
     let squares = a * a + b * b;
+    let is_off_origin = !(a | b).equals(0.0);
     squares
         .sqrt()
-        .patch(is_extreme(squares), Fallback::Hypot, [a, b])
+        .patch(is_extreme(squares) & is_off_origin, Fallback::Hypot, [a, b])
 }
 
-/// Whether a size is NaN, has overflowed, or is so small that its parts may have lost digits.
+/// Whether a size is NaN, infinite or tiny.
 fn is_extreme(size: Lanes<'_>) -> Mask<'_> {
     // The product with 0 turns infinity into NaN, so one comparison checks both ends.
-    !size.mul_add(0.0, size).above(1e-290)
+    !size.mul_add(0.0, size).above(TINY)
 }
 
 pub fn wrap(angle: Lanes<'_>) -> Lanes<'_> {

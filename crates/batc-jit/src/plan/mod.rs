@@ -12,10 +12,11 @@ use indexmap::IndexMap;
 use crate::JitError;
 use crate::routine::Routine;
 
-/// The bytes of scratch that a block may use, which leaves most of the first-level cache to
-/// the columns.
+/// About the bytes of scratch that a block may use, which leaves part of the first-level cache
+/// to the columns.
 const SCRATCH_BYTES: usize = 16 << 10;
 
+const SMALLEST_BLOCK: usize = 128;
 pub const LARGEST_BLOCK: usize = 1024;
 
 /// Where a stage finds or leaves a value.
@@ -90,13 +91,15 @@ pub struct Needs {
     pub columns: usize,
     pub table: usize,
     pub slots: usize,
+    /// The number of samples in a block.
+    pub block: usize,
 }
 
 impl Needs {
-    /// The number of samples in a block, and so in a scratch slot.
-    pub fn block(&self) -> usize {
-        let fitting = SCRATCH_BYTES / size_of::<f64>() / self.slots.max(1);
-        fitting.next_power_of_two().clamp(128, LARGEST_BLOCK)
+    /// The number of doubles from one scratch slot to the next. The odd number of cache lines
+    /// over a block keeps slots that are only partly used out of each other's cache sets.
+    pub fn stride(&self) -> usize {
+        self.block + 9 * 8
     }
 
     fn include(&mut self, cell: Cell) {
@@ -113,8 +116,8 @@ pub struct Plan {
     /// The columns that it changes.
     pub written: Vec<u32>,
     pub needs: Needs,
-    /// The number of nodes in the kernel.
-    pub size: usize,
+    pub uniform_nodes: usize,
+    pub varying_nodes: usize,
 }
 
 impl Plan {
@@ -146,13 +149,22 @@ impl Plan {
         let items = order::order(arena, &written, &varying);
         let placed = places::place(arena, stages::split(arena, &items));
         (needs.table, needs.slots) = (placed.table.len(), placed.slots);
+        let fitting = SCRATCH_BYTES / placed.bytes_per_sample.max(1);
+        needs.block = fitting
+            .clamp(SMALLEST_BLOCK, LARGEST_BLOCK)
+            .next_power_of_two();
+        let varying_nodes = nodes
+            .iter()
+            .filter(|&&node| is_varying(arena, node))
+            .count();
         uniform.extend((0..).map(Target::Table).zip(placed.table));
         Ok(Self {
             uniform,
             stages: placed.stages,
             written,
             needs,
-            size: nodes.len(),
+            uniform_nodes: nodes.len() - varying_nodes,
+            varying_nodes,
         })
     }
 }

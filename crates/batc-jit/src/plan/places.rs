@@ -12,6 +12,8 @@ pub struct Placed {
     /// The uniform values that the stages read.
     pub table: ExprSet,
     pub slots: usize,
+    /// The most scratch that one sample has in use at once.
+    pub bytes_per_sample: usize,
 }
 
 pub fn place(arena: &Arena, drafts: Vec<Draft>) -> Placed {
@@ -28,6 +30,8 @@ pub fn place(arena: &Arena, drafts: Vec<Draft>) -> Placed {
         table: ExprSet::default(),
         slots: 0,
         free_slots: Vec::new(),
+        bytes: 0,
+        peak_bytes: 0,
     };
     let stages = drafts
         .iter()
@@ -37,6 +41,7 @@ pub fn place(arena: &Arena, drafts: Vec<Draft>) -> Placed {
         stages,
         table: placer.table,
         slots: placer.slots as usize,
+        bytes_per_sample: placer.peak_bytes,
     }
 }
 
@@ -49,6 +54,8 @@ struct Placer<'a> {
     table: ExprSet,
     slots: u32,
     free_slots: Vec<u32>,
+    bytes: usize,
+    peak_bytes: usize,
 }
 
 impl Placer<'_> {
@@ -61,8 +68,10 @@ impl Placer<'_> {
         };
         for operand in draft.iter().flat_map(|item| item.operands(self.arena)) {
             if !self.outlives_stage(operand)
-                && let Some(slot) = self.places.remove(&operand).and_then(Place::slot)
+                && let Some(place) = self.places.remove(&operand)
+                && let Some(slot) = place.slot()
             {
+                self.bytes -= place.bytes();
                 self.free_slots.push(slot);
             }
         }
@@ -82,7 +91,7 @@ impl Placer<'_> {
             Routine::Tosses => Place::Flags(slot),
             _ => Place::Scratch(slot),
         };
-        self.places.insert(result, place);
+        self.occupy(result, place);
         Call {
             routine,
             operands,
@@ -127,8 +136,14 @@ impl Placer<'_> {
             return None;
         }
         let place = column.map_or_else(|| Place::Scratch(self.take_slot()), Place::Column);
-        self.places.insert(result, place);
+        self.occupy(result, place);
         column.is_none().then_some(Step::Write(place, result))
+    }
+
+    fn occupy(&mut self, expr: Expr, place: Place) {
+        self.places.insert(expr, place);
+        self.bytes += place.slot().map_or(0, |_| place.bytes());
+        self.peak_bytes = self.peak_bytes.max(self.bytes);
     }
 
     fn find(&mut self, expr: Expr) -> Place {

@@ -116,12 +116,8 @@ impl Random {
     #[inline(always)]
     fn fill_normals_with<S: Simd>(&mut self, simd: S, values: &mut [f32]) {
         let mut generator = Generator::load(simd, self);
-        let (groups, rest) = values.as_chunks_mut().0.as_chunks_mut::<4>();
-        for group in groups {
-            generator.normals(simd, group);
-        }
-        for tile in rest.as_chunks_mut::<2>().0 {
-            generator.normals(simd, tile);
+        for tile in values.as_chunks_mut().0.as_chunks_mut().0 {
+            generator.normals::<{ TILE / 32 }>(simd, tile);
         }
         generator.save(self);
     }

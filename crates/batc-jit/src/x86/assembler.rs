@@ -61,7 +61,7 @@ pub struct ForwardJump {
 
 pub struct Assembler<'l> {
     width: Width,
-    block: usize,
+    stride: usize,
     encoder: Encoder,
     position: usize,
     /// The end of each forward jump, and its target.
@@ -73,10 +73,10 @@ pub struct Assembler<'l> {
 }
 
 impl<'l> Assembler<'l> {
-    pub fn new(width: Width, block: usize, listing: Option<&'l mut String>) -> Self {
+    pub fn new(width: Width, stride: usize, listing: Option<&'l mut String>) -> Self {
         Self {
             width,
-            block,
+            stride,
             encoder: Encoder::new(64),
             position: 0,
             landings: Vec::new(),
@@ -200,7 +200,7 @@ impl<'l> Assembler<'l> {
         let (base, index, start) = match place {
             Place::Table(index) => return displaced(TABLE, 8 * index as usize),
             Place::Scratch(slot) | Place::Singles(slot) | Place::Flags(slot) => {
-                (SCRATCH, OFFSET, 8 * self.block * slot as usize)
+                (SCRATCH, OFFSET, 8 * self.stride * slot as usize)
             }
             Place::Column(column) => {
                 if self.current_column.replace(column) != Some(column) {

@@ -43,14 +43,14 @@ pub struct Assembled {
     pub spill_bytes: usize,
 }
 
-/// `block` is the length of a scratch slot. The code is also written to `listing` as text.
+/// Scratch slots are `stride` doubles apart. The code is also written to `listing` as text.
 pub fn assemble(
     programs: &[Program],
     width: Width,
-    block: usize,
+    stride: usize,
     listing: Option<&mut String>,
 ) -> Result<Assembled, JitError> {
-    let mut assembler = Assembler::new(width, block, listing);
+    let mut assembler = Assembler::new(width, stride, listing);
     let trampoline = rescue::emit_trampoline_if_needed(&mut assembler, programs);
     let (mut entries, mut spill_bytes) = (Vec::new(), 0);
     for program in programs {
@@ -81,9 +81,9 @@ fn emit_loop(assembler: &mut Assembler<'_>, program: &Program, trampoline: usize
     assembler.emit(Code::Xor_r64_rm64, &[OFFSET.into(), OFFSET.into()]);
     let top = assembler.label();
     let body = Emitter::new(assembler, &schedule).emit_body();
-    let stride = Operand::Immediate((schedule.copies * assembler.lanes()) as i32);
-    assembler.emit(Code::Add_rm64_imm8, &[SAMPLE.into(), stride]);
-    assembler.emit(Code::Add_rm64_imm8, &[OFFSET.into(), stride]);
+    let step = Operand::Immediate((schedule.copies * assembler.lanes()) as i32);
+    assembler.emit(Code::Add_rm64_imm8, &[SAMPLE.into(), step]);
+    assembler.emit(Code::Add_rm64_imm8, &[OFFSET.into(), step]);
     assembler.emit(
         Code::Cmp_r64_rm64,
         &[OFFSET.into(), at(FRAME, offset_of!(Frame, length))],

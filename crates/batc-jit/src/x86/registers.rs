@@ -27,6 +27,7 @@ struct Seat {
 pub struct Registers<'a, 'l> {
     pub assembler: &'a mut Assembler<'l>,
     values: Vec<State>,
+    /// The vector registers in order, and then the masks.
     seats: Vec<Seat>,
     /// The operands of the present step, which cannot be evicted.
     operands: SmallVec<[Value; 4]>,
@@ -219,8 +220,11 @@ impl<'a, 'l> Registers<'a, 'l> {
     }
 
     fn set_seat(&mut self, register: Register, value: Option<Value>) {
-        if let Some(seat) = self.seats.iter_mut().find(|seat| seat.register == register) {
-            seat.value = value;
-        }
+        let first = self.seats[0].register as usize;
+        let index = match is_mask(register) {
+            true => self.seats.len() - 1 - (Register::K7 as usize - register as usize),
+            false => register as usize - first,
+        };
+        self.seats[index].value = value;
     }
 }

@@ -3,5 +3,6 @@
 mod functions;
 mod kernels;
 mod noise;
+mod object;
 mod population;
 mod support;
