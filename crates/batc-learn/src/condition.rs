@@ -127,10 +127,11 @@ pub(crate) fn roundest(low: f64, high: f64) -> f64 {
     if low <= 0.0 && high >= 0.0 {
         return 0.0;
     }
-    let middle = low.midpoint(high);
-    let rounded = |digits| format!("{middle:.digits$e}").parse::<f64>().ok();
-    (0..17)
-        .filter_map(rounded)
+    let rounded = |digits| {
+        [low.midpoint(high), high].map(|number| format!("{number:.digits$e}").parse::<f64>().ok())
+    };
+    let mut candidates = (0..17).flat_map(rounded).flatten();
+    candidates
         .find(|number| (low..=high).contains(number))
         .unwrap_or(high)
 }

@@ -250,7 +250,7 @@ fn by_windows<L: Leaf>(
 ) -> Tree<L> {
     let count = target.cases().count();
     let (mut width, mut surprises) = (WINDOW, Vec::new());
-    let mut rounds = 0;
+    let (mut rounds, mut fewest) = (0, usize::MAX);
     loop {
         let window = spread(target.cases(), count, width).chain(surprises.iter().copied());
         let tree = grow(&Sample::new(scope, window.collect()));
@@ -263,7 +263,9 @@ fn by_windows<L: Leaf>(
             .filter(|case| tree.probability(case) == 0.0)
             .collect();
         let wanted = if tree.is_certain() { width } else { widest };
-        if (impossible.is_empty() && wanted == width) || rounds == ROUNDS {
+        let is_settled = impossible.is_empty() || impossible.len() == fewest;
+        fewest = fewest.min(impossible.len());
+        if (is_settled && wanted == width) || rounds == ROUNDS {
             return tree.refit(target.cases().collect(), &refit);
         }
         width = wanted;

@@ -57,6 +57,7 @@ pub struct LearnedActions {
 /// Finds the shortest theory that explains `traces`. Their order makes no difference.
 pub fn learn_actions(traces: Traces) -> Result<LearnedActions, Diagnostic> {
     let mut log = traces.finish(read::Marks::Dropped)?;
+    write::check_names(&log.vocabulary)?;
     log.fill_inert_gaps();
     let data = transitions::Transitions::new(log);
     let (model, failures) = model::Model::learn(&data);

@@ -26,7 +26,7 @@ pub(crate) struct Model {
 enum Directness {
     /// Plain additions and deletions explain a trajectory's atoms.
     Strips,
-    /// They are all about the actions' arguments, and so carry over to new objects.
+    /// They name no object, and so carry over to new ones.
     Lifted,
     Ground,
 }
@@ -124,7 +124,7 @@ fn culprit(rules: &Rules, failures: &[Failure]) -> Option<usize> {
 
 fn directness(data: &Transitions, predicate: usize) -> Directness {
     let vocabulary = &data.vocabulary;
-    let mut schemas = 0..vocabulary.schemas.len();
+    let schemas = 0..vocabulary.schemas.len();
     if vocabulary.closed_world
         && schemas
             .clone()
@@ -132,33 +132,34 @@ fn directness(data: &Transitions, predicate: usize) -> Directness {
     {
         return Directness::Strips;
     }
-    let has_objects = |schema: usize| {
-        vocabulary.schemas[schema]
-            .positions(Parameter::Object)
-            .next()
-            .is_some()
-    };
-    let has_atoms = vocabulary
+    if vocabulary
         .predicates
         .iter()
-        .any(|predicate| predicate.arity > 0);
-    let is_lifted = |effect: &Effect| {
-        has_objects(effect.schema)
-            && effect.slot.is_single()
-            && !effect
+        .all(|predicate| predicate.arity == 0)
+    {
+        return Directness::Ground;
+    }
+    let effects: Vec<Effect> = schemas
+        .flat_map(|schema| effects::learn_apart(data, schema, predicate))
+        .collect();
+    let names_an_object = |effect: &Effect| {
+        effect.slot.0.names_an_object()
+            || effect
                 .body
                 .literals()
                 .iter()
                 .any(|literal| literal.test.names_an_object())
     };
-    let all_lifted = |schema| {
-        effects::learn_apart(data, schema, predicate)
-            .iter()
-            .all(is_lifted)
+    // An effect on all of a predicate's fluents at once, whatever the arguments, may be a knock-on.
+    let uses_arguments = |effect: &Effect| {
+        let has_objects = vocabulary.schemas[effect.schema]
+            .parameters
+            .contains(&Parameter::Object);
+        let is_tied = effect.slot.free_positions().count() < effect.slot.0.terms.len();
+        has_objects && (is_tied || effect.slot.is_single() || !effect.body.literals().is_empty())
     };
-    if has_atoms && schemas.clone().any(has_objects) && schemas.all(all_lifted) {
-        Directness::Lifted
-    } else {
-        Directness::Ground
+    match effects.iter().any(uses_arguments) && !effects.iter().any(names_an_object) {
+        true => Directness::Lifted,
+        false => Directness::Ground,
     }
 }

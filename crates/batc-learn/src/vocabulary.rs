@@ -95,27 +95,36 @@ impl Vocabulary {
         &self.names[usize::from(code)]
     }
 
+    /// Whether a fluent without arguments has the same name as `code`, which then cannot be declared.
+    pub fn is_shadowed(&self, code: Code) -> bool {
+        self.predicates
+            .iter()
+            .any(|predicate| predicate.arity == 0 && predicate.name == self.name(code))
+    }
+
+    /// Whether `action` names `fluent` or its last object, as `(push-a2)` and `(push wheel)` do.
+    pub fn is_named_for(&self, action: usize, fluent: usize) -> bool {
+        let Action { schema, objects } = &self.actions[action];
+        let last = self.fluents[fluent].objects.last();
+        let name = last.map_or(&*self.predicate_of(fluent).name, |&code| self.name(code));
+        let verb = &self.schemas[*schema].name;
+        verb.ends_with(name)
+            || verb.split(['-', '_']).any(|word| word == name)
+            || objects
+                .iter()
+                .any(|&code| code != UNKNOWN && self.name(code) == name)
+    }
+
     /// A fluent as a theory writes it.
     pub fn fluent_text(&self, fluent: usize) -> String {
-        let name = &self.predicate_of(fluent).name;
-        match &self.fluents[fluent].objects[..] {
-            [] => spell_name(name).into_owned(),
-            objects => self.call_text(name, objects),
+        let name = spell_name(&self.predicate_of(fluent).name);
+        let objects = self.fluents[fluent]
+            .objects
+            .iter()
+            .map(|&code| spell_name(self.name(code)));
+        match &objects.collect::<Vec<_>>()[..] {
+            [] => name.into_owned(),
+            objects => format!("({name} {})", objects.join(" ")),
         }
-    }
-
-    /// An action as a plan writes it, with `_` for each real argument.
-    pub fn action_text(&self, action: usize) -> String {
-        let Action { schema, objects } = &self.actions[action];
-        self.call_text(&self.schemas[*schema].name, objects)
-    }
-
-    fn call_text(&self, name: &str, objects: &[Code]) -> String {
-        let arguments = objects.iter().map(|&code| match code {
-            UNKNOWN => "_".into(),
-            _ => spell_name(self.name(code)),
-        });
-        let parts: Vec<_> = [spell_name(name)].into_iter().chain(arguments).collect();
-        format!("({})", parts.join(" "))
     }
 }

@@ -9,6 +9,9 @@ use crate::tree::probability_bits;
 
 /// The most rounds of expectation and maximisation for clamped values.
 const MOST_ROUNDS: usize = 200;
+/// A value this many standard deviations out may be a glitch, and how often such are set aside.
+const WILD: f64 = 5.0;
+const MOST_TRIMMINGS: usize = 4;
 
 /// How finely a number is recorded.
 #[derive(Clone, Copy)]
@@ -76,8 +79,25 @@ impl Fitter {
         self.choice_bits + probability_bits(cases)
     }
 
+    /// The formula for all of `cases`, and then for those that are left as the wildest are set aside.
+    pub fn formulas(&self, cases: &[Case], clamp: Clamp) -> Vec<Formula> {
+        let (mut formulas, mut tame) = (Vec::new(), cases.to_vec());
+        while let Some(formula) = self.formula(&tame, clamp) {
+            let count = tame.len();
+            let reach = (WILD * formula.sd).max(formula.grain);
+            let is_wild =
+                |case: &Case| (clamp.apply(formula.mean(case)) - case.after()).abs() > reach;
+            tame.retain(|case| !is_wild(case));
+            formulas.push(formula);
+            if tame.len() == count || formulas.len() > MOST_TRIMMINGS {
+                break;
+            }
+        }
+        formulas
+    }
+
     /// `None` if no case shows the unclamped function.
-    pub fn formula(&self, cases: &[Case], clamp: Clamp) -> Option<Formula> {
+    fn formula(&self, cases: &[Case], clamp: Clamp) -> Option<Formula> {
         let (fitter, cases) = self.screened(&unclamped(cases, clamp), cases);
         let open = unclamped(&cases, clamp);
         if open.is_empty() {

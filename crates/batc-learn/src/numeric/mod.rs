@@ -203,16 +203,18 @@ fn cheapest(fitter: &Fitter, cases: &[Case]) -> (Movement, f64) {
     }
     let mut movements = Vec::new();
     for clamp in clamps(cases) {
+        let formulas = fitter.formulas(cases, clamp);
         movements.extend(
-            fitter
-                .formula(cases, clamp)
+            formulas
+                .into_iter()
                 .map(|formula| Movement::By(formula, 1.0)),
         );
         if moved.len() < cases.len() {
+            let formulas = fitter.formulas(&moved, clamp);
             movements.extend(
-                fitter
-                    .formula(&moved, clamp)
-                    .and_then(|formula| sometimes(formula, cases)),
+                formulas
+                    .into_iter()
+                    .filter_map(|formula| sometimes(formula, cases)),
             );
         }
     }

@@ -32,7 +32,7 @@ struct Standing {
     /// The fluents that its laws may no longer read.
     banned: BTreeSet<usize>,
     attempts: usize,
-    /// The earlier fluent that it always equals or always opposes.
+    /// Another fluent that it always equals or always opposes.
     mirror: Option<Mirror>,
 }
 
@@ -70,7 +70,8 @@ impl<'a> Chooser<'a> {
 
         let mut standings = vec![Standing::default(); data.vocabulary.fluents.len()];
         let mut originals = Vec::new();
-        for (fluent, standing) in standings.iter_mut().enumerate() {
+        for fluent in evidence.likely_causes_first() {
+            let standing = &mut standings[fluent];
             if !may_follow(fluent) || !evidence.spans_actions(&evidence.changes(fluent)) {
                 standing.attempts = ATTEMPTS;
             } else if data.vocabulary.sort(fluent) == Sort::Truth {

@@ -9,7 +9,6 @@ use rustc_hash::FxHashSet;
 
 use super::candidates::Evidence;
 use super::{Firing, Law, Rules};
-use crate::vocabulary::Vocabulary;
 
 pub(super) struct Grounding {
     /// Each is an action and a fluent.
@@ -81,7 +80,11 @@ impl<'a> Tracer<'a> {
             let trace = self.trace(&seeds);
             let demerits = |&fluent: &usize| {
                 let left = self.trace(&[&seeds[..], &[fluent]].concat()).changes_adrift;
-                let is_named = is_named_for(&self.evidence.data.vocabulary, self.action, fluent);
+                let is_named = self
+                    .evidence
+                    .data
+                    .vocabulary
+                    .is_named_for(self.action, fluent);
                 (
                     left,
                     !trace.direct.contains(&fluent),
@@ -147,17 +150,4 @@ impl<'a> Tracer<'a> {
             .flat_map(|&fluent| self.rules.of(fluent))
             .find(fires)
     }
-}
-
-/// Whether `action` names `fluent` or one of its objects, as `(push-a2)` and `(push wheel)` do.
-fn is_named_for(vocabulary: &Vocabulary, action: usize, fluent: usize) -> bool {
-    let text = vocabulary.action_text(action);
-    let objects = vocabulary.fluents[fluent]
-        .objects
-        .iter()
-        .map(|&code| vocabulary.name(code));
-    let name = objects
-        .last()
-        .unwrap_or(&vocabulary.predicate_of(fluent).name);
-    text.ends_with(&format!("{name})")) || text.split([' ', '-', '_', '(']).any(|word| word == name)
 }

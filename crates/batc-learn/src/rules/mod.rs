@@ -7,6 +7,7 @@
 mod candidates;
 mod choice;
 mod grounding;
+mod search;
 
 use rustc_hash::FxHashSet;
 

@@ -145,8 +145,35 @@ impl<'a> ActionWriter<'a> {
 
     fn precondition(&self, model: &Model) -> Option<String> {
         let (atoms, context) = (&model.preconditions[self.schema], self.context(&[]));
-        let all = context.join(true, atoms.iter().map(|atom| context.atom(atom)));
-        (!atoms.is_empty()).then(|| format!("{} {all}", self.opening()))
+        let untyped = self
+            .spelling
+            .untyped_positions(&self.data.vocabulary.schemas[self.schema]);
+        let memberships = untyped
+            .into_iter()
+            .map(|position| self.membership(position));
+        let tests: Vec<String> = memberships
+            .chain(atoms.iter().map(|atom| context.atom(atom)))
+            .collect();
+        (!tests.is_empty()).then(|| {
+            format!(
+                "{} {}",
+                self.opening(),
+                context.join(true, tests.into_iter())
+            )
+        })
+    }
+
+    /// What stands in for the type of an argument that cannot have one.
+    fn membership(&self, position: usize) -> String {
+        let vocabulary = &self.data.vocabulary;
+        let actions = &vocabulary.actions[vocabulary.schemas[self.schema].actions.clone()];
+        let names: BTreeSet<_> = actions
+            .iter()
+            .map(|action| spell_name(vocabulary.name(action.objects[position])))
+            .collect();
+        let symbols = format!("'({})", Vec::from_iter(names).join(" "));
+        self.spelling
+            .call("memq", [self.spelling.argument(position), symbols])
     }
 
     fn choice(&'a self) -> Option<String> {

@@ -6,7 +6,7 @@ mod spelling;
 
 use std::collections::BTreeSet;
 
-use batc_syntax::{spell_name, spell_number};
+use batc_syntax::{Diagnostic, spell_name, spell_number};
 
 use crate::column::Code;
 use crate::condition::Atom;
@@ -20,6 +20,21 @@ use spelling::{Spelling, list};
 
 /// The width at which a long list is folded.
 const WIDTH: usize = 96;
+
+/// Refuses names that no theory can hold together.
+pub(crate) fn check_names(vocabulary: &Vocabulary) -> Result<(), Diagnostic> {
+    let mut objects = vocabulary.fluents.iter().flat_map(|fluent| &fluent.objects);
+    match objects.find(|&&code| vocabulary.is_shadowed(code)) {
+        Some(&code) => {
+            let message = format!(
+                "`{}` is both a fluent and an argument of one",
+                vocabulary.name(code)
+            );
+            Err(Diagnostic::new(message).hint("rename one of them in the traces"))
+        }
+        None => Ok(()),
+    }
+}
 
 pub(crate) fn theory(data: &Transitions, model: &Model) -> String {
     let spelling = Spelling::new(&data.vocabulary, types(data));
@@ -89,14 +104,9 @@ fn types(data: &Transitions) -> Vec<Type> {
     {
         let values: BTreeSet<Code> = data.values_of(index).into_iter().collect();
         if values.is_disjoint(&objects) {
-            let is_free = |&code: &Code| {
-                predicates
-                    .iter()
-                    .all(|other| other.name != data.vocabulary.name(code))
-            };
             types.push(Type {
                 name: format!("{}-value", predicate.name),
-                members: values.into_iter().filter(is_free).collect(),
+                members: values,
             });
         } else {
             objects.extend(values);
@@ -109,6 +119,10 @@ fn types(data: &Transitions) -> Vec<Type> {
             members: objects,
         },
     );
+    types.iter_mut().for_each(|kind| {
+        kind.members
+            .retain(|&code| !data.vocabulary.is_shadowed(code))
+    });
     types.retain(|kind| !kind.members.is_empty());
     types
 }
@@ -138,13 +152,21 @@ fn declarations(spelling: &Spelling) -> Vec<String> {
             "object"
         }
     };
-    let actions = vocabulary.schemas.iter().map(|schema| {
-        list(
-            &spell_name(&schema.name),
-            schema.parameters.iter().map(kind),
-        )
-    });
-    forms.push(folded("define-actions", actions));
+    let typed = vocabulary
+        .schemas
+        .iter()
+        .filter(|schema| spelling.untyped_positions(schema).is_empty());
+    let mut actions = typed
+        .map(|schema| {
+            list(
+                &spell_name(&schema.name),
+                schema.parameters.iter().map(kind),
+            )
+        })
+        .peekable();
+    if actions.peek().is_some() {
+        forms.push(folded("define-actions", actions));
+    }
     forms
 }
 

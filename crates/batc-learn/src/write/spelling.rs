@@ -5,7 +5,7 @@ use batc_syntax::spell_name;
 use super::Type;
 use crate::column::{Code, FALSE, TRUE};
 use crate::condition::{Atom, Term};
-use crate::vocabulary::Vocabulary;
+use crate::vocabulary::{Parameter, Schema, Vocabulary};
 
 pub(super) struct Spelling<'a> {
     pub vocabulary: &'a Vocabulary,
@@ -62,6 +62,20 @@ impl<'a> Spelling<'a> {
             .unwrap_or_else(|| name.to_owned())
     }
 
+    /// The positions at which `schema` takes an object that cannot be declared. They have no type.
+    pub fn untyped_positions(&self, schema: &Schema) -> Vec<usize> {
+        let actions = &self.vocabulary.actions[schema.actions.clone()];
+        let is_untyped = |&at: &usize| {
+            actions
+                .iter()
+                .any(|action| self.vocabulary.is_shadowed(action.objects[at]))
+        };
+        schema
+            .positions(Parameter::Object)
+            .filter(is_untyped)
+            .collect()
+    }
+
     /// The variable for a fluent's argument.
     pub fn own(&self, position: usize) -> String {
         self.variable("xyz", position)
@@ -92,14 +106,9 @@ impl<'a> Spelling<'a> {
     /// A truth value, a symbol or an object, in an expression.
     pub fn value(&self, code: Code) -> String {
         let name = self.vocabulary.name(code);
-        let is_fluent = self
-            .vocabulary
-            .predicates
-            .iter()
-            .any(|predicate| predicate.name == name);
         match code {
             FALSE | TRUE => name.to_owned(),
-            _ if is_fluent => format!("'{}", spell_name(name)),
+            _ if self.vocabulary.is_shadowed(code) => format!("'{}", spell_name(name)),
             _ => spell_name(name).into_owned(),
         }
     }
