@@ -74,6 +74,24 @@ impl Memory {
         self.samples.next_multiple_of(TILE)
     }
 
+    /// Changes the number of samples. Those that stay keep their values, and new ones hold any.
+    pub fn use_samples(&mut self, samples: usize) {
+        let kept = std::mem::replace(&mut self.samples, samples);
+        let needed = self.padded_samples();
+        self.weighed = None;
+        if samples <= kept {
+            return;
+        }
+        self.zeros.take();
+        for (index, column) in self.columns.iter_mut().enumerate() {
+            if column.len() < needed {
+                let mut longer = Buffer::staggered(needed.next_power_of_two(), index);
+                longer[..kept].copy_from_slice(&column[..kept]);
+                *column = longer;
+            }
+        }
+    }
+
     pub fn reseed(&mut self, seed: u64, stream: u64) {
         self.random = Random::new(seed, stream);
     }

@@ -39,6 +39,13 @@ impl Steps {
         }
     }
 
+    /// Makes `step` the step for a shape that no action of the theory has.
+    pub fn define(&mut self, shape: ShapeId, step: Step) {
+        let count = self.by_shape.len().max(shape.index() + 1);
+        self.by_shape.resize(count, None);
+        self.by_shape[shape.index()] = Some(self.add(step));
+    }
+
     /// The steps of one of the theory's priors.
     pub fn of_prior(
         &mut self,

@@ -114,7 +114,8 @@ impl Theory {
         )
     }
 
-    fn read_argument(
+    /// Checks one argument, for the action's `parameter`.
+    pub fn read_argument(
         &mut self,
         form: &Form,
         parameter: Expr,

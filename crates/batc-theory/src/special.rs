@@ -55,3 +55,11 @@ pub fn von_mises_cdf(angle: f64, concentration: f64) -> f64 {
     }
     (0.5 + (angle + 2.0 * sum) / TAU).clamp(0.0, 1.0)
 }
+
+/// The logarithm of the sum of two numbers, given theirs.
+pub fn log_sum(first: f64, second: f64) -> f64 {
+    match (first.max(second), first.min(second)) {
+        (high, f64::NEG_INFINITY) => high,
+        (high, low) => high + (low - high).exp().ln_1p(),
+    }
+}

@@ -75,6 +75,10 @@ pub fn label(text: &str) -> String {
 }
 
 pub fn answer(answer: &Answer) -> String {
+    aligned(&answer_rows(answer))
+}
+
+pub fn answer_rows(answer: &Answer) -> Vec<(String, String)> {
     let mut rows: Vec<(String, String)> = Vec::new();
     rows.extend(
         answer
@@ -102,7 +106,7 @@ pub fn answer(answer: &Answer) -> String {
         rows.push(("log evidence".to_owned(), evidence));
     }
     rows.push(("method".to_owned(), method));
-    aligned(&rows)
+    rows
 }
 
 /// The results alone, on one line.

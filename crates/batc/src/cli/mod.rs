@@ -4,6 +4,7 @@ mod commands;
 mod format;
 mod options;
 mod output;
+mod programs;
 mod progress_bar;
 
 use std::ffi::OsString;

@@ -8,6 +8,8 @@ mod query;
 mod regress;
 mod repl;
 mod suggest;
+mod run;
+mod solve;
 
 /// Each line is a variant and the module whose `Command` holds its options and runs it.
 macro_rules! commands {
@@ -33,5 +35,7 @@ commands! {
     Regress regress,
     Learn learn,
     Suggest suggest,
+    Run run,
+    Solve solve,
     Repl repl,
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::cli::options::{HistoryOptions, QuestionOptions, SamplingOptions, TheoryOptions};
 use crate::cli::output::{OutputOptions, json_line};
+use crate::cli::programs::{self, OutlookOptions};
 use crate::cli::{Failure, Outcome, format, progress_bar, warn_all};
 use crate::{Answer, Error, History, Query, Theory};
 
@@ -23,6 +24,11 @@ pub struct Command {
     /// Score candidate plans, one a line, after the history and under the same noise
     #[arg(long, value_name = "FILE", conflicts_with = "by")]
     plans: Option<PathBuf>,
+    /// Run a program after the history, and answer about the states in which it ends
+    #[arg(long, value_name = "PROGRAM", conflicts_with_all = ["by", "plans"])]
+    program: Option<String>,
+    #[command(flatten)]
+    outlook: OutlookOptions,
     #[command(flatten)]
     sampling: SamplingOptions,
     #[command(flatten)]
@@ -37,6 +43,16 @@ impl Command {
             questions: self.questions.0.clone(),
             sampling: self.sampling.sampling(),
         };
+        let outlook = self.outlook.outlook();
+        if let Some(program) = &self.program {
+            let project = || theory.query_program(program, &query, outlook);
+            let projection = progress_bar::showing(&query.sampling.watch, project)?;
+            return programs::print(&theory, &projection, &self.output);
+        } else if outlook != crate::Outlook::default() {
+            return Err(Failure::Usage(
+                "--horizon and --discount need --program".to_owned(),
+            ));
+        }
         match &self.plans {
             Some(path) => self.score_plans(&theory, &query, path),
             None => self.answer(&theory, &query),

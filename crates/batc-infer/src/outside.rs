@@ -1,0 +1,45 @@
+//! Tallies of samples that were moved outside this crate, such as the runs of a program.
+
+use std::ops::Range;
+
+use batc_jit::Memory;
+use batc_passes::Output;
+use batc_theory::Cell;
+
+use crate::tally::{Moments, Tally};
+use crate::{Estimate, Question};
+
+impl Tally {
+    /// Of independent samples, with one question's values in each of `columns`.
+    pub fn of_columns(memory: &mut Memory, log_weights: u32, columns: Range<u32>) -> Self {
+        let (samples, weights) = (memory.samples(), memory.weigh(log_weights));
+        let mut tally = Self {
+            samples: samples as u64,
+            log_prior_mass: (samples as f64).ln(),
+            ..Self::default()
+        };
+        if weights.sum != 0.0 {
+            tally.log_mass = weights.top + weights.sum.ln();
+            tally.inverse_effective = weights.sum_squares / (weights.sum * weights.sum);
+            for column in columns {
+                let (sums, mut moments) = (
+                    memory.moments(Some(log_weights), column),
+                    Moments::default(),
+                );
+                (moments.mean, moments.variance) = (sums.mean, sums.variance);
+                moments.squared_error = sums.squared_weight_variance / (sums.weight * sums.weight);
+                tally.moments.push(moments);
+            }
+        }
+        tally
+    }
+
+    /// The answers from [`Self::of_columns`].
+    pub fn sampled_estimates(&self, questions: &[Question]) -> Vec<Estimate> {
+        let output = Output {
+            mean: Cell::Column(0),
+            variance: None,
+        };
+        self.estimates(questions, &vec![output; questions.len()])
+    }
+}
