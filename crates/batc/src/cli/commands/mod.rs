@@ -7,9 +7,9 @@ mod learn;
 mod query;
 mod regress;
 mod repl;
-mod suggest;
 mod run;
 mod solve;
+mod suggest;
 
 /// Each line is a variant and the module whose `Command` holds its options and runs it.
 macro_rules! commands {
