@@ -58,6 +58,7 @@ pub struct LearnedActions {
 pub fn learn_actions(traces: Traces) -> Result<LearnedActions, Diagnostic> {
     let mut log = traces.finish(read::Marks::Dropped)?;
     write::check_names(&log.vocabulary)?;
+    let labels = log.forget_labels();
     log.fill_inert_gaps();
     let data = transitions::Transitions::new(log);
     let (model, failures) = model::Model::learn(&data);
@@ -65,6 +66,6 @@ pub fn learn_actions(traces: Traces) -> Result<LearnedActions, Diagnostic> {
         text: write::theory(&data, &model),
         transitions: data.len(),
         unexplained: failures.len(),
-        notes: report::notes(&data, &model, &failures),
+        notes: report::notes(&data, &model, &failures, &labels),
     })
 }

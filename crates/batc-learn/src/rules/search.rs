@@ -10,6 +10,8 @@ const LONGEST_CONJUNCTION: usize = 6;
 const MOST_CONJUNCTIONS: usize = 8;
 const FIRST_BEAM: usize = 32;
 const BEAM: usize = 8;
+/// Each literal must earn its place with one change in this many.
+const LUCKY_SHARE: usize = 50;
 /// Roughly what a change costs when no law explains it.
 const CHANGE_BITS: f64 = 4.0;
 
@@ -143,6 +145,12 @@ fn best_conjunction(
     let worth = |hits: usize, length: usize| {
         CHANGE_BITS * hits as f64 - literal_bits(signals.len()) * length as f64
     };
+    let changes = wanted.count();
+    // Among many changes, some long conjunction fits a few by luck.
+    let fewest_hits = |length: usize| (length * changes / LUCKY_SHARE).max(2);
+    if changes < 2 {
+        return None;
+    }
     let mut best: Option<Trial> = None;
     let mut beam: Vec<Vec<usize>> = vec![Vec::new()];
     for length in 1..=LONGEST_CONJUNCTION {
@@ -174,7 +182,10 @@ fn best_conjunction(
             .into_iter()
             .filter(|trial| trial.hits > 0)
             .partition(|trial| trial.misses == 0);
-        for trial in sound.into_iter().filter(|trial| trial.hits > 1) {
+        for trial in sound
+            .into_iter()
+            .filter(|trial| trial.hits >= fewest_hits(length))
+        {
             if best
                 .as_ref()
                 .is_none_or(|best| worth(trial.hits, length) > worth(best.hits, best.signals.len()))
@@ -182,12 +193,10 @@ fn best_conjunction(
                 best = Some(trial);
             }
         }
-        if best
-            .as_ref()
-            .is_some_and(|best| best.hits == wanted.count())
-        {
+        if best.as_ref().is_some_and(|best| best.hits == changes) {
             break;
         }
+        unsound.retain(|trial| trial.hits >= fewest_hits(1));
         unsound.sort_by(|left, right| right.promise().total_cmp(&left.promise()));
         beam = unsound
             .into_iter()

@@ -9,6 +9,8 @@ use crate::vocabulary::Sort;
 
 /// How much longer a tree may be for leaving nothing to chance, when no two cases disagree.
 const CERTAINTY_BITS: f64 = 20.0;
+/// With this much left to chance, any pattern in it would have paid for itself.
+const HOPELESS_BITS: f64 = 400.0;
 /// After this many searches for a split, only the best split of each set of cases is followed.
 const THOROUGH_SEARCHES: usize = 60;
 /// After this many, the hunt for a tree with no chance in it is given up.
@@ -57,7 +59,7 @@ pub(crate) fn shortest(sample: &Sample, sort: Sort) -> Grown<Outcomes> {
         grower.grow(&sample.everything(), 0)
     };
     let free = grow(Chance::Allowed);
-    if free.tree.is_certain() || cases_disagree(sample, &cells) {
+    if free.tree.is_certain() || free.bits > HOPELESS_BITS || cases_disagree(sample, &cells) {
         return free;
     }
     let certain = grow(Chance::LastResort);

@@ -13,6 +13,8 @@ const LONGEST_CONJUNCTION: usize = 8;
 /// Single tests are kept in numbers, since two may matter together when neither does alone.
 const FIRST_BEAM: usize = 64;
 const BEAM: usize = 8;
+/// The beam narrows so that conjunctions of one length take about this many counts of a cell.
+const COUNTS_A_LENGTH: usize = 40_000;
 
 /// A conjunction, and how it divides the cases.
 pub(crate) struct Split {
@@ -128,6 +130,8 @@ impl<'a> Search<'a> {
             ..Candidate::default()
         }];
         let (mut most, mut stalls) = (f64::NEG_INFINITY, 0);
+        let cells = self.totals.iter().filter(|&&total| total > 0).count();
+        let affordable = COUNTS_A_LENGTH / (cells * self.features.len()).max(1);
         for length in 1..=LONGEST_CONJUNCTION {
             let mut seen = FxHashSet::default();
             let mut longer = Vec::new();
@@ -151,7 +155,7 @@ impl<'a> Search<'a> {
                 break;
             }
             longer.retain(|candidate| !candidate.settles_passed);
-            longer.truncate(if length == 1 { FIRST_BEAM } else { BEAM });
+            longer.truncate(affordable.clamp(2, if length == 1 { FIRST_BEAM } else { BEAM }));
             beam = longer;
         }
         found.sort_by(|left, right| right.saving.total_cmp(&left.saving));

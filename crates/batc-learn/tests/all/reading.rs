@@ -93,3 +93,22 @@ fn mistakes_name_their_place_and_cause() {
         assert!(message.starts_with(wanted), "{message}");
     }
 }
+
+#[test]
+fn a_column_of_times_is_left_out() {
+    let rows = (1..200).map(|step| format!("1,flick,{},12:00:{step}\n", step % 2));
+    let learned = learn(&[&format!(
+        "episode,action,lit,time\n1,,0,noon\n{}",
+        rows.collect::<String>()
+    )]);
+    assert!(
+        learned.text.ends_with("(flick) (not lit))\n"),
+        "{}",
+        learned.text
+    );
+    assert!(
+        learned.notes[0].starts_with("unexplained: all of `time`"),
+        "{:?}",
+        learned.notes
+    );
+}
