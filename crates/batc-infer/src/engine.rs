@@ -151,10 +151,7 @@ impl Engine {
             questions: questions.questions.clone(),
             stages,
             outputs: planned.outputs,
-            folding: self
-                .planner
-                .folding(layout)
-                .map_or_else(String::new, |it| crate::words::folding(&self.theory, it)),
+            folding: crate::words::folding(&self.theory, self.planner.folded(layout).report()),
             summary,
         });
         self.readouts

@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 use crate::{StepId, Steps, Transitions};
 
 /// A set of state variables that something later reads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Live(u32);
 
 /// A step cut down to what is live after it.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use batc_infer::{Engine, MoveId};
-use batc_passes::{Invertibility, LayoutId, StepId, context_obstacle, invertibility};
+use batc_passes::{Freedom, fold, Invertibility, LayoutId, StepId, context_obstacle, invertibility};
 use batc_theory::{ActionId, Call, Expr, Op, Sort, SymbolId, Tape};
 use serde::Serialize;
 
@@ -19,6 +19,10 @@ pub struct Report {
     pub code_bytes: usize,
     /// In order of first mention.
     pub actions: Vec<ActionReport>,
+    /// The form in which each uncertain fluent stays exact, whichever actions are done.
+    pub folded: BTreeMap<String, String>,
+    /// For each of the others, what stops it from folding.
+    pub not_folded_because: BTreeMap<String, String>,
 }
 
 /// What compiling one action found.
@@ -79,6 +83,7 @@ pub enum Emit {
 /// A step of the prior or an action, with its code unless it needs a fluent that has no value.
 struct Unit {
     title: String,
+    is_action: bool,
     step: StepId,
     code: Option<MoveId>,
 }
@@ -87,7 +92,16 @@ impl Theory {
     /// Compiles the prior and every action.
     pub fn compile(&self) -> Result<Report, Error> {
         let engine = &mut self.session().engine;
-        units(engine)?;
+        let units = units(engine)?;
+        let folding = folding(engine, &units);
+        let name = |engine: &Engine, variable| match engine.theory.arena.op(variable) {
+            Op::Fluent(fluent) => Some(engine.theory.vocabulary.fluent_name(fluent).to_owned()),
+            _ => None,
+        };
+        let obstacles = folding.obstacles.iter();
+        let not_folded_because: BTreeMap<String, String> = obstacles.filter_map(|(&it, why)| Some((name(engine, it)?, why.to_string()))).collect();
+        let forms = folding.folded.iter().filter_map(|(&it, form)| Some((name(engine, it)?, form.to_string())));
+        let folded = forms.filter(|it| !not_folded_because.contains_key(&it.0)).collect();
         let actions = written_actions(&engine.theory)
             .into_iter()
             .map(|id| ActionReport::of(&mut engine.theory, id))
@@ -96,6 +110,8 @@ impl Theory {
             fluents: engine.theory.vocabulary.fluents.keys().cloned().collect(),
             code_bytes: engine.code_bytes(),
             actions,
+            folded,
+            not_folded_because,
         })
     }
 
@@ -103,7 +119,7 @@ impl Theory {
     pub fn emit(&self, stage: Emit) -> Result<String, Error> {
         let engine = &mut self.session().engine;
         let mut text = String::new();
-        for Unit { title, step, code } in units(engine)? {
+        for Unit { title, step, code, .. } in units(engine)? {
             if stage == Emit::Ir {
                 let _ = writeln!(
                     text,
@@ -128,6 +144,20 @@ impl Theory {
     }
 }
 
+/// What folds when the actions are done in turn, twice over so that each follows the others.
+fn folding(engine: &mut Engine, units: &[Unit]) -> fold::Report {
+    let start = engine.planner.start(Method::Auto);
+    let mut layout = engine.planner.deferring(start);
+    let actions = units.iter().filter(|unit| unit.is_action);
+    for unit in units.iter().chain(actions) {
+        let step = engine.steps.get(unit.step);
+        // Whether a fluent has its value by then depends on the plan.
+        let advance = engine.planner.advance(&mut engine.theory, layout, step, Freedom::Free);
+        layout = advance.map_or(layout, |it| it.next);
+    }
+    engine.planner.folded(layout).report().clone()
+}
+
 fn written_actions(theory: &batc_theory::Theory) -> Vec<ActionId> {
     let is_written =
         |&id: &ActionId| theory.action(id).span.is_some() && !theory.action(id).is_outcome();
@@ -142,6 +172,7 @@ fn units(engine: &mut Engine) -> Result<Vec<Unit>, Error> {
         layout = engine.compiled(code).next;
         units.push(Unit {
             title: "prior".to_owned(),
+            is_action: false,
             step,
             code: Some(code),
         });
@@ -169,6 +200,7 @@ fn action_unit(
     };
     Ok(Some(Unit {
         title: engine.theory.action_name(action).to_owned(),
+        is_action: true,
         step,
         code,
     }))

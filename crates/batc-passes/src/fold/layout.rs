@@ -7,6 +7,7 @@ use batc_theory::{Arena, Density, Expr, ExprMap};
 use rustc_hash::FxHashMap;
 
 use super::constants::Constants;
+use super::report::Report;
 
 /// What is folded at one point of a plan. A parameter is a constant or an auxiliary.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -16,6 +17,7 @@ pub struct Layout {
     /// Variables and noises that have had to be sampled, and are not folded afresh.
     pub(super) sampled: BTreeSet<Expr>,
     pub(super) constants: Constants,
+    pub(super) report: Report,
 }
 
 /// Variables that depend on each other: a mixture of cases, each a Gaussian block. A finite
@@ -57,6 +59,11 @@ pub(super) struct Prior {
 impl Layout {
     pub fn is_empty(&self) -> bool {
         self.groups.is_empty()
+    }
+
+    /// What has been folded on the way here, and what could not be.
+    pub fn report(&self) -> &Report {
+        &self.report
     }
 
     /// The state variables that are folded, and have no value of their own.
@@ -197,7 +204,6 @@ pub(super) enum Role {
     /// Which case holds, in the group with this first variable.
     Index(Expr),
     /// The variable's value before a step.
-    #[expect(dead_code)]
     Past(Expr),
     /// A number on its way to or from a matrix operation.
     Scratch(usize),

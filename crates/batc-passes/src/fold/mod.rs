@@ -9,6 +9,7 @@ mod advance;
 mod affine;
 mod arithmetic;
 mod attempt;
+mod backward;
 mod branch;
 mod checks;
 mod conjugate;
@@ -32,6 +33,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use batc_theory::{Contents, Expr, ExprMap, ExprSet, FluentId, Op, Step, Theory};
 use rustc_hash::FxHashSet;
 
+pub use backward::Twin;
 pub use describe::Description;
 pub use layout::Layout;
 pub use matrix::{Matrix, Operation, Workspace};
@@ -67,13 +69,14 @@ pub struct Surroundings {
     pub flat: Vec<Expr>,
     /// Whether evidence may be put off until the belief is [settled](Folder::settle).
     pub may_defer: bool,
+    /// Whether the step [keeps the past](Folder::keeping_past), and so has a case for each branch.
+    pub holds_past: bool,
 }
 
 /// Folds the steps of one theory.
 #[derive(Clone, Debug, Default)]
 pub struct Folder {
     names: Names,
-    report: Report,
     chancy: Option<BTreeSet<FluentId>>,
     /// The code of the fault for needing each set of flat fluents.
     flat_faults: BTreeMap<BTreeSet<Expr>, Expr>,
@@ -82,10 +85,6 @@ pub struct Folder {
 }
 
 impl Folder {
-    pub fn report(&self) -> &Report {
-        &self.report
-    }
-
     /// What `step` becomes from `layout`, which changes to the one after it.
     pub fn fold(
         &mut self,
@@ -104,7 +103,7 @@ impl Folder {
         let mut is_stuck = self.layouts.len() > MOST_LAYOUTS || self.nodes > MOST_NODES;
         while !is_stuck {
             let names = &mut self.names;
-            let limits = Limits::UNIFORM;
+            let limits = if surroundings.holds_past { Limits::WITH_PAST } else { Limits::UNIFORM };
             match (Attempt {
                 theory,
                 names,
@@ -153,6 +152,9 @@ impl Folder {
         let folded = layout.variables().collect();
         layout.constants.lose(theory, &chancy, folded);
         self.note(theory, layout, step, &surroundings);
+        if self.layouts.len() <= MOST_LAYOUTS {
+            self.layouts.insert(layout.clone());
+        }
         self.nodes += theory.arena.node_count() - nodes;
         pieces
     }
@@ -213,7 +215,7 @@ impl Folder {
                 .filter(|it| !layout.variables().any(|folded| folded == *it))
                 .collect();
             for variable in variables.chain(fed) {
-                self.report
+                layout.report
                     .note_obstacle(self.names.owner(variable), blame.obstacle);
             }
             wanted.extend(culprits);
@@ -283,12 +285,10 @@ impl Folder {
         })
     }
 
-    fn note(&mut self, theory: &Theory, layout: &Layout, step: &Step, surroundings: &Surroundings) {
+    fn note(&mut self, theory: &Theory, layout: &mut Layout, step: &Step, surroundings: &Surroundings) {
         let arena = &theory.arena;
-        if self.layouts.len() <= MOST_LAYOUTS && self.layouts.insert(layout.clone()) {
-            for group in &layout.groups {
-                self.report.note_group(arena, &self.names, group);
-            }
+        for group in &layout.groups {
+            layout.report.note_group(arena, &self.names, group);
         }
         let homes: ExprMap<usize> = layout.homes();
         for update in step
@@ -309,7 +309,7 @@ impl Folder {
                     .then_some(Obstacle::Inherited),
             };
             if let Some(obstacle) = nodes.iter().rev().find_map(sampled) {
-                self.report.note_obstacle(update.target, obstacle);
+                layout.report.note_obstacle(update.target, obstacle);
             }
         }
     }

@@ -8,7 +8,7 @@ use batc_theory::{Arena, Density, Expr, Function, Op};
 use super::layout::{Group, Names};
 
 /// Why something has to be sampled.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Obstacle {
     /// It is an operand of this function.
     Function(Function),
@@ -39,7 +39,7 @@ pub(super) struct Blame {
 }
 
 /// A way of holding a belief exactly.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Form {
     /// A named density whose draw has been put off.
     Named(Density),
@@ -51,7 +51,7 @@ pub enum Form {
 }
 
 /// What folding has met so far, by state variable.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Report {
     /// The most general form that each has had.
     pub folded: BTreeMap<Expr, Form>,

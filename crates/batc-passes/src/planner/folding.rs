@@ -4,7 +4,7 @@ use batc_syntax::Diagnostic;
 use batc_theory::{ExprMap, Step, Theory};
 
 use super::{Advance, Freedom, Layout, LayoutId, MatrixStage, Method, Planner, Stage};
-use crate::fold::{Description, Piece, Report, Surroundings};
+use crate::fold::{Description, Piece, Surroundings};
 
 impl Planner {
     /// The same belief, from which Gaussian readings of other priors may be put off. Its evidence
@@ -50,12 +50,6 @@ impl Planner {
         &self.layouts[at.0 as usize].folded
     }
 
-    /// What has been folded on all the ways planned so far, and what could not be, unless
-    /// the belief `at` is only ever sampled.
-    pub fn folding(&self, at: LayoutId) -> Option<&Report> {
-        (self.layouts[at.0 as usize].method == Method::Auto).then(|| self.folder.report())
-    }
-
     /// The folded part of a belief as a prior, given a memory's `scalars`. A parameter that
     /// differs between samples stays an auxiliary.
     pub fn describe(
@@ -94,6 +88,7 @@ impl Planner {
             varying: layout.columns.variables().collect(),
             flat: layout.unset.flat_among(theory, &step.roots())?,
             may_defer: layout.may_defer,
+            holds_past: layout.holds_past,
         };
         let (mut stages, mut matrices) = (Vec::new(), Vec::new());
         for piece in self

@@ -61,6 +61,11 @@ impl MatrixStage {
         self.scalar_count
     }
 
+    /// The scalars that it writes.
+    pub fn written(&self) -> impl Iterator<Item = u32> {
+        self.outputs.iter().cloned().flatten().map(|it| it as u32)
+    }
+
     pub fn run(&self, scalars: &mut [f64], workspaces: &mut Workspaces) {
         let Workspaces {
             by_stage,

@@ -3,6 +3,7 @@
 //! How a step compiles depends on the belief's layout, which the step changes in turn. The
 //! planner is that automaton's transition function; its callers remember the transitions.
 
+mod backward;
 mod cells;
 mod flat;
 mod folding;
@@ -14,6 +15,7 @@ use batc_syntax::Diagnostic;
 use batc_theory::{Cell, Expr, Step, Theory, Update};
 use indexmap::IndexSet;
 
+pub use backward::Reversal;
 pub use cells::{FAULT_COLUMN, FAULT_SCALAR, LOG_EVIDENCE, LOG_WEIGHT, Preset};
 pub use matrix::{MatrixStage, Workspaces};
 pub use stage::{Spread, Stage};
@@ -51,6 +53,7 @@ struct Layout {
     method: Method,
     folded: fold::Layout,
     may_defer: bool,
+    holds_past: bool,
     unset: Unset,
     columns: Columns,
 }

@@ -74,6 +74,12 @@ fn for_people(report: &Report) -> String {
         ("fluents".to_owned(), fluents),
         ("code".to_owned(), format!("{} bytes", report.code_bytes)),
     ];
+    for (fluent, form) in &report.folded {
+        rows.push((format::label(fluent), format!("folds, as {form}")));
+    }
+    for (fluent, reason) in &report.not_folded_because {
+        rows.push((format::label(fluent), format!("does not fold: {reason}")));
+    }
     for action in &report.actions {
         let title = format::label(&format!("({})", action.name));
         rows.push((title, format::label(&inversion(action))));

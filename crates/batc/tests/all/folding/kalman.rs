@@ -1,0 +1,134 @@
+//! Random linear-Gaussian theories against conditioning of the joint Gaussian of all their moments.
+
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
+
+use super::{ask, assert_moments, assert_close, log_gaussian};
+
+/// The mean and covariance of every state so far, with the present one last.
+struct Joint {
+    mean: Vec<f64>,
+    covariance: Vec<Vec<f64>>,
+    log_evidence: f64,
+}
+
+pub struct System {
+    dynamics: Vec<Vec<f64>>,
+    noises: Vec<f64>,
+    design: Vec<Vec<f64>>,
+    /// For each row of the plan: the control, then each sensor's reading, if it is not missing.
+    rows: Vec<(f64, Vec<Option<f64>>)>,
+}
+
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+impl Joint {
+    fn standard(size: usize) -> Self {
+        let row = |i| (0..size).map(|j| f64::from(i == j)).collect();
+        Self { mean: vec![0.0; size], covariance: (0..size).map(row).collect(), log_evidence: 0.0 }
+    }
+
+    /// Each variable's covariance with a combination of those from `start` on.
+    fn with(&self, start: usize, weights: &[f64]) -> Vec<f64> {
+        self.covariance.iter().map(|row| dot(&row[start..], weights)).collect()
+    }
+
+    fn add(&mut self, start: usize, weights: &[f64], offset: f64, noise: f64) {
+        let mut row = self.with(start, weights);
+        self.covariance.iter_mut().zip(&row).for_each(|(other, &it)| other.push(it));
+        row.push(dot(&row[start..], weights) + noise);
+        self.covariance.push(row);
+        self.mean.push(dot(&self.mean[start..], weights) + offset);
+    }
+
+    fn read(&mut self, start: usize, weights: &[f64], reading: f64) {
+        let with = self.with(start, weights);
+        let (miss, variance) = (reading - dot(&self.mean[start..], weights), dot(&with[start..], weights) + 0.5);
+        self.log_evidence += log_gaussian(miss, variance);
+        for (i, row) in self.covariance.iter_mut().enumerate() {
+            self.mean[i] += with[i] * miss / variance;
+            row.iter_mut().zip(&with).for_each(|(it, other)| *it -= with[i] * other / variance);
+        }
+    }
+
+    fn forget_before(&mut self, start: usize) {
+        self.mean.drain(..start);
+        self.covariance.drain(..start);
+        self.covariance.iter_mut().for_each(|row| drop(row.drain(..start)));
+    }
+}
+
+impl System {
+    pub fn random(seed: u64, size: usize, length: usize, missing: f64) -> Self {
+        let random = &mut StdRng::seed_from_u64(seed);
+        let scale = (size as f64).sqrt();
+        let mut sparse = |count| (0..count).map(|_| random.random_range(-1.0..1.0) / scale * f64::from(random.random_bool(0.7))).collect::<Vec<_>>();
+        let (dynamics, design) = ((0..size).map(|_| sparse(size)).collect(), (0..2).map(|_| sparse(size)).collect());
+        let noises = sparse(size).into_iter().map(f64::abs).collect();
+        let mut row = |_| {
+            let mut reading = |_| Some(random.random_range(-2.0..2.0)).filter(|_| !random.random_bool(missing));
+            let readings = (0..2).map(&mut reading).collect();
+            (random.random_range(-1.0..1.0), readings)
+        };
+        Self { dynamics, noises, design, rows: (0..length).map(&mut row).collect() }
+    }
+
+    pub fn theory(&self) -> String {
+        let combination = |row: &[f64]| row.iter().enumerate().map(|(i, a)| format!("(* {a} x{i})")).collect::<String>();
+        let mut text = String::new();
+        for (i, (row, noise)) in self.dynamics.iter().zip(&self.noises).enumerate() {
+            text += &format!("(define-fluent x{i} (draw NORMAL 0 1))\n");
+            text += &format!("(define-ss-exprs x{i} (push u) (+ u {} (draw GAUSSIAN 0 {noise})))\n", combination(row));
+        }
+        let [a, b] = [0, 1].map(|it| combination(&self.design[it]));
+        text + &format!("(define-l-exprs (see a b) (* (GAUSSIAN a (+ {a}) .5) (GAUSSIAN b (+ {b}) .5)))")
+    }
+
+    pub fn plan(&self) -> String {
+        let spell = |reading: Option<f64>| reading.map_or("_".to_owned(), |it| it.to_string());
+        self.rows.iter().map(|(u, seen)| format!("(push {u}) (see {} {})\n", spell(seen[0]), spell(seen[1]))).collect()
+    }
+
+    fn joint(&self, keeps_past: bool) -> Joint {
+        let size = self.noises.len();
+        let mut joint = Joint::standard(size);
+        for (control, readings) in &self.rows {
+            let start = joint.mean.len() - size;
+            for (row, &noise) in self.dynamics.iter().zip(&self.noises) {
+                joint.add(start, row, *control, noise);
+            }
+            for (row, reading) in self.design.iter().zip(readings) {
+                reading.iter().for_each(|&it| joint.read(start + size, row, it));
+            }
+            joint.forget_before(if keeps_past { 0 } else { size });
+        }
+        joint
+    }
+
+    fn check_filter(&self) {
+        let (joint, last) = (self.joint(false), self.noises.len() - 1);
+        let answer = ask(&self.theory(), &self.plan(), &["x0", &format!("(+ x0 x{last})")]);
+        let covariance = &joint.covariance;
+        assert_moments(&answer, 0, joint.mean[0], covariance[0][0]);
+        let variance = covariance[0][0] + 2.0 * covariance[0][last] + covariance[last][last];
+        assert_moments(&answer, 1, joint.mean[0] + joint.mean[last], variance);
+        assert_close(answer.log_evidence, joint.log_evidence);
+    }
+}
+
+#[test]
+fn small_and_large_blocks_match_a_plain_filter() {
+    for (seed, size) in (0..).zip([1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 12, 20]) {
+        System::random(seed, size, 8, 0.2).check_filter();
+    }
+}
+
+#[test]
+fn a_settled_covariance_is_still_right_and_notices_a_gap() {
+    System::random(1, 9, 600, 0.0).check_filter();
+    let mut system = System::random(2, 9, 600, 0.0);
+    system.rows[597].1[0] = None;
+    system.check_filter();
+}
