@@ -24,10 +24,10 @@ struct Tails {
 }
 
 pub fn moments(arena: &mut Arena, unknowns: &mut Unknowns, query: Expr) -> Option<Moments> {
+    let query = without_absolute_values(arena, unknowns, query);
     let [draw] = unknowns.within(arena, &[query])[..] else {
         return None;
     };
-    let query = without_absolute_values(arena, query);
     let comparisons = comparisons(arena, unknowns, query, draw)?;
     let thresholds: ExprSet = comparisons.iter().map(|it| it.threshold).collect();
     let mut ends = sorted(arena, thresholds.into_iter().collect());
@@ -75,12 +75,15 @@ pub fn moments(arena: &mut Arena, unknowns: &mut Unknowns, query: Expr) -> Optio
 }
 
 /// Rewrites `|a| < b` and `a < |b|` as two tests each.
-fn without_absolute_values(arena: &mut Arena, query: Expr) -> Expr {
+fn without_absolute_values(arena: &mut Arena, unknowns: &mut Unknowns, query: Expr) -> Expr {
     let rewritten = arena.rewrite(&[query], |arena, node| {
         let (Op::Call(test @ (Function::Less | Function::AtMost)), &[a, b]) = arena.view(node)
         else {
             return node;
         };
+        if !unknowns.is_uncertain(arena, node) {
+            return node;
+        }
         let inner = |it| (arena.op(it) == Op::Call(Function::Abs)).then(|| arena.operands(it)[0]);
         let sides = (inner(a), inner(b));
         let builder = Builder::new(arena);

@@ -1,0 +1,3 @@
+//! The library and the command line, as users meet them.
+
+mod folding;
