@@ -273,7 +273,7 @@ impl Task<'_> {
         } else {
             logs = emitter.log_mixtures(&mixtures, !self.is_varying);
             if !self.part.log_weights.is_empty() {
-                normalise(emitter, &mut logs);
+                normalise(emitter, &mut logs, !self.is_varying);
             }
         }
         let case = |(entries, log_probability)| Case {
@@ -367,16 +367,20 @@ pub fn finite_values(arena: &Arena, entries: &[Entry]) -> Vec<Option<i64>> {
 }
 
 /// Moves the total of `logs` to the step's weight.
-fn normalise(emitter: &mut Emitter, logs: &mut [Expr]) {
+fn normalise(emitter: &mut Emitter, logs: &mut [Expr], is_uniform: bool) {
+    // Matrix operations all run at one point, so none can take what is computed from another's.
+    let is_late = |&it: &Expr| !emitter.arena.is_state(it) && emitter.follows_matrix(it);
+    let is_uniform = is_uniform && !logs.iter().any(is_late);
     let mut everything = Mixture::new();
     for &log in logs.iter() {
         *everything.entry(log).or_default() += 1.0;
     }
-    let total = emitter.log_mixtures(&[everything], false)[0];
+    let total = emitter.log_mixtures(&[everything], is_uniform)[0];
     emitter.step.log_weights.push(total);
     let total = floored(emitter.arena, total);
     for log in logs {
-        *log = emitter.arena.minus(*log, total);
+        let held = emitter.prepared(*log);
+        *log = emitter.arena.minus(held, total);
     }
 }
 

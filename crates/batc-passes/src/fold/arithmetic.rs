@@ -191,13 +191,19 @@ impl Arithmetic for Doubles {
         let length = a.len().min(b.len());
         let (a, a_rest) = a[..length].as_chunks::<LANES>();
         let (b, b_rest) = b[..length].as_chunks::<LANES>();
+        let rest = a_rest.iter().zip(b_rest).fold(0.0, |sum, (a, b)| sum + a * b);
+        if a.is_empty() {
+            return rest;
+        }
         let mut sums = [0.0; LANES];
         for (a, b) in a.iter().zip(b) {
             for lane in 0..LANES {
                 sums[lane] += a[lane] * b[lane];
             }
         }
-        let rest: f64 = a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum();
-        sums.iter().sum::<f64>() + rest
+        // Hiding the sums keeps the compiler from narrowing the loop to suit the additions below.
+        let sums = std::hint::black_box(sums);
+        let halves: [f64; 4] = std::array::from_fn(|lane| sums[lane] + sums[lane + 4]);
+        (halves[0] + halves[2]) + (halves[1] + halves[3]) + rest
     }
 }

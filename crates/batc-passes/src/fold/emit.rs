@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use batc_theory::{Arena, Expr, ExprSet, Step, Update, first_fault};
+use batc_theory::{Arena, Contents, Expr, ExprMap, ExprSet, Step, Update, first_fault};
 
 use super::Piece;
 use super::affine::connected;
@@ -18,6 +18,7 @@ pub struct Emitter<'a> {
     /// They run before `step`, on operands that `preparation` computes.
     pub matrices: Vec<Matrix>,
     preparation: Step,
+    operands: ExprMap<Expr>,
     scratch_count: usize,
     groups: Vec<Arc<Group>>,
 }
@@ -30,6 +31,7 @@ impl<'a> Emitter<'a> {
             step,
             matrices: Vec::new(),
             preparation: Step::default(),
+            operands: ExprMap::default(),
             scratch_count: 0,
             groups: Vec::new(),
         }
@@ -45,9 +47,23 @@ impl<'a> Emitter<'a> {
         if self.names.role(value).is_some() {
             return value;
         }
-        let target = self.scratch();
-        self.preparation.updates.push(Update { target, value });
-        target
+        if !self.operands.contains_key(&value) {
+            let target = self.scratch();
+            self.preparation.updates.push(Update { target, value });
+            self.operands.insert(value, target);
+        }
+        self.operands[&value]
+    }
+
+    /// `value`, or the operand that already holds it.
+    pub fn prepared(&self, value: Expr) -> Expr {
+        self.operands.get(&value).copied().unwrap_or(value)
+    }
+
+    /// Whether `value` reads the result of a matrix operation.
+    pub fn follows_matrix(&self, value: Expr) -> bool {
+        let read = self.arena.find(&[value], Contents::STATE);
+        read.into_iter().any(|it| matches!(self.names.role(it), Some(Role::Scratch(_))))
     }
 
     pub fn fail(&mut self, faults: impl IntoIterator<Item = Expr>) {

@@ -8,8 +8,10 @@ use indexmap::IndexMap;
 use super::arithmetic::Arithmetic;
 use super::emit::Emitter;
 
-/// A table with this many entries is multiplied as a matrix.
-const LEAST_MATRIX: usize = 600;
+/// A table with this many entries is multiplied as a matrix, unless fewer than one in
+/// [`SPARSEST`] are other than zero.
+const LEAST_TABLE: usize = 32;
+const SPARSEST: usize = 16;
 /// How many exponentials each term may cost, before all sums share one scale.
 const EXPONENTIALS_PER_TERM: usize = 8;
 
@@ -88,28 +90,23 @@ impl Emitter<'_> {
                 }
                 continue;
             }
-            let (top, sizes) = relative_sizes(self.arena, &terms);
             let rows: Vec<&Mixture> = members.iter().map(|&it| &mixtures[it]).collect();
             let entries: usize = rows.iter().map(|row| row.len()).sum();
-            let sums = if is_uniform
-                && entries >= LEAST_MATRIX.max(rows.len() * terms.len() / 10)
-                && rows.len() > 4
-            {
-                let coefficients = |row: &&Mixture| {
-                    terms
-                        .iter()
-                        .map(|it| row.get(it).copied().unwrap_or(0.0))
-                        .collect()
-                };
-                self.product(rows.iter().map(coefficients).collect(), &sizes)
+            let is_dense = entries >= LEAST_TABLE.max(rows.len() * terms.len() / SPARSEST);
+            let logs = if is_uniform && is_dense {
+                let coefficients = |row: &&Mixture| terms.iter().map(|it| row.get(it).copied().unwrap_or(0.0)).collect();
+                self.log_product(rows.iter().map(coefficients).collect(), &terms)
             } else {
-                rows.iter()
-                    .map(|row| combination(self.arena, row, &terms, &sizes))
-                    .collect()
+                let (top, sizes) = relative_sizes(self.arena, &terms);
+                let log = |row: &&Mixture| {
+                    let sum = combination(self.arena, row, &terms, &sizes);
+                    let log = self.arena.call(Function::Log, &[sum]);
+                    self.arena.plus(log, top)
+                };
+                rows.iter().map(log).collect()
             };
-            for (member, sum) in members.into_iter().zip(sums) {
-                let log = self.arena.call(Function::Log, &[sum]);
-                results[member] = self.arena.plus(log, top);
+            for (member, log) in members.into_iter().zip(logs) {
+                results[member] = log;
             }
         }
         results

@@ -36,7 +36,7 @@ use rustc_hash::FxHashSet;
 pub use backward::Twin;
 pub use describe::Description;
 pub use layout::Layout;
-pub use matrix::{Matrix, Operation, Workspace};
+pub use matrix::{Matrix, Operation, Ports, Runs, Workspace};
 pub use query::{Answers, Moments};
 pub use report::{Form, Obstacle, Report};
 

@@ -3,7 +3,7 @@
 use batc_syntax::Diagnostic;
 use batc_theory::{ExprMap, Step, Theory};
 
-use super::{Advance, Freedom, Layout, LayoutId, MatrixStage, Method, Planner, Stage};
+use super::{Advance, Freedom, Layout, LayoutId, Method, Planner, Stage};
 use crate::fold::{Description, Piece, Surroundings};
 
 impl Planner {
@@ -96,17 +96,7 @@ impl Planner {
             .fold(theory, &mut layout.folded, step, surroundings)
         {
             match piece {
-                Piece::Matrix(matrix) => {
-                    layout.unset.require(theory, &matrix.inputs)?;
-                    matrices.push(MatrixStage::of(
-                        theory,
-                        &mut self.scalars,
-                        &mut layout.columns,
-                        matrix,
-                        self.matrix_count,
-                    )?);
-                    self.matrix_count += 1;
-                }
+                Piece::Matrix(matrix) => matrices.push(self.lay_out_matrix(theory, layout, matrix)?),
                 Piece::Step(step) if matrices.is_empty() => {
                     stages.extend(self.lay_out(theory, layout, &step, freedom)?)
                 }

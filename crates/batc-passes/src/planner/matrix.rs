@@ -1,12 +1,10 @@
 //! A matrix operation laid out in memory.
 
-use std::ops::Range;
-
 use batc_syntax::Diagnostic;
 use batc_theory::{Expr, Theory};
 
-use super::cells::{Columns, Scalars};
-use crate::fold::{Matrix, Operation, Workspace};
+use super::{Layout, Planner};
+use crate::fold::{Matrix, Operation, Ports, Runs, Workspace};
 
 /// Reads some scalars and writes others.
 #[derive(Clone, Debug)]
@@ -14,48 +12,40 @@ pub struct MatrixStage {
     /// Unlike that of any other of the planner's.
     number: usize,
     operation: Operation,
-    inputs: Vec<Range<usize>>,
-    outputs: Vec<Range<usize>>,
-    output_count: usize,
+    ports: Ports<Runs>,
     scalar_count: usize,
 }
 
 /// What one run of a plan keeps for its matrix stages. It holds none of the belief.
 #[derive(Clone, Debug, Default)]
-pub struct Workspaces {
-    by_stage: Vec<Workspace>,
-    inputs: Vec<f64>,
-    outputs: Vec<f64>,
+pub struct Workspaces(Vec<Workspace>);
+
+impl Planner {
+    pub(super) fn lay_out_matrix(&mut self, theory: &mut Theory, layout: &mut Layout, matrix: Matrix) -> Result<MatrixStage, Diagnostic> {
+        let Ports { inputs, outputs, spread_inputs, spread_outputs } = matrix.ports;
+        layout.unset.require(theory, &[&inputs[..], &spread_inputs].concat())?;
+        for &output in outputs.iter().chain(&spread_outputs) {
+            layout.columns.release(output);
+        }
+        let mut scalar_count = 0;
+        let mut runs = |variables: Vec<Expr>| -> Result<Runs, Diagnostic> {
+            let scalars = variables.into_iter().map(|it| self.scalars.scalar_of(theory, it));
+            let runs: Runs = scalars.collect::<Result<_, _>>()?;
+            scalar_count = runs.scalars().map(|it| it as usize + 1).fold(scalar_count, usize::max);
+            Ok(runs)
+        };
+        let ports = Ports {
+            outputs: runs(outputs)?,
+            spread_outputs: runs(spread_outputs)?,
+            inputs: runs(inputs)?,
+            spread_inputs: runs(spread_inputs)?,
+        };
+        self.matrix_count += 1;
+        Ok(MatrixStage { number: self.matrix_count - 1, operation: matrix.operation, ports, scalar_count })
+    }
 }
 
 impl MatrixStage {
-    pub(super) fn of(
-        theory: &mut Theory,
-        scalars: &mut Scalars,
-        columns: &mut Columns,
-        matrix: Matrix,
-        number: usize,
-    ) -> Result<Self, Diagnostic> {
-        for &output in &matrix.outputs {
-            columns.release(output);
-        }
-        let outputs = runs(theory, scalars, &matrix.outputs)?;
-        let inputs = runs(theory, scalars, &matrix.inputs)?;
-        Ok(Self {
-            number,
-            operation: matrix.operation,
-            output_count: matrix.outputs.len(),
-            scalar_count: inputs
-                .iter()
-                .chain(&outputs)
-                .map(|run| run.end)
-                .max()
-                .unwrap_or(0),
-            inputs,
-            outputs,
-        })
-    }
-
     /// How many scalars [`Self::run`] must be given.
     pub fn scalar_count(&self) -> usize {
         self.scalar_count
@@ -63,49 +53,13 @@ impl MatrixStage {
 
     /// The scalars that it writes.
     pub fn written(&self) -> impl Iterator<Item = u32> {
-        self.outputs.iter().cloned().flatten().map(|it| it as u32)
+        self.ports.outputs.scalars().chain(self.ports.spread_outputs.scalars())
     }
 
     pub fn run(&self, scalars: &mut [f64], workspaces: &mut Workspaces) {
-        let Workspaces {
-            by_stage,
-            inputs,
-            outputs,
-        } = workspaces;
-        if by_stage.len() <= self.number {
-            by_stage.resize_with(self.number + 1, Workspace::default);
+        if workspaces.0.len() <= self.number {
+            workspaces.0.resize_with(self.number + 1, Workspace::default);
         }
-        inputs.clear();
-        for run in &self.inputs {
-            inputs.extend_from_slice(&scalars[run.clone()]);
-        }
-        outputs.resize(outputs.len().max(self.output_count), 0.0);
-        self.operation.run(
-            inputs,
-            &mut outputs[..self.output_count],
-            &mut by_stage[self.number],
-        );
-        let mut written = 0;
-        for run in &self.outputs {
-            scalars[run.clone()].copy_from_slice(&outputs[written..][..run.len()]);
-            written += run.len();
-        }
+        self.operation.run(&self.ports, scalars, &mut workspaces.0[self.number]);
     }
-}
-
-/// The scalars of `variables`, with neighbours joined so that they are copied together.
-fn runs(
-    theory: &mut Theory,
-    scalars: &mut Scalars,
-    variables: &[Expr],
-) -> Result<Vec<Range<usize>>, Diagnostic> {
-    let mut runs: Vec<Range<usize>> = Vec::new();
-    for &variable in variables {
-        let scalar = scalars.scalar_of(theory, variable)? as usize;
-        match runs.last_mut() {
-            Some(run) if run.end == scalar => run.end += 1,
-            _ => runs.push(scalar..scalar + 1),
-        }
-    }
-    Ok(runs)
 }

@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 
 use batc_theory::Expr;
+use fearless_simd::{Level, dispatch};
 
-use super::{Kind, Matrix, Operation};
+use super::{Kind, Matrix, Operation, Ports, Runs};
 use crate::fold::arithmetic::Doubles;
 use crate::fold::emit::Emitter;
 use crate::fold::gaussian::{Model, Row, Spread};
@@ -15,8 +16,8 @@ const SETTLED: f64 = 2e-14;
 /// How many covariances are remembered, and so the longest cycle of actions that can settle.
 const REMEMBERED: usize = 16;
 
-/// Its inputs fill the places in order. Its outputs are the log weight, the means, and then
-/// each variable's loadings and variance.
+/// Its inputs fill the places in order. Its outputs are the means and the log weight; those of
+/// its spread are each variable's loadings and variance.
 #[derive(Clone, Debug)]
 pub struct Filter {
     /// The model, with its constants filled in.
@@ -39,15 +40,14 @@ enum Place {
 pub struct Memory {
     model: Model<f64>,
     recent: VecDeque<Remembered>,
-    means: Vec<f64>,
     log_weights: Vec<f64>,
 }
 
 #[derive(Clone, Debug)]
 struct Remembered {
-    /// The inputs after the offsets, and how far each may be from its value here.
+    /// The inputs that it was computed from, and the latest that were near enough to them.
     inputs: Vec<f64>,
-    slack: Vec<f64>,
+    latest: Vec<f64>,
     spread: Spread<f64>,
     outputs: Vec<f64>,
 }
@@ -107,79 +107,68 @@ impl Memory {
         Self {
             model: filter.template.clone(),
             recent: VecDeque::new(),
-            means: Vec::new(),
             log_weights: Vec::new(),
         }
     }
 }
 
-impl Remembered {
+impl Filter {
+    /// Updates the covariance in `scalars`, and leaves the step's gains first in `memory`.
+    pub fn spread(&self, ports: &Ports<Runs>, scalars: &mut [f64], memory: &mut Memory) {
+        let Memory { model, recent, .. } = memory;
+        let mut found = 0;
+        dispatch!(Level::new(), _simd => {
+            while found < recent.len() && !ports.spread_inputs.hold(scalars, &recent[found].latest) {
+                found += 1;
+            }
+        });
+        if found == recent.len() {
+            let mut inputs = Vec::new();
+            ports.spread_inputs.read(scalars, &mut inputs);
+            model.fill(&self.coefficients, &inputs);
+            model.fill(&self.covariance, &inputs[self.coefficients.len()..]);
+            match recent.iter().position(|it| self.is_near(model, &inputs, &it.inputs)) {
+                Some(near) => (found, recent[near].latest) = (near, inputs),
+                None => {
+                    recent.truncate(REMEMBERED - 1);
+                    recent.push_front(Remembered::compute(model, inputs));
+                    found = 0;
+                }
+            }
+        }
+        recent.swap(0, found);
+        model.fill(&self.coefficients, &recent[0].inputs);
+        ports.spread_outputs.write(&recent[0].outputs, scalars);
+    }
+
+    /// Whether `model`, which holds the inputs `now`, differs from `then` only by rounding.
+    fn is_near(&self, model: &Model<f64>, now: &[f64], then: &[f64]) -> bool {
+        let count = self.coefficients.len();
+        let mut covariance = self.covariance.iter().zip(&now[count..]).zip(&then[count..]);
+        let is_near = |((&place, now), then): ((&Place, &f64), &f64)| (now - then).abs() <= SETTLED * model.scale(place);
+        now[..count] == then[..count] && covariance.all(is_near)
+    }
+
+    /// Follows [`Self::spread`].
     #[inline(always)]
-    fn fits(&self, inputs: &[f64]) -> bool {
-        // Whole chunks are compared without a branch, so that the loop is wide.
-        const CHUNK: usize = 128;
-        let mut chunks = inputs
-            .chunks(CHUNK)
-            .zip(self.inputs.chunks(CHUNK))
-            .zip(self.slack.chunks(CHUNK));
-        chunks.all(|((now, then), slack)| {
-            let pairs = now.iter().zip(then).zip(slack);
-            pairs.fold(true, |all, ((now, then), slack)| {
-                all & ((now - then).abs() <= *slack)
-            })
-        })
+    pub fn locate(&self, offsets: &[f64], outputs: &mut Vec<f64>, memory: &mut Memory) {
+        let Memory { model, recent, log_weights } = memory;
+        model.fill(&self.offsets, offsets);
+        log_weights.clear();
+        model.locate(&mut Doubles, &recent[0].spread, outputs, log_weights);
+        outputs.push(log_weights.iter().sum());
     }
 }
 
-impl Filter {
-    #[inline(always)]
-    pub fn run(&self, inputs: &[f64], outputs: &mut [f64], memory: &mut Memory) {
-        let Memory {
-            model,
-            recent,
-            means,
-            log_weights,
-        } = memory;
-        let (offsets, rest) = inputs.split_at(self.offsets.len());
-        model.fill(&self.offsets, offsets);
-        model.fill(&self.coefficients, rest);
-        let mut found = 0;
-        while found < recent.len() && !recent[found].fits(rest) {
-            found += 1;
-        }
-        if found == recent.len() {
-            recent.truncate(REMEMBERED - 1);
-            recent.push_front(self.compute(model, rest));
-            found = 0;
-        }
-        log_weights.clear();
-        model.locate(&mut Doubles, &recent[found].spread, means, log_weights);
-        outputs[0] = log_weights.iter().sum();
-        outputs[1..][..means.len()].copy_from_slice(means);
-        outputs[1 + means.len()..].copy_from_slice(&recent[found].outputs);
-    }
-
-    #[inline(always)]
-    fn compute(&self, model: &mut Model<f64>, inputs: &[f64]) -> Remembered {
-        model.fill(&self.covariance, &inputs[self.coefficients.len()..]);
-        let spread = model.spread(&mut Doubles);
-        let mut slack = vec![0.0; self.coefficients.len()];
-        slack.extend(
-            self.covariance
-                .iter()
-                .map(|&place| SETTLED * model.scale(place)),
-        );
-        let mut outputs = Vec::new();
+impl Remembered {
+    fn compute(model: &Model<f64>, inputs: Vec<f64>) -> Self {
+        let spread = dispatch!(Level::new(), _simd => model.spread(&mut Doubles));
+        let mut outputs = Vec::with_capacity(inputs.len());
         for row in &spread.after {
             outputs.extend_from_slice(&row.coefficients);
             outputs.push(row.variance);
         }
-        Remembered {
-            inputs: inputs.to_vec(),
-            slack,
-            spread,
-            outputs,
-        }
+        Self { latest: inputs.clone(), inputs, spread, outputs }
     }
 }
 
@@ -195,45 +184,23 @@ impl Emitter<'_> {
     ) -> Vec<Entry> {
         let filter = self.filter_for(model);
         let mut model = model.clone();
-        let places = filter
-            .offsets
-            .iter()
-            .chain(&filter.coefficients)
-            .chain(&filter.covariance);
-        let inputs = places
-            .map(|&place| self.operand(*model.at(place)))
-            .collect();
-        let mut outputs = vec![self.scratch()];
-        log_weights.extend((!model.readings.is_empty()).then_some(outputs[0]));
-        let mut output = |role| {
-            outputs.push(if in_place {
-                self.names.of(self.arena, role)
-            } else {
-                self.scratch()
-            });
-            outputs[outputs.len() - 1]
-        };
-        let mut entries: Vec<Entry> = variables
-            .iter()
-            .map(|&it| Entry::point(output(Role::Mean(it, 0))))
-            .collect();
-        for (index, (&of, entry)) in variables.iter().zip(&mut entries).enumerate() {
-            let loading = |on| {
-                (
-                    on,
-                    output(Role::Loading {
-                        of,
-                        on: variables[on],
-                        case: 0,
-                    }),
-                )
-            };
-            entry.loadings = (0..index).map(loading).collect();
-            entry.variance = output(Role::Variance(of, 0));
+        let mut operands = |places: &[Place]| -> Vec<Expr> { places.iter().map(|&place| self.operand(*model.at(place))).collect() };
+        let inputs = operands(&filter.offsets);
+        let spread_inputs = [operands(&filter.coefficients), operands(&filter.covariance)].concat();
+        let log_weight = self.scratch();
+        log_weights.extend((!model.readings.is_empty()).then_some(log_weight));
+        let mut output = |role| if in_place { self.names.of(self.arena, role) } else { self.scratch() };
+        let (mut entries, mut spread_outputs) = (Vec::new(), Vec::new());
+        for (index, &of) in variables.iter().enumerate() {
+            let loading = |on| (on, output(Role::Loading { of, on: variables[on], case: 0 }));
+            let loadings: Vec<(usize, Expr)> = (0..index).map(loading).collect();
+            let (mean, variance) = (output(Role::Mean(of, 0)), output(Role::Variance(of, 0)));
+            spread_outputs.extend(loadings.iter().map(|loading| loading.1).chain([variance]));
+            entries.push(Entry { mean, loadings, variance, prior: None });
         }
+        let outputs = entries.iter().map(|entry| entry.mean).chain([log_weight]).collect();
         self.matrices.push(Matrix {
-            inputs,
-            outputs,
+            ports: Ports { inputs, outputs, spread_inputs, spread_outputs },
             operation: Operation(Kind::Filter(Box::new(filter))),
         });
         entries
