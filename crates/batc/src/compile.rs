@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use batc_infer::{Engine, MoveId};
-use batc_passes::{Freedom, fold, Invertibility, LayoutId, StepId, context_obstacle, invertibility};
+use batc_passes::{
+    Freedom, Invertibility, LayoutId, StepId, context_obstacle, fold, invertibility,
+};
 use batc_theory::{ActionId, Call, Expr, Op, Sort, SymbolId, Tape};
 use serde::Serialize;
 
@@ -99,9 +101,16 @@ impl Theory {
             _ => None,
         };
         let obstacles = folding.obstacles.iter();
-        let not_folded_because: BTreeMap<String, String> = obstacles.filter_map(|(&it, why)| Some((name(engine, it)?, why.to_string()))).collect();
-        let forms = folding.folded.iter().filter_map(|(&it, form)| Some((name(engine, it)?, form.to_string())));
-        let folded = forms.filter(|it| !not_folded_because.contains_key(&it.0)).collect();
+        let not_folded_because: BTreeMap<String, String> = obstacles
+            .filter_map(|(&it, why)| Some((name(engine, it)?, why.to_string())))
+            .collect();
+        let forms = folding
+            .folded
+            .iter()
+            .filter_map(|(&it, form)| Some((name(engine, it)?, form.to_string())));
+        let folded = forms
+            .filter(|it| !not_folded_because.contains_key(&it.0))
+            .collect();
         let actions = written_actions(&engine.theory)
             .into_iter()
             .map(|id| ActionReport::of(&mut engine.theory, id))
@@ -119,7 +128,10 @@ impl Theory {
     pub fn emit(&self, stage: Emit) -> Result<String, Error> {
         let engine = &mut self.session().engine;
         let mut text = String::new();
-        for Unit { title, step, code, .. } in units(engine)? {
+        for Unit {
+            title, step, code, ..
+        } in units(engine)?
+        {
             if stage == Emit::Ir {
                 let _ = writeln!(
                     text,
@@ -152,7 +164,9 @@ fn folding(engine: &mut Engine, units: &[Unit]) -> fold::Report {
     for unit in units.iter().chain(actions) {
         let step = engine.steps.get(unit.step);
         // Whether a fluent has its value by then depends on the plan.
-        let advance = engine.planner.advance(&mut engine.theory, layout, step, Freedom::Free);
+        let advance = engine
+            .planner
+            .advance(&mut engine.theory, layout, step, Freedom::Free);
         layout = advance.map_or(layout, |it| it.next);
     }
     engine.planner.folded(layout).report().clone()

@@ -40,7 +40,10 @@ impl Limits {
         branches: 100_000,
         repeats: 32,
     };
-    pub const WITH_PAST: Self = Self { cases: 20_000, ..Self::UNIFORM };
+    pub const WITH_PAST: Self = Self {
+        cases: 20_000,
+        ..Self::UNIFORM
+    };
     /// Each sample carries all the cases.
     pub const VARYING: Self = Self {
         cases: 32,

@@ -191,7 +191,10 @@ impl Arithmetic for Doubles {
         let length = a.len().min(b.len());
         let (a, a_rest) = a[..length].as_chunks::<LANES>();
         let (b, b_rest) = b[..length].as_chunks::<LANES>();
-        let rest = a_rest.iter().zip(b_rest).fold(0.0, |sum, (a, b)| sum + a * b);
+        let rest = a_rest
+            .iter()
+            .zip(b_rest)
+            .fold(0.0, |sum, (a, b)| sum + a * b);
         if a.is_empty() {
             return rest;
         }

@@ -23,8 +23,15 @@ impl Layout {
     pub fn admit(&mut self, arena: &mut Arena, flat: &[Expr]) {
         let homes = self.homes();
         for &fluent in flat.iter().filter(|it| !homes.contains_key(it)) {
-            let cases = vec![Case { log_probability: Expr::ZERO, entries: vec![Entry::flat(arena, None)] }];
-            self.groups.push(Arc::new(Group { variables: vec![fluent], cases, flat: [fluent].into() }));
+            let cases = vec![Case {
+                log_probability: Expr::ZERO,
+                entries: vec![Entry::flat(arena, None)],
+            }];
+            self.groups.push(Arc::new(Group {
+                variables: vec![fluent],
+                cases,
+                flat: [fluent].into(),
+            }));
         }
         self.groups.sort_by_key(|group| group.variables[0]);
     }
@@ -45,29 +52,49 @@ impl Folder {
     pub fn keeping_past(&mut self, arena: &mut Arena, step: &Step) -> Step {
         let mut step = step.clone();
         for value in lost_by(&step) {
-            step.updates.push(Update { target: self.names.of(arena, Role::Past(value)), value });
+            step.updates.push(Update {
+                target: self.names.of(arena, Role::Past(value)),
+                value,
+            });
         }
         step
     }
 
     /// `step` leads to the layout `next`, and to `with_past` when it keeps the past. There is no
     /// twin where a finite past would depend on a continuous present.
-    pub fn twin(&mut self, arena: &mut Arena, step: &Step, with_past: &Layout, next: &Layout) -> Option<Twin> {
+    pub fn twin(
+        &mut self,
+        arena: &mut Arena,
+        step: &Step,
+        with_past: &Layout,
+        next: &Layout,
+    ) -> Option<Twin> {
         let present: ExprSet = next.variables().collect();
         let mut concerned = with_past.clone();
-        concerned.groups.retain(|group| group.variables.iter().any(|it| !present.contains(it)));
-        if !concerned.groups.iter().all(|group| is_reversible(arena, group, &present)) {
+        concerned
+            .groups
+            .retain(|group| group.variables.iter().any(|it| !present.contains(it)));
+        if !concerned
+            .groups
+            .iter()
+            .all(|group| is_reversible(arena, group, &present))
+        {
             return None;
         }
         // In the chain a root is a variable like any other, so it goes by another name.
         let roots = with_past.groups.iter().flat_map(|group| group.roots());
-        let renamed: ExprMap<Expr> = roots.map(|it| (it, self.names.of(arena, Role::Past(it)))).collect();
+        let renamed: ExprMap<Expr> = roots
+            .map(|it| (it, self.names.of(arena, Role::Past(it))))
+            .collect();
         let (mut values, mut updates) = (renamed.clone(), ExprMap::default());
         for Update { target, value } in self.describe(arena, &concerned, None).assignments {
             if !present.contains(&target) {
                 let value = arena.substitute_in(value, &values);
                 values.insert(target, value);
-                if !matches!(self.names.role(target), Some(Role::Past(_) | Role::Index(_))) {
+                if !matches!(
+                    self.names.role(target),
+                    Some(Role::Past(_) | Role::Index(_))
+                ) {
                     updates.insert(renamed.get(&target).copied().unwrap_or(target), value);
                 }
             }
@@ -76,22 +103,35 @@ impl Folder {
             let past = self.names.of(arena, Role::Past(target));
             updates.insert(target, values.get(&past).copied().unwrap_or(past));
         }
-        let mut updates: Vec<Update> = updates.into_iter().map(|(target, value)| Update { target, value }).collect();
+        let mut updates: Vec<Update> = updates
+            .into_iter()
+            .map(|(target, value)| Update { target, value })
+            .collect();
         updates.sort_by_key(|update| update.target);
-        let step = Step { updates, ..Step::default() };
+        let step = Step {
+            updates,
+            ..Step::default()
+        };
 
         let mut arguments = arena.find(&step.roots(), Contents::STATE);
         arguments.retain(|it| !present.contains(it) && !renamed.values().any(|name| name == it));
-        let positions = arguments.iter().zip(0..).map(|(&it, position)| (it, arena.leaf(Op::Argument(position))));
+        let positions = arguments
+            .iter()
+            .zip(0..)
+            .map(|(&it, position)| (it, arena.leaf(Op::Argument(position))));
         let positions: ExprMap<Expr> = positions.collect();
-        Some(Twin { step: step.map(|roots| arena.substitute(roots, &positions)), arguments })
+        Some(Twin {
+            step: step.map(|roots| arena.substitute(roots, &positions)),
+            arguments,
+        })
     }
 }
 
 /// Whether the present's continuous variables say no more about the case than its finite ones do.
 fn is_reversible(arena: &Arena, group: &Group, present: &ExprSet) -> bool {
     let positions = (0..group.variables.len()).filter(|&it| present.contains(&group.variables[it]));
-    let (finite, continuous): (Vec<usize>, Vec<usize>) = positions.partition(|&it| group.is_finite(arena, it));
+    let (finite, continuous): (Vec<usize>, Vec<usize>) =
+        positions.partition(|&it| group.is_finite(arena, it));
     let key = |case: &Case| {
         let values = finite_values(arena, &case.entries);
         finite.iter().map(|&it| values[it]).collect::<Vec<_>>()

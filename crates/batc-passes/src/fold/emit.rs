@@ -63,7 +63,8 @@ impl<'a> Emitter<'a> {
     /// Whether `value` reads the result of a matrix operation.
     pub fn follows_matrix(&self, value: Expr) -> bool {
         let read = self.arena.find(&[value], Contents::STATE);
-        read.into_iter().any(|it| matches!(self.names.role(it), Some(Role::Scratch(_))))
+        read.into_iter()
+            .any(|it| matches!(self.names.role(it), Some(Role::Scratch(_))))
     }
 
     pub fn fail(&mut self, faults: impl IntoIterator<Item = Expr>) {

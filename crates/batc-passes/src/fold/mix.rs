@@ -94,7 +94,12 @@ impl Emitter<'_> {
             let entries: usize = rows.iter().map(|row| row.len()).sum();
             let is_dense = entries >= LEAST_TABLE.max(rows.len() * terms.len() / SPARSEST);
             let logs = if is_uniform && is_dense {
-                let coefficients = |row: &&Mixture| terms.iter().map(|it| row.get(it).copied().unwrap_or(0.0)).collect();
+                let coefficients = |row: &&Mixture| {
+                    terms
+                        .iter()
+                        .map(|it| row.get(it).copied().unwrap_or(0.0))
+                        .collect()
+                };
                 self.log_product(rows.iter().map(coefficients).collect(), &terms)
             } else {
                 let (top, sizes) = relative_sizes(self.arena, &terms);

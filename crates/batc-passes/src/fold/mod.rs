@@ -103,7 +103,11 @@ impl Folder {
         let mut is_stuck = self.layouts.len() > MOST_LAYOUTS || self.nodes > MOST_NODES;
         while !is_stuck {
             let names = &mut self.names;
-            let limits = if surroundings.holds_past { Limits::WITH_PAST } else { Limits::UNIFORM };
+            let limits = if surroundings.holds_past {
+                Limits::WITH_PAST
+            } else {
+                Limits::UNIFORM
+            };
             match (Attempt {
                 theory,
                 names,
@@ -215,7 +219,8 @@ impl Folder {
                 .filter(|it| !layout.variables().any(|folded| folded == *it))
                 .collect();
             for variable in variables.chain(fed) {
-                layout.report
+                layout
+                    .report
                     .note_obstacle(self.names.owner(variable), blame.obstacle);
             }
             wanted.extend(culprits);
@@ -285,7 +290,13 @@ impl Folder {
         })
     }
 
-    fn note(&mut self, theory: &Theory, layout: &mut Layout, step: &Step, surroundings: &Surroundings) {
+    fn note(
+        &mut self,
+        theory: &Theory,
+        layout: &mut Layout,
+        step: &Step,
+        surroundings: &Surroundings,
+    ) {
         let arena = &theory.arena;
         for group in &layout.groups {
             layout.report.note_group(arena, &self.names, group);

@@ -17,7 +17,12 @@ pub struct Reversal {
 
 impl Planner {
     /// The same belief, with the flat fluents that `roots` read folded from now on.
-    pub fn admitting(&mut self, theory: &mut Theory, at: LayoutId, roots: &[Expr]) -> Result<LayoutId, Diagnostic> {
+    pub fn admitting(
+        &mut self,
+        theory: &mut Theory,
+        at: LayoutId,
+        roots: &[Expr],
+    ) -> Result<LayoutId, Diagnostic> {
         let mut layout = self.layouts[at.0 as usize].clone();
         let flat = layout.unset.flat_among(theory, roots)?;
         layout.folded.admit(&mut theory.arena, &flat);
@@ -34,19 +39,36 @@ impl Planner {
 
     /// `step` leads from `from` to `next`. The reversal of an empty step from a layout to its
     /// [turning](Self::turning) draws all that was folded.
-    pub fn reverse(&mut self, theory: &mut Theory, from: LayoutId, step: &Step, next: LayoutId) -> Result<Option<Reversal>, Diagnostic> {
-        let mut layout = Layout { holds_past: true, ..self.layouts[from.0 as usize].clone() };
+    pub fn reverse(
+        &mut self,
+        theory: &mut Theory,
+        from: LayoutId,
+        step: &Step,
+        next: LayoutId,
+    ) -> Result<Option<Reversal>, Diagnostic> {
+        let mut layout = Layout {
+            holds_past: true,
+            ..self.layouts[from.0 as usize].clone()
+        };
         let keeping = self.folder.keeping_past(&mut theory.arena, step);
         let stages = self.fold_and_lay_out(theory, &mut layout, &keeping, Freedom::Free)?;
         let next = &self.layouts[next.0 as usize].folded;
-        let twin = self.folder.twin(&mut theory.arena, step, &layout.folded, next);
+        let twin = self
+            .folder
+            .twin(&mut theory.arena, step, &layout.folded, next);
         let Some(twin) = twin.filter(|_| layout.columns.in_use().is_empty()) else {
             return Ok(None);
         };
-        let arguments = twin.arguments.iter().map(|&it| self.scalars.scalar_of(theory, it));
+        let arguments = twin
+            .arguments
+            .iter()
+            .map(|&it| self.scalars.scalar_of(theory, it));
         Ok(Some(Reversal {
             arguments: arguments.collect::<Result<_, _>>()?,
-            recording: Advance { stages, next: self.intern(layout) },
+            recording: Advance {
+                stages,
+                next: self.intern(layout),
+            },
             twin: twin.step,
         }))
     }

@@ -96,7 +96,9 @@ impl Planner {
             .fold(theory, &mut layout.folded, step, surroundings)
         {
             match piece {
-                Piece::Matrix(matrix) => matrices.push(self.lay_out_matrix(theory, layout, matrix)?),
+                Piece::Matrix(matrix) => {
+                    matrices.push(self.lay_out_matrix(theory, layout, matrix)?)
+                }
                 Piece::Step(step) if matrices.is_empty() => {
                     stages.extend(self.lay_out(theory, layout, &step, freedom)?)
                 }

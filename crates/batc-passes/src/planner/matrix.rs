@@ -21,17 +21,34 @@ pub struct MatrixStage {
 pub struct Workspaces(Vec<Workspace>);
 
 impl Planner {
-    pub(super) fn lay_out_matrix(&mut self, theory: &mut Theory, layout: &mut Layout, matrix: Matrix) -> Result<MatrixStage, Diagnostic> {
-        let Ports { inputs, outputs, spread_inputs, spread_outputs } = matrix.ports;
-        layout.unset.require(theory, &[&inputs[..], &spread_inputs].concat())?;
+    pub(super) fn lay_out_matrix(
+        &mut self,
+        theory: &mut Theory,
+        layout: &mut Layout,
+        matrix: Matrix,
+    ) -> Result<MatrixStage, Diagnostic> {
+        let Ports {
+            inputs,
+            outputs,
+            spread_inputs,
+            spread_outputs,
+        } = matrix.ports;
+        layout
+            .unset
+            .require(theory, &[&inputs[..], &spread_inputs].concat())?;
         for &output in outputs.iter().chain(&spread_outputs) {
             layout.columns.release(output);
         }
         let mut scalar_count = 0;
         let mut runs = |variables: Vec<Expr>| -> Result<Runs, Diagnostic> {
-            let scalars = variables.into_iter().map(|it| self.scalars.scalar_of(theory, it));
+            let scalars = variables
+                .into_iter()
+                .map(|it| self.scalars.scalar_of(theory, it));
             let runs: Runs = scalars.collect::<Result<_, _>>()?;
-            scalar_count = runs.scalars().map(|it| it as usize + 1).fold(scalar_count, usize::max);
+            scalar_count = runs
+                .scalars()
+                .map(|it| it as usize + 1)
+                .fold(scalar_count, usize::max);
             Ok(runs)
         };
         let ports = Ports {
@@ -41,7 +58,12 @@ impl Planner {
             spread_inputs: runs(spread_inputs)?,
         };
         self.matrix_count += 1;
-        Ok(MatrixStage { number: self.matrix_count - 1, operation: matrix.operation, ports, scalar_count })
+        Ok(MatrixStage {
+            number: self.matrix_count - 1,
+            operation: matrix.operation,
+            ports,
+            scalar_count,
+        })
     }
 }
 
@@ -53,13 +75,19 @@ impl MatrixStage {
 
     /// The scalars that it writes.
     pub fn written(&self) -> impl Iterator<Item = u32> {
-        self.ports.outputs.scalars().chain(self.ports.spread_outputs.scalars())
+        self.ports
+            .outputs
+            .scalars()
+            .chain(self.ports.spread_outputs.scalars())
     }
 
     pub fn run(&self, scalars: &mut [f64], workspaces: &mut Workspaces) {
         if workspaces.0.len() <= self.number {
-            workspaces.0.resize_with(self.number + 1, Workspace::default);
+            workspaces
+                .0
+                .resize_with(self.number + 1, Workspace::default);
         }
-        self.operation.run(&self.ports, scalars, &mut workspaces.0[self.number]);
+        self.operation
+            .run(&self.ports, scalars, &mut workspaces.0[self.number]);
     }
 }

@@ -127,7 +127,10 @@ impl Filter {
             ports.spread_inputs.read(scalars, &mut inputs);
             model.fill(&self.coefficients, &inputs);
             model.fill(&self.covariance, &inputs[self.coefficients.len()..]);
-            match recent.iter().position(|it| self.is_near(model, &inputs, &it.inputs)) {
+            match recent
+                .iter()
+                .position(|it| self.is_near(model, &inputs, &it.inputs))
+            {
                 Some(near) => (found, recent[near].latest) = (near, inputs),
                 None => {
                     recent.truncate(REMEMBERED - 1);
@@ -144,15 +147,25 @@ impl Filter {
     /// Whether `model`, which holds the inputs `now`, differs from `then` only by rounding.
     fn is_near(&self, model: &Model<f64>, now: &[f64], then: &[f64]) -> bool {
         let count = self.coefficients.len();
-        let mut covariance = self.covariance.iter().zip(&now[count..]).zip(&then[count..]);
-        let is_near = |((&place, now), then): ((&Place, &f64), &f64)| (now - then).abs() <= SETTLED * model.scale(place);
+        let mut covariance = self
+            .covariance
+            .iter()
+            .zip(&now[count..])
+            .zip(&then[count..]);
+        let is_near = |((&place, now), then): ((&Place, &f64), &f64)| {
+            (now - then).abs() <= SETTLED * model.scale(place)
+        };
         now[..count] == then[..count] && covariance.all(is_near)
     }
 
     /// Follows [`Self::spread`].
     #[inline(always)]
     pub fn locate(&self, offsets: &[f64], outputs: &mut Vec<f64>, memory: &mut Memory) {
-        let Memory { model, recent, log_weights } = memory;
+        let Memory {
+            model,
+            recent,
+            log_weights,
+        } = memory;
         model.fill(&self.offsets, offsets);
         log_weights.clear();
         model.locate(&mut Doubles, &recent[0].spread, outputs, log_weights);
@@ -168,7 +181,12 @@ impl Remembered {
             outputs.extend_from_slice(&row.coefficients);
             outputs.push(row.variance);
         }
-        Self { latest: inputs.clone(), inputs, spread, outputs }
+        Self {
+            latest: inputs.clone(),
+            inputs,
+            spread,
+            outputs,
+        }
     }
 }
 
@@ -184,23 +202,57 @@ impl Emitter<'_> {
     ) -> Vec<Entry> {
         let filter = self.filter_for(model);
         let mut model = model.clone();
-        let mut operands = |places: &[Place]| -> Vec<Expr> { places.iter().map(|&place| self.operand(*model.at(place))).collect() };
+        let mut operands = |places: &[Place]| -> Vec<Expr> {
+            places
+                .iter()
+                .map(|&place| self.operand(*model.at(place)))
+                .collect()
+        };
         let inputs = operands(&filter.offsets);
         let spread_inputs = [operands(&filter.coefficients), operands(&filter.covariance)].concat();
         let log_weight = self.scratch();
         log_weights.extend((!model.readings.is_empty()).then_some(log_weight));
-        let mut output = |role| if in_place { self.names.of(self.arena, role) } else { self.scratch() };
+        let mut output = |role| {
+            if in_place {
+                self.names.of(self.arena, role)
+            } else {
+                self.scratch()
+            }
+        };
         let (mut entries, mut spread_outputs) = (Vec::new(), Vec::new());
         for (index, &of) in variables.iter().enumerate() {
-            let loading = |on| (on, output(Role::Loading { of, on: variables[on], case: 0 }));
+            let loading = |on| {
+                (
+                    on,
+                    output(Role::Loading {
+                        of,
+                        on: variables[on],
+                        case: 0,
+                    }),
+                )
+            };
             let loadings: Vec<(usize, Expr)> = (0..index).map(loading).collect();
             let (mean, variance) = (output(Role::Mean(of, 0)), output(Role::Variance(of, 0)));
             spread_outputs.extend(loadings.iter().map(|loading| loading.1).chain([variance]));
-            entries.push(Entry { mean, loadings, variance, prior: None });
+            entries.push(Entry {
+                mean,
+                loadings,
+                variance,
+                prior: None,
+            });
         }
-        let outputs = entries.iter().map(|entry| entry.mean).chain([log_weight]).collect();
+        let outputs = entries
+            .iter()
+            .map(|entry| entry.mean)
+            .chain([log_weight])
+            .collect();
         self.matrices.push(Matrix {
-            ports: Ports { inputs, outputs, spread_inputs, spread_outputs },
+            ports: Ports {
+                inputs,
+                outputs,
+                spread_inputs,
+                spread_outputs,
+            },
             operation: Operation(Kind::Filter(Box::new(filter))),
         });
         entries

@@ -53,7 +53,9 @@ impl Operation {
                 dispatch!(Level::new(), _simd => table.apply(&mut workspace.inputs, &mut workspace.outputs));
             }
             Kind::Filter(filter) => {
-                let memory = workspace.memory.get_or_insert_with(|| Box::new(Memory::new(filter)));
+                let memory = workspace
+                    .memory
+                    .get_or_insert_with(|| Box::new(Memory::new(filter)));
                 filter.spread(ports, scalars, memory);
                 dispatch!(Level::new(), _simd => filter.locate(&workspace.inputs, &mut workspace.outputs, memory));
             }

@@ -47,7 +47,9 @@ fn greatest(logs: &[f64]) -> f64 {
             tops[lane] = larger(tops[lane], chunk[lane]);
         }
     }
-    tops.into_iter().chain(rest.iter().copied()).fold(f64::MIN, larger)
+    tops.into_iter()
+        .chain(rest.iter().copied())
+        .fold(f64::MIN, larger)
 }
 
 /// For `x` at most 0, without a call or a branch so that loops over it are wide. Results below
@@ -76,7 +78,11 @@ fn logarithm(x: f64) -> f64 {
     for order in (0..11).rev() {
         series = series * (ratio * ratio) + 2.0 / f64::from(2 * order + 1);
     }
-    if x < f64::MIN_POSITIVE { f64::NEG_INFINITY } else { power * LN_2 + ratio * series }
+    if x < f64::MIN_POSITIVE {
+        f64::NEG_INFINITY
+    } else {
+        power * LN_2 + ratio * series
+    }
 }
 
 impl Emitter<'_> {
@@ -85,7 +91,11 @@ impl Emitter<'_> {
         let inputs = logs.iter().map(|&it| self.operand(it)).collect();
         let outputs: Vec<Expr> = rows.iter().map(|_| self.scratch()).collect();
         self.matrices.push(Matrix {
-            ports: Ports { inputs, outputs: outputs.clone(), ..Ports::default() },
+            ports: Ports {
+                inputs,
+                outputs: outputs.clone(),
+                ..Ports::default()
+            },
             operation: Operation(Kind::Table(Table { rows })),
         });
         outputs
@@ -101,7 +111,10 @@ mod tests {
         for x in (0..70_000).map(|it| f64::from(it) * -0.0101) {
             assert!((exponential(x) / x.exp() - 1.0).abs() < 1e-15, "{x}");
             let y = 1000.0 * x.exp();
-            assert!((logarithm(y) - y.ln()).abs() <= 1e-15 * y.ln().abs().max(0.5), "{y}");
+            assert!(
+                (logarithm(y) - y.ln()).abs() <= 1e-15 * y.ln().abs().max(0.5),
+                "{y}"
+            );
         }
         assert_eq!(exponential(f64::NEG_INFINITY), 0.0);
         assert_eq!(logarithm(0.0), f64::NEG_INFINITY);

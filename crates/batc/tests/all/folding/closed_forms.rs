@@ -26,7 +26,8 @@ fn a_reading_folds_however_it_is_spelt() {
         "(* (exp z) (LOGNORMAL (exp z) x 2))",
         "(if (> z 0) (GAUSSIAN z x 4) (GAUSSIAN z (- x) 9))",
     ] {
-        let theory = format!("(define-fluent x (draw NORMAL 0 1)) (define-l-exprs (read z) {likelihood})");
+        let theory =
+            format!("(define-fluent x (draw NORMAL 0 1)) (define-l-exprs (read z) {likelihood})");
         let answer = ask(&theory, "(read 5)", &["x"]);
         assert_moments(&answer, 0, 1.0, 0.8);
         assert_close(answer.log_evidence, log_gaussian(5.0, 5.0));
@@ -45,7 +46,11 @@ fn a_vague_prior_keeps_the_digits_of_a_fine_sensor() {
 
 #[test]
 fn an_exact_sensor_can_repeat_itself_but_not_contradict_itself() {
-    let answer = ask(PAIR, "(mix .3 0) (mix .3 0) (mix .3 0)", &["(+ (* .1 x) (* .7 y))"]);
+    let answer = ask(
+        PAIR,
+        "(mix .3 0) (mix .3 0) (mix .3 0)",
+        &["(+ (* .1 x) (* .7 y))"],
+    );
     assert_moments(&answer, 0, 0.3, 0.0);
     assert_close(answer.log_evidence, log_gaussian(0.3, 0.01 + 0.49 + 0.07));
     let refusal = try_ask(PAIR, "(mix .3 0) (mix .31 0)", &["x"]);
@@ -56,7 +61,10 @@ fn an_exact_sensor_can_repeat_itself_but_not_contradict_itself() {
 fn a_negative_variance_is_still_reported() {
     for plan in ["(read 1 -.5)", "(read 1 -1)", "(read 1 -7)"] {
         let error = try_ask(PAIR, plan, &["x"]).unwrap_err();
-        assert!(matches!(error, Error::Input(_)) && error.to_string().contains("variance"), "{error}");
+        assert!(
+            matches!(error, Error::Input(_)) && error.to_string().contains("variance"),
+            "{error}"
+        );
     }
 }
 
@@ -65,22 +73,37 @@ fn a_fault_counts_only_in_a_case_that_is_possible() {
     let theory = "(define-fluent wet (draw BINARY .5))
                   (define-poss-exprs (dry) (not wet))
                   (define-l-exprs (read v) (GAUSSIAN 0 0 (if wet v 1)))";
-    assert!(matches!(try_ask(theory, "(read -1)", &["wet"]), Err(Error::Input(_))));
-    assert_close(ask(theory, "(dry) (read -1)", &["wet"]).log_evidence, 0.5f64.ln() + log_gaussian(0.0, 1.0));
+    assert!(matches!(
+        try_ask(theory, "(read -1)", &["wet"]),
+        Err(Error::Input(_))
+    ));
+    assert_close(
+        ask(theory, "(dry) (read -1)", &["wet"]).log_evidence,
+        0.5f64.ln() + log_gaussian(0.0, 1.0),
+    );
 }
 
 #[test]
 fn a_draw_on_a_branch_that_is_not_taken_does_no_harm() {
     let theory = "(define-fluent x (draw NORMAL 0 1))
                   (define-ss-exprs x (push d) (if (> d 0) (+ x (draw GAUSSIAN (log d) d)) x))";
-    assert_moments(&ask(theory, "(push -1) (push 0) (push 2)", &["x"]), 0, 2f64.ln(), 3.0);
+    assert_moments(
+        &ask(theory, "(push -1) (push 0) (push 2)", &["x"]),
+        0,
+        2f64.ln(),
+        3.0,
+    );
 }
 
 #[test]
 fn two_flat_fluents_give_least_squares() {
     // Through (0, 1), (1, 3) and (2, 4) the line is 7/6 + 3/2 t, and the third reading was expected at 5.
     for start in ["", "(tick) (tick)"] {
-        let answer = ask(TREND, &format!("{start} (see 1) (tick) (see 3) (tick) (see 4)"), &["level", "slope"]);
+        let answer = ask(
+            TREND,
+            &format!("{start} (see 1) (tick) (see 3) (tick) (see 4)"),
+            &["level", "slope"],
+        );
         assert_moments(&answer, 0, 25.0 / 6.0, 5.0 / 6.0);
         assert_moments(&answer, 1, 1.5, 0.5);
         assert_close(answer.log_evidence, log_gaussian(1.0, 6.0));
@@ -93,20 +116,34 @@ fn which_reading_pins_a_flat_fluent_may_depend_on_the_plan() {
     let answer = ask(theory, "(see .3 1) (see .3 2) (see .7 4)", &["b"]);
     assert_moments(&answer, 0, 2.5 / 0.4, 1.5 / 0.16);
     assert_close(answer.log_evidence, log_gaussian(1.0, 2.0));
-    assert_moments(&ask(theory, "(see .3 1) (see .3 2)", &["(+ a (* .3 b))"]), 0, 1.5, 0.5);
+    assert_moments(
+        &ask(theory, "(see .3 1) (see .3 2)", &["(+ a (* .3 b))"]),
+        0,
+        1.5,
+        0.5,
+    );
 }
 
 #[test]
 fn a_fluent_that_is_still_flat_is_an_error() {
     for number in ["level", "slope", "(sin slope)"] {
         let error = try_ask(TREND, "(see 1) (tick)", &[number]).unwrap_err();
-        assert!(matches!(error, Error::Input(_)) && error.to_string().contains("slope"), "{error}");
+        assert!(
+            matches!(error, Error::Input(_)) && error.to_string().contains("slope"),
+            "{error}"
+        );
     }
 }
 
 #[test]
 fn polynomials_and_tests_have_closed_forms() {
-    let numbers = ["(* x y)", "(expt (+ x 1) 3)", "(> x y)", "(> (abs x) 9)", "(if (< 0 x 1) 2 0)"];
+    let numbers = [
+        "(* x y)",
+        "(expt (+ x 1) 3)",
+        "(> x y)",
+        "(> (abs x) 9)",
+        "(if (< 0 x 1) 2 0)",
+    ];
     let answer = ask(PAIR, "", &numbers);
     assert_moments(&answer, 0, 0.5, 1.25);
     assert_moments(&answer, 1, 4.0, 60.0);
@@ -120,7 +157,11 @@ fn beta_and_gamma_priors_stay_so() {
     let theory = "(define-fluent p (draw UNIFORM 0 1)) (define-fluent r (draw EXPONENTIAL 2))
                   (define-l-exprs (toss h) (if h p (- 1 p)) (batch k n) (BINOMIAL k n p)
                                   (count k t) (POISSON k (* t r)) (wait t) (EXPONENTIAL t r))";
-    let answer = ask(theory, "(toss #t) (batch 1 3) (toss #f) (batch _ 4)", &["p", "(sqr p)", "(> p .999)"]);
+    let answer = ask(
+        theory,
+        "(toss #t) (batch 1 3) (toss #f) (batch _ 4)",
+        &["p", "(sqr p)", "(> p .999)"],
+    );
     assert_moments(&answer, 0, 3.0 / 7.0, 12.0 / (49.0 * 8.0));
     assert_close(answer.results[1].value, 12.0 / 56.0);
     assert_close(answer.results[2].value, 15e-12 - 24e-15 + 10e-18);
@@ -128,7 +169,10 @@ fn beta_and_gamma_priors_stay_so() {
 
     let answer = ask(theory, "(count 2 3) (wait 1)", &["r", "(> r 10)"]);
     assert_moments(&answer, 0, 4.0 / 6.0, 4.0 / 36.0);
-    assert_close(answer.results[1].value, (-60f64).exp() * (1.0 + 60.0 + 1800.0 + 36_000.0));
+    assert_close(
+        answer.results[1].value,
+        (-60f64).exp() * (1.0 + 60.0 + 1800.0 + 36_000.0),
+    );
     assert_close(answer.log_evidence, (2.0 * 4.5 * 6.0 / 1296.0f64).ln());
 }
 
@@ -138,22 +182,34 @@ fn a_hypothesis_and_a_bias_fold_together() {
                   (define-fluent heads #f)
                   (define-ss-exprs heads (flip) (draw BINARY (if fair .5 bias)))
                   (define-l-exprs (toss h) (BINARY h (if fair .5 bias)))";
-    let answer = ask(theory, "(toss #t) (toss #t) (toss #t) (flip)", &["fair", "heads"]);
+    let answer = ask(
+        theory,
+        "(toss #t) (toss #t) (toss #t) (flip)",
+        &["fair", "heads"],
+    );
     assert_close(answer.results[0].value, 1.0 / 3.0);
     assert_close(answer.results[1].value, 0.5 / 3.0 + 0.8 * 2.0 / 3.0);
 }
 
 #[test]
 fn a_case_too_unlikely_for_a_double_can_come_back() {
-    let theory = "(define-fluent on (draw BINARY .3)) (define-l-exprs (see z) (GAUSSIAN z (if on 1 -1) 1))";
-    assert_close(ask(theory, "(see -500) (see -500) (see 1000)", &["on"]).results[0].value, 0.3);
+    let theory =
+        "(define-fluent on (draw BINARY .3)) (define-l-exprs (see z) (GAUSSIAN z (if on 1 -1) 1))";
+    assert_close(
+        ask(theory, "(see -500) (see -500) (see 1000)", &["on"]).results[0].value,
+        0.3,
+    );
 }
 
 #[test]
 fn a_walk_from_a_known_start_has_few_cases() {
     let theory = "(define-fluent at 0)
                   (define-ss-exprs at (jump) (+ at 3) (walk) (+ at (draw DISCRETE -1 .25 1 .75)))";
-    let answer = ask(theory, &format!("(jump) {}", "(walk)".repeat(40)), &["at", "(= at 43)"]);
+    let answer = ask(
+        theory,
+        &format!("(jump) {}", "(walk)".repeat(40)),
+        &["at", "(= at 43)"],
+    );
     assert_moments(&answer, 0, 23.0, 30.0);
     assert_close(answer.results[1].value, 0.75f64.powi(40));
 }
@@ -166,7 +222,14 @@ fn independent_atoms_fold_separately() {
          (define-ss-exprs (lit b) (wait) (and (lit b) (draw BINARY .9)))",
         names.join(" ")
     );
-    let answer = ask(&theory, "(wait) (wait)", &["(count ((b bulb)) (lit b))", "(not (exists ((b bulb)) (lit b)))"]);
+    let answer = ask(
+        &theory,
+        "(wait) (wait)",
+        &[
+            "(count ((b bulb)) (lit b))",
+            "(not (exists ((b bulb)) (lit b)))",
+        ],
+    );
     assert_moments(&answer, 0, 60.0 * 0.81, 60.0 * 0.81 * 0.19);
     assert_close(answer.results[1].value, 0.19f64.powi(60));
 }
@@ -176,7 +239,13 @@ fn what_does_not_fold_is_named_with_the_reason() {
     let theory = "(define-fluent x (draw NORMAL 0 1)) (define-fluent angle (draw NORMAL 0 1))
                   (define-ss-exprs x (go) (+ x (cos angle)))";
     let answer = try_ask(theory, "(go)", &["x"]).unwrap();
-    assert!(answer.method.contains("folded x as a Gaussian; could not fold angle"), "{}", answer.method);
+    assert!(
+        answer
+            .method
+            .contains("folded x as a Gaussian; could not fold angle"),
+        "{}",
+        answer.method
+    );
     let report = Theory::parse(theory).unwrap().compile().unwrap();
     assert_eq!(report.folded["x"], "a Gaussian");
     assert!(report.not_folded_because["angle"].contains("`cos`"));

@@ -3,7 +3,7 @@
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
-use super::{ask, assert_moments, assert_close, log_gaussian};
+use super::{ask, assert_close, assert_moments, log_gaussian};
 
 /// The mean and covariance of every state so far, with the present one last.
 struct Joint {
@@ -27,17 +27,27 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
 impl Joint {
     fn standard(size: usize) -> Self {
         let row = |i| (0..size).map(|j| f64::from(i == j)).collect();
-        Self { mean: vec![0.0; size], covariance: (0..size).map(row).collect(), log_evidence: 0.0 }
+        Self {
+            mean: vec![0.0; size],
+            covariance: (0..size).map(row).collect(),
+            log_evidence: 0.0,
+        }
     }
 
     /// Each variable's covariance with a combination of those from `start` on.
     fn with(&self, start: usize, weights: &[f64]) -> Vec<f64> {
-        self.covariance.iter().map(|row| dot(&row[start..], weights)).collect()
+        self.covariance
+            .iter()
+            .map(|row| dot(&row[start..], weights))
+            .collect()
     }
 
     fn add(&mut self, start: usize, weights: &[f64], offset: f64, noise: f64) {
         let mut row = self.with(start, weights);
-        self.covariance.iter_mut().zip(&row).for_each(|(other, &it)| other.push(it));
+        self.covariance
+            .iter_mut()
+            .zip(&row)
+            .for_each(|(other, &it)| other.push(it));
         row.push(dot(&row[start..], weights) + noise);
         self.covariance.push(row);
         self.mean.push(dot(&self.mean[start..], weights) + offset);
@@ -45,18 +55,25 @@ impl Joint {
 
     fn read(&mut self, start: usize, weights: &[f64], reading: f64) {
         let with = self.with(start, weights);
-        let (miss, variance) = (reading - dot(&self.mean[start..], weights), dot(&with[start..], weights) + 0.5);
+        let (miss, variance) = (
+            reading - dot(&self.mean[start..], weights),
+            dot(&with[start..], weights) + 0.5,
+        );
         self.log_evidence += log_gaussian(miss, variance);
         for (i, row) in self.covariance.iter_mut().enumerate() {
             self.mean[i] += with[i] * miss / variance;
-            row.iter_mut().zip(&with).for_each(|(it, other)| *it -= with[i] * other / variance);
+            row.iter_mut()
+                .zip(&with)
+                .for_each(|(it, other)| *it -= with[i] * other / variance);
         }
     }
 
     fn forget_before(&mut self, start: usize) {
         self.mean.drain(..start);
         self.covariance.drain(..start);
-        self.covariance.iter_mut().for_each(|row| drop(row.drain(..start)));
+        self.covariance
+            .iter_mut()
+            .for_each(|row| drop(row.drain(..start)));
     }
 }
 
@@ -64,31 +81,59 @@ impl System {
     pub fn random(seed: u64, size: usize, length: usize, missing: f64) -> Self {
         let random = &mut StdRng::seed_from_u64(seed);
         let scale = (size as f64).sqrt();
-        let mut sparse = |count| (0..count).map(|_| random.random_range(-1.0..1.0) / scale * f64::from(random.random_bool(0.7))).collect::<Vec<_>>();
-        let (dynamics, design) = ((0..size).map(|_| sparse(size)).collect(), (0..2).map(|_| sparse(size)).collect());
+        let mut sparse = |count| {
+            (0..count)
+                .map(|_| {
+                    random.random_range(-1.0..1.0) / scale * f64::from(random.random_bool(0.7))
+                })
+                .collect::<Vec<_>>()
+        };
+        let (dynamics, design) = (
+            (0..size).map(|_| sparse(size)).collect(),
+            (0..2).map(|_| sparse(size)).collect(),
+        );
         let noises = sparse(size).into_iter().map(f64::abs).collect();
         let mut row = |_| {
-            let mut reading = |_| Some(random.random_range(-2.0..2.0)).filter(|_| !random.random_bool(missing));
+            let mut reading =
+                |_| Some(random.random_range(-2.0..2.0)).filter(|_| !random.random_bool(missing));
             let readings = (0..2).map(&mut reading).collect();
             (random.random_range(-1.0..1.0), readings)
         };
-        Self { dynamics, noises, design, rows: (0..length).map(&mut row).collect() }
+        Self {
+            dynamics,
+            noises,
+            design,
+            rows: (0..length).map(&mut row).collect(),
+        }
     }
 
     pub fn theory(&self) -> String {
-        let combination = |row: &[f64]| row.iter().enumerate().map(|(i, a)| format!("(* {a} x{i})")).collect::<String>();
+        let combination = |row: &[f64]| {
+            row.iter()
+                .enumerate()
+                .map(|(i, a)| format!("(* {a} x{i})"))
+                .collect::<String>()
+        };
         let mut text = String::new();
         for (i, (row, noise)) in self.dynamics.iter().zip(&self.noises).enumerate() {
             text += &format!("(define-fluent x{i} (draw NORMAL 0 1))\n");
-            text += &format!("(define-ss-exprs x{i} (push u) (+ u {} (draw GAUSSIAN 0 {noise})))\n", combination(row));
+            text += &format!(
+                "(define-ss-exprs x{i} (push u) (+ u {} (draw GAUSSIAN 0 {noise})))\n",
+                combination(row)
+            );
         }
         let [a, b] = [0, 1].map(|it| combination(&self.design[it]));
-        text + &format!("(define-l-exprs (see a b) (* (GAUSSIAN a (+ {a}) .5) (GAUSSIAN b (+ {b}) .5)))")
+        text + &format!(
+            "(define-l-exprs (see a b) (* (GAUSSIAN a (+ {a}) .5) (GAUSSIAN b (+ {b}) .5)))"
+        )
     }
 
     pub fn plan(&self) -> String {
         let spell = |reading: Option<f64>| reading.map_or("_".to_owned(), |it| it.to_string());
-        self.rows.iter().map(|(u, seen)| format!("(push {u}) (see {} {})\n", spell(seen[0]), spell(seen[1]))).collect()
+        self.rows
+            .iter()
+            .map(|(u, seen)| format!("(push {u}) (see {} {})\n", spell(seen[0]), spell(seen[1])))
+            .collect()
     }
 
     fn joint(&self, keeps_past: bool) -> Joint {
@@ -100,7 +145,9 @@ impl System {
                 joint.add(start, row, *control, noise);
             }
             for (row, reading) in self.design.iter().zip(readings) {
-                reading.iter().for_each(|&it| joint.read(start + size, row, it));
+                reading
+                    .iter()
+                    .for_each(|&it| joint.read(start + size, row, it));
             }
             joint.forget_before(if keeps_past { 0 } else { size });
         }
@@ -109,7 +156,11 @@ impl System {
 
     fn check_filter(&self) {
         let (joint, last) = (self.joint(false), self.noises.len() - 1);
-        let answer = ask(&self.theory(), &self.plan(), &["x0", &format!("(+ x0 x{last})")]);
+        let answer = ask(
+            &self.theory(),
+            &self.plan(),
+            &["x0", &format!("(+ x0 x{last})")],
+        );
         let covariance = &joint.covariance;
         assert_moments(&answer, 0, joint.mean[0], covariance[0][0]);
         let variance = covariance[0][0] + 2.0 * covariance[0][last] + covariance[last][last];

@@ -24,7 +24,10 @@ fn ask(theory: &str, plan: &str, numbers: &[&str]) -> Answer {
 #[track_caller]
 fn assert_close(found: f64, expected: f64) {
     let error = (found - expected).abs();
-    assert!(error <= 1e-9 * expected.abs() || error < 1e-12 && !(1e-300..1e-6).contains(&expected), "{found} is not {expected}");
+    assert!(
+        error <= 1e-9 * expected.abs() || error < 1e-12 && !(1e-300..1e-6).contains(&expected),
+        "{found} is not {expected}"
+    );
 }
 
 #[track_caller]
