@@ -6,6 +6,7 @@ use super::builder::{Builder, Lanes, Mask};
 use super::{Binary, Constants, Fusion, Predicate, Program, Rounding};
 use super::{exponential, special, trigonometry};
 use crate::Width;
+use crate::frame::Fallback;
 use crate::plan::{Loop, Place, Step};
 
 /// About how many instructions a function takes, or nothing if loops cannot inline it.
@@ -113,6 +114,9 @@ impl<'b> Lowering<'_, 'b> {
                 (self.truth(test) & yes) | (!self.truth(test) & no)
             }
             (If, &[test, yes, no]) => return Value::Number(self.select(test, yes, no)),
+            (Log, &[product]) if let Some(log) = self.log_of_exponential(product) => {
+                return Value::Number(log);
+            }
             (_, &[a, b]) => return Value::Number(self.binary(function, a, b)),
             _ => return Value::Number(unary(function, self.number(operands[0]))),
         })
@@ -158,6 +162,33 @@ impl<'b> Lowering<'_, 'b> {
             Expt => exponential::power(a, b, constant),
             _ => unreachable!("{function:?} has no cost"),
         }
+    }
+
+    /// The logarithm of `c * exp(x)` or `c * exp(x)^2`, as a normal density takes it when its
+    /// spread is an exponential.
+    fn log_of_exponential(&self, product: Expr) -> Option<Lanes<'b>> {
+        const MUL: Op = Op::Call(Function::Mul);
+        let (MUL, &[spread, factor]) = self.arena.view(product) else {
+            return None;
+        };
+        let factor = self
+            .arena
+            .constant(factor)
+            .filter(|it| (1e-9..1e9).contains(it))?;
+        let (exponential, power) = match self.arena.view(spread) {
+            (MUL, &[a, b]) if a == b => (a, 2.0),
+            _ => (spread, 1.0),
+        };
+        let (Op::Call(Function::Exp), &[x]) = self.arena.view(exponential) else {
+            return None;
+        };
+        let x = self
+            .values
+            .contains_key(&exponential)
+            .then(|| self.number(x))?;
+        let may_leave_range = x.abs().above(300.0);
+        let log = x.mul_add(power, factor.ln());
+        Some(log.patch(may_leave_range, Fallback::Log, [self.number(product); 2]))
     }
 
     /// The factors of a product with normal noise. Only such a product is fused with a sum,

@@ -11,7 +11,7 @@ use crate::lanes;
 use crate::routine::Routine;
 
 /// About the most instructions that a loop should have for each vector.
-const LOOP_COST: u32 = 100;
+const LOOP_COST: u32 = 128;
 /// Noise takes a scratch slot until its loop has run, so a loop should not wait for much of it.
 const NOISE_COST: u32 = 8;
 

@@ -31,12 +31,7 @@ impl Schedule {
         let work: Vec<usize> = (0..program.len()).filter(is_work).collect();
         let live = liveness(program, &work);
         let peak = live.iter().map(|live| live.vectors).max().unwrap_or(0);
-        let has_room = 3 * peak <= registers;
-        let copies = if has_room && is_bound_by_latency(program, &work) {
-            8
-        } else {
-            4
-        };
+        let copies = best_copies(program, &work, 3 * peak <= registers);
         let value = |index: usize, copy: usize| {
             Value(
                 index * copies
@@ -128,19 +123,23 @@ fn liveness(program: &Program, work: &[usize]) -> Vec<Live> {
     after
 }
 
-/// Whether four vectors would mostly wait for earlier results. The processor overlaps the turns
-/// of a short loop by itself.
-fn is_bound_by_latency(program: &Program, work: &[usize]) -> bool {
+/// The fewest vectors that keep the processor busy, since more would only spill.
+fn best_copies(program: &Program, work: &[usize], has_room_for_eight: bool) -> usize {
     let mut finish = vec![0; program.len()];
     for &index in work {
-        let start = program[index]
-            .operands
-            .iter()
-            .map(|&it| finish[it as usize])
-            .max();
+        let operands = program[index].operands.iter();
+        let start = operands.map(|&it| finish[it as usize]).max();
         finish[index] = start.unwrap_or(0) + latency(program[index].op);
     }
-    work.len() > 16 && finish.iter().any(|&cycles| 3 * cycles > 4 * work.len())
+    let cycles = finish.into_iter().max().unwrap_or(0);
+    let instructions_a_cycle = work.len() as f64 / cycles as f64;
+    match instructions_a_cycle {
+        // The processor overlaps the turns of a short loop by itself.
+        _ if work.len() <= 16 => 4,
+        1.8.. => 2,
+        ..0.75 if has_room_for_eight => 8,
+        _ => 4,
+    }
 }
 
 /// In cycles, roughly.

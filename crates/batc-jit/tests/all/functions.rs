@@ -3,8 +3,8 @@
 use std::f64::consts::{FRAC_PI_2, PI};
 
 use batc_jit::Width;
-use batc_theory::Arena;
 use batc_theory::Function::{self, *};
+use batc_theory::{Arena, Builder};
 use rand::prelude::*;
 
 use crate::support::{column, filled, same, store};
@@ -182,6 +182,33 @@ fn constant_powers() {
                 same(found, expected) || (found - expected).abs() <= allowed,
                 "{base:e}^{power} is {found:e}"
             );
+        }
+    }
+}
+
+#[test]
+fn logarithms_of_exponentials() {
+    let inputs = [spread(4), edges()].concat();
+    for width in Width::available() {
+        for power in [1, 2] {
+            let mut arena = Arena::default();
+            let x = column(&mut arena, 0);
+            let builder = Builder::new(&mut arena);
+            let spread = builder.term(x).exp().binary(Expt, f64::from(power));
+            let value = (spread * 6.0).ln().expr;
+            let mut memory = filled(width, &[&inputs]);
+            store(width, &mut arena, &[value], &mut memory);
+            for (x, &found) in inputs.iter().zip(memory.column(0)) {
+                let product = x.exp().powi(power) * 6.0;
+                // A subnormal product has few digits, on either side.
+                let allowed = 1e-15
+                    + 2.0 * ulp(product.ln())
+                    + 12.0 * ulp(product) / product * f64::from(product < 1e-300);
+                assert!(
+                    same(found, product.ln()) || (found - product.ln()).abs() <= allowed,
+                    "{found:e} at {x:e}"
+                );
+            }
         }
     }
 }
