@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use batc_passes::Method;
 use batc_syntax::Diagnostic;
 use batc_theory::Tape;
 
@@ -55,6 +56,23 @@ impl Engine {
         Ok(answers)
     }
 
+    /// What is believed after `history` under one of the priors.
+    pub(crate) fn query_under(
+        &mut self,
+        prior: usize,
+        history: &Tape,
+        questions: &Questions,
+        sampling: &Sampling,
+    ) -> Result<Answer, Error> {
+        let itinerary = Itinerary {
+            history,
+            continuations: &[Tape::default()],
+            questions,
+            method: sampling.method,
+        };
+        self.under_prior(itinerary, prior, sampling)?.remove(0)
+    }
+
     fn under_prior(
         &mut self,
         itinerary: Itinerary,
@@ -65,6 +83,24 @@ impl Engine {
         let journey = self.journey(itinerary, prior)?;
         let compile = started.elapsed().as_secs_f64();
         let summary = journey.summary();
+        if sampling.method == Method::Auto
+            && summary.varies()
+            && let Some(answers) = self.by_quadrature(&journey)
+        {
+            let run = started.elapsed().as_secs_f64() - compile;
+            let complete = |(answer, plan): (Answer, &Tape)| Answer {
+                actions: itinerary.history.len() + plan.len(),
+                seed: sampling.seed,
+                seconds: Seconds {
+                    load: 0.0,
+                    compile,
+                    run,
+                },
+                ..answer
+            };
+            let answers = answers.into_iter().zip(itinerary.continuations);
+            return Ok(answers.map(complete).map(Ok).collect());
+        }
         let pool = summary
             .varies()
             .then(|| self.pool(sampling.threads))
@@ -113,7 +149,12 @@ impl Engine {
         Ok(answers)
     }
 
-    fn explain(&mut self, stop: crate::error::Stop, history: &Tape, plan: Option<&Tape>) -> Error {
+    pub(crate) fn explain(
+        &mut self,
+        stop: crate::error::Stop,
+        history: &Tape,
+        plan: Option<&Tape>,
+    ) -> Error {
         let mut whole = history.clone();
         whole.append(plan.unwrap_or(&Tape::default()));
         stop.into_error(&mut self.theory, |theory, position| {

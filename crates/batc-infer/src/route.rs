@@ -134,7 +134,7 @@ impl Engine {
     }
 
     /// Cuts each step down to what matters to `live`, and gives what is live before them all.
-    fn prune(&mut self, steps: &mut [StepId], mut live: Live) -> Live {
+    pub(crate) fn prune(&mut self, steps: &mut [StepId], mut live: Live) -> Live {
         for step in steps.iter_mut().rev() {
             let pruned = self
                 .liveness

@@ -20,6 +20,7 @@ mod compile;
 mod learn;
 mod native;
 mod program;
+mod progress;
 mod query;
 mod regress;
 mod suggest;

@@ -25,7 +25,8 @@ use crate::route::{Journey, Route};
 use crate::tally::Tally;
 use crate::{CompiledStage, Engine, Move, MoveId, Watch};
 use journal::Journal;
-use particles::{Health, Particles};
+use particles::Health;
+pub use particles::Particles;
 pub use points::{Points, Sobol};
 use trace::Trace;
 
@@ -56,9 +57,9 @@ impl Engine {
 
 /// One stage with its arguments.
 #[derive(Clone, Copy)]
-struct Pass<'p> {
-    stage: &'p CompiledStage,
-    arguments: &'p [f64],
+pub struct Pass<'p> {
+    pub stage: &'p CompiledStage,
+    pub arguments: &'p [f64],
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -123,13 +123,18 @@ impl Particles {
     /// Runs the stage's code or its twin, and checks nothing.
     #[inline]
     pub fn execute(&mut self, code: &Code, pass: Pass) {
+        self.run_matrices(pass);
+        code.run(pass.arguments, &mut self.memory);
+    }
+
+    #[inline]
+    pub fn run_matrices(&mut self, pass: Pass) {
         for matrix in &pass.stage.plan.matrices {
             matrix.run(
                 self.memory.scalars_mut(matrix.scalar_count()),
                 &mut self.workspaces,
             );
         }
-        code.run(pass.arguments, &mut self.memory);
     }
 
     /// Runs the stage's code or its twin, and checks all but the samples' own weights.

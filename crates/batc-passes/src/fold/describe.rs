@@ -79,7 +79,7 @@ impl Folder {
 fn filled(arena: &Arena, case: &Case, numbers: &ExprMap<Expr>) -> Case {
     let fill = |number: &mut Expr| {
         let value = numbers.get(number).copied().unwrap_or(*number);
-        *number = if arena.is_zero(value) {
+        *number = if matches!(arena.op(value), Op::Real(_)) && arena.is_zero(value) {
             Expr::ZERO
         } else {
             value

@@ -10,7 +10,7 @@ mod system;
 use batc_theory::{Arena, Contents, Expr, ExprMap, ExprSet, Function, Op, Sort, Theory, Update};
 use indexmap::IndexMap;
 
-use isolate::Dependence;
+pub(crate) use isolate::{Dependence, Isolated};
 pub use report::{Invertibility, context_obstacle, invertibility};
 
 /// What the state after an action says about the one before.

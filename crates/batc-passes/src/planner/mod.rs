@@ -164,6 +164,26 @@ impl Planner {
         Ok(Readout { stages, outputs })
     }
 
+    /// Where a belief holds its sampled variables, and those of `atoms` that have a value and
+    /// are not folded.
+    pub fn cells(
+        &mut self,
+        theory: &mut Theory,
+        at: LayoutId,
+        atoms: &[Expr],
+    ) -> Result<indexmap::IndexMap<Expr, Cell>, Diagnostic> {
+        let layout = &self.layouts[at.0 as usize];
+        let folded: batc_theory::ExprSet = layout.folded.variables().collect();
+        let mut cells = indexmap::IndexMap::new();
+        for variable in layout.columns.variables().chain(atoms.iter().copied()) {
+            if !folded.contains(&variable) && layout.unset.require(theory, &[variable]).is_ok() {
+                let cell = self.scalars.cell_of(theory, &layout.columns, variable)?;
+                cells.insert(variable, cell);
+            }
+        }
+        Ok(cells)
+    }
+
     /// The state variables that differ between samples.
     pub fn sampled(&self, at: LayoutId) -> impl Iterator<Item = Expr> + '_ {
         self.layouts[at.0 as usize].columns.variables()

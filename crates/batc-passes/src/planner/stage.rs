@@ -16,6 +16,8 @@ pub struct Stage {
     /// They run before the kernel.
     pub matrices: Vec<MatrixStage>,
     pub kernel: Kernel,
+    /// What the kernel computes, over cells, with its densities and draws still named.
+    pub step: Step,
     pub weight: Spread,
     /// Whether it writes [`FAULT_SCALAR`] or [`FAULT_COLUMN`].
     pub fault: Spread,
@@ -56,11 +58,13 @@ impl Stage {
         step: &Step,
         freedom: Freedom,
     ) -> Result<Self, Diagnostic> {
-        let step = read_from_cells(theory, scalars, columns, step)?;
+        let mut named = read_from_cells(theory, scalars, columns, step)?;
+        let step = named.map(|roots| expand_densities(&mut theory.arena, roots));
         place_updates(&theory.arena, columns, &step, freedom);
         let mut stores = Vec::new();
-        for update in &step.updates {
+        for (update, named) in step.updates.iter().zip(&mut named.updates) {
             let cell = scalars.cell_of(theory, columns, update.target)?;
+            named.target = theory.arena.leaf(Op::Cell(cell));
             stores.push(Store {
                 cell,
                 value: update.value,
@@ -92,6 +96,7 @@ impl Stage {
         let columns = columns.in_use();
         Ok(Self {
             matrices: Vec::new(),
+            step: named,
             kernel: Kernel { stores },
             weight,
             fault,
@@ -100,7 +105,7 @@ impl Stage {
     }
 }
 
-/// The step over cells, with its densities as formulas.
+/// The step over cells.
 fn read_from_cells(
     theory: &mut Theory,
     scalars: &mut Scalars,
@@ -114,10 +119,7 @@ fn read_from_cells(
             cells.insert(expr, theory.arena.leaf(Op::Cell(cell)));
         }
     }
-    Ok(step.map(|roots| {
-        let roots = theory.arena.substitute(roots, &cells);
-        expand_densities(&mut theory.arena, &roots)
-    }))
+    Ok(step.map(|roots| theory.arena.substitute(roots, &cells)))
 }
 
 fn place_updates(arena: &Arena, columns: &mut Columns, step: &Step, freedom: Freedom) {

@@ -17,6 +17,7 @@ use batc_syntax::Diagnostic;
 use batc_theory::{Contents, Expr, Op, Printer, Tape, Theory, Tree, guard};
 
 pub use integrand::{Dimension, Integrand};
+pub(crate) use unknowns::always_evaluated;
 
 use chain::Chain;
 use effects::{Relevant, Treatment};

@@ -109,7 +109,7 @@ pub fn density_at(arena: &mut Arena, density: Density, x: Expr, parameters: &[Ex
 }
 
 /// The nodes that are not only on some branch.
-fn always_evaluated(arena: &Arena, roots: &[Expr]) -> ExprSet {
+pub fn always_evaluated(arena: &Arena, roots: &[Expr]) -> ExprSet {
     let mut found: ExprSet = roots.iter().copied().collect();
     let mut next = 0;
     while let Some(&node) = found.get_index(next) {

@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use crate::{Arena, Builder, Density, Expr, ExprMap, Function, Measure, Op, with_stack};
+use crate::{Arena, Builder, Density, Expr, ExprMap, Function, Measure, Op, Term, with_stack};
 
 /// A factor as a draw of its unknown, and the weight that is left.
 #[derive(Clone, Copy, Debug)]
@@ -171,6 +171,7 @@ impl Solver<'_> {
             let side = operands.iter().position(|&it| !self.is_free(it))?;
             let other = *operands.get(1 - side.min(1)).unwrap_or(&Expr::ZERO);
             let can_scale = density.measure() == Measure::Continuous && !is_wrapped;
+            let is_variable = self.position == Position::Variable;
             let is_within_turn = self.stays_within_a_turn(density, draw);
             if !self.is_free(other) {
                 return None;
@@ -189,6 +190,10 @@ impl Solver<'_> {
                 (Op::Call(Neg), _) => (-value, rest),
                 (Op::Call(Mul), _) if can_scale => (value / other, rest / other.abs()),
                 (Op::Call(Div), 0) if can_scale => (value * other, rest * other.abs()),
+                (Op::Call(function), _) if can_scale && function != Wrap && is_variable => {
+                    let (value, derivative) = undo_curve(function, side, value, other)?;
+                    (value, rest * derivative)
+                }
                 (Op::Call(Wrap), _) if is_within_turn => (value, rest),
                 (Op::Call(Wrap), _) => (value, rest * value.abs().at_most(PI)),
                 _ => return None,
@@ -215,4 +220,28 @@ impl Solver<'_> {
         density.measure() == Measure::Circular
             || parameters.collect::<Option<_>>().is_some_and(covers)
     }
+}
+
+/// The operand at `side` that gives a monotone function this value, and the size of its
+/// derivative by the value. That is 0 for a value that the function never takes.
+fn undo_curve<'b>(
+    function: Function,
+    side: usize,
+    value: Term<'b>,
+    other: Term<'b>,
+) -> Option<(Term<'b>, Term<'b>)> {
+    let is_positive = value.above(0.0);
+    let positive = is_positive.select(value, 1.0);
+    let (operand, derivative) = match (function, side, other.constant()) {
+        (Function::Log, ..) => return Some((value.exp(), value.exp())),
+        (Function::Div, 1, _) => return Some((other / value, other.abs() / value.square())),
+        (Function::Exp, ..) => (positive.ln(), 1.0 / positive),
+        (Function::Sqrt, ..) => (positive.square(), positive * 2.0),
+        (Function::Expt, 0, Some(power)) if power.fract() != 0.0 => {
+            let operand = positive.binary(Function::Expt, 1.0 / power);
+            (operand, operand / (positive * power.abs()))
+        }
+        _ => return None,
+    };
+    Some((operand, is_positive.select(derivative, 0.0)))
 }

@@ -58,7 +58,22 @@ impl<'a> Printer<'a> {
 
     /// From now on `expr` is written as `name`, which should come from [`Self::names`].
     pub fn call_it(&mut self, expr: Expr, name: &str) {
-        self.words.insert(expr, Tree::name(name));
+        self.write_as(expr, Tree::name(name));
+    }
+
+    /// From now on `expr` is written as `text`.
+    pub fn write_as(&mut self, expr: Expr, text: Tree) {
+        self.words.insert(expr, text);
+    }
+
+    /// The terms of ground expressions that need names, for a caller that binds them itself.
+    pub fn shared_terms(&self, roots: &[Expr]) -> Vec<Expr> {
+        self.terms_to_bind(roots)
+    }
+
+    /// One of [`Self::shared_terms`], over the names given so far.
+    pub fn definition(&mut self, term: Expr) -> Tree {
+        self.spell(term)
     }
 
     /// A whole expression, with `let*` around it if it shares terms or is deep.

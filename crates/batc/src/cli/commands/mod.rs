@@ -4,6 +4,7 @@ use super::Outcome;
 
 mod compile;
 mod learn;
+mod progress;
 mod query;
 mod regress;
 mod repl;
@@ -33,6 +34,7 @@ commands! {
     Compile compile,
     Query query,
     Regress regress,
+    Progress progress,
     Learn learn,
     Suggest suggest,
     Run run,

@@ -1,0 +1,179 @@
+//! The belief after a history as terms over draws, which the passes turn into a theory.
+
+use batc_passes::{LayoutId, Method, Snapshot, StepId, is_auxiliary};
+use batc_theory::{Cell, Contents, Expr, ExprMap, ExprSet, Op, Tape};
+
+use crate::error::Moment;
+use crate::query::check_prior_count;
+use crate::route::Route;
+use crate::unroll::{Unrolled, Unroller, copy};
+use crate::{Effort, Engine, Error, Questions, Sampling, Watch};
+
+/// Folding inside samples can take more text than the draws that it saves. So where a belief does
+/// not wholly fold, it is also taken without folding, unless the history is longer than this.
+const LONGEST_TRIED_TWICE: usize = 20_000;
+/// Enough samples to see that most histories are possible.
+const FEW_SAMPLES: u64 = 512;
+
+impl Engine {
+    /// The belief after `history` under each prior that allows it.
+    pub fn snapshots(&mut self, history: &Tape, watch: &Watch) -> Result<Vec<Snapshot>, Error> {
+        check_prior_count(&self.theory)?;
+        let (mut snapshots, mut refusal) = (Vec::new(), None);
+        for prior in 0..self.theory.prior_count() {
+            match self.smallest_snapshot(history, prior, watch) {
+                Ok(snapshot) => snapshots.push(snapshot),
+                Err(error @ Error::NoAnswer(_)) => refusal = refusal.or(Some(error)),
+                Err(error) => return Err(error),
+            }
+        }
+        refusal
+            .filter(|_| snapshots.is_empty())
+            .map_or(Ok(snapshots), Err)
+    }
+
+    fn smallest_snapshot(
+        &mut self,
+        history: &Tape,
+        prior: usize,
+        watch: &Watch,
+    ) -> Result<Snapshot, Error> {
+        let (folded, is_sure) = self.snapshot(history, prior, Method::Auto, watch)?;
+        if folded.log_weights.is_empty() && folded.is_wholly_folded {
+            return Ok(folded);
+        } else if !is_sure {
+            self.check_history(history, prior, watch)?;
+        }
+        let size =
+            |engine: &Self, it: &Snapshot| engine.theory.arena.children_first(&it.roots()).len();
+        // Without folding, an exact reading would be a weight that no sample meets.
+        if history.len() <= LONGEST_TRIED_TWICE
+            && let Ok((plain, _)) = self.snapshot(history, prior, Method::Sample, watch)
+            && size(self, &plain) <= size(self, &folded)
+            && !plain.has_exact_reading(&self.theory.arena)
+        {
+            return Ok(plain);
+        }
+        Ok(folded)
+    }
+
+    /// Fails as a query would where the history is impossible or meets a fault.
+    fn check_history(&mut self, history: &Tape, prior: usize, watch: &Watch) -> Result<(), Error> {
+        let nothing = Questions::new(&mut self.theory, Vec::new())?;
+        let mut attempt = |effort| {
+            let sampling = Sampling {
+                effort,
+                watch: watch.clone(),
+                ..Sampling::default()
+            };
+            self.query_under(prior, history, &nothing, &sampling)
+                .map(drop)
+        };
+        match attempt(Effort::Samples(FEW_SAMPLES)) {
+            Err(Error::NoAnswer(_)) => attempt(Effort::Samples(FEW_SAMPLES * FEW_SAMPLES)),
+            outcome => outcome,
+        }
+    }
+
+    /// Also says whether no weight or fault was left open, so that the history is surely possible.
+    fn snapshot(
+        &mut self,
+        history: &Tape,
+        prior: usize,
+        method: Method,
+        watch: &Watch,
+    ) -> Result<(Snapshot, bool), Error> {
+        let mut prior = self.steps.of_prior(&mut self.theory, prior)?;
+        let actions = self.steps_of(history)?;
+        let atoms = self.atoms_of(prior.iter().chain(&actions));
+        let live = self.liveness.read_by(&self.theory.arena, &atoms);
+        self.prune(&mut prior, live);
+        let start = self.planner.start(method);
+        let start = self.planner.deferring(start);
+        let prior = self.route(start, &prior, None)?;
+        let route = self.route(prior.end, &actions, Some(history))?;
+        let cells = self.planner.cells(&mut self.theory, route.end, &atoms)?;
+
+        let (mut unroller, belief) = self.unroll(&prior, &route, history, watch)?;
+        let values = cells
+            .values()
+            .map(|&cell: &Cell| belief.value(&mut unroller.arena, cell));
+        let roots: Vec<Expr> = belief.log_weights.iter().copied().chain(values).collect();
+        let mut log_weights = copy(&unroller.arena, &roots, &mut self.theory.arena);
+        let values = log_weights.split_off(belief.log_weights.len());
+        let mut known: ExprMap<Expr> = cells.into_keys().zip(values).collect();
+        log_weights.extend(self.add_folded(route.end, &belief, &mut known)?);
+        let snapshot = Snapshot {
+            values: atoms
+                .into_iter()
+                .map(|it| (it, known.get(&it).copied()))
+                .collect(),
+            log_weights,
+            is_wholly_folded: belief.noises == 0,
+        };
+        if let Some(&flat) = self
+            .theory
+            .arena
+            .find(&snapshot.roots(), Contents::STATE)
+            .first()
+        {
+            return Err(self.theory.unset_error(flat).into());
+        }
+        Ok((
+            snapshot,
+            belief.log_weights.is_empty() && belief.faults.is_empty(),
+        ))
+    }
+
+    fn unroll(
+        &mut self,
+        prior: &Route,
+        route: &Route,
+        history: &Tape,
+        watch: &Watch,
+    ) -> Result<(Unroller, Unrolled), Error> {
+        let (mut unroller, mut belief) = (Unroller::default(), Unrolled::new(self));
+        let mut follow =
+            |route| unroller.follow(self, route, &mut belief, |_, _| !watch.is_cancelled());
+        let begun = follow(prior).map_err(|stop| stop.failure.at(Moment::Prior));
+        match begun.and_then(|_| follow(route)) {
+            Ok(_) if watch.is_cancelled() => Err(Error::Interrupted),
+            Ok(_) => Ok((unroller, belief)),
+            Err(stop) => Err(self.explain(stop, history, None)),
+        }
+    }
+
+    /// The user's state variables that these steps read or write.
+    fn atoms_of<'s>(&self, steps: impl Iterator<Item = &'s StepId>) -> Vec<Expr> {
+        let distinct: indexmap::IndexSet<StepId, rustc_hash::FxBuildHasher> =
+            steps.copied().collect();
+        let mut atoms = ExprSet::default();
+        for step in distinct.into_iter().map(|it| self.steps.get(it)) {
+            atoms.extend(step.updates.iter().map(|it| it.target));
+            atoms.extend(self.theory.arena.find(&step.roots(), Contents::STATE));
+        }
+        let is_users = |&it: &Expr| match self.theory.arena.op(it) {
+            Op::Fluent(fluent) => !is_auxiliary(&self.theory, fluent),
+            _ => false,
+        };
+        atoms.into_iter().filter(is_users).collect()
+    }
+
+    /// Adds a draw of each folded variable to `known`, and gives the log weights that they need.
+    fn add_folded(
+        &mut self,
+        layout: LayoutId,
+        belief: &Unrolled,
+        known: &mut ExprMap<Expr>,
+    ) -> Result<Vec<Expr>, Error> {
+        let description =
+            self.planner
+                .describe(&mut self.theory, layout, belief.memory().scalars())?;
+        let arena = &mut self.theory.arena;
+        for update in description.assignments {
+            let value = batc_passes::with_own_noises(arena, update.value);
+            known.insert(update.target, arena.substitute_in(value, known));
+        }
+        Ok(arena.substitute(&description.log_weights, known))
+    }
+}
