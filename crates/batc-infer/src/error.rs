@@ -22,6 +22,19 @@ impl Error {
     pub fn no_answer(message: impl Into<String>) -> Self {
         Self::NoAnswer(Diagnostic::new(message))
     }
+
+    /// Says which of a table's separate histories it is about, if that has a name.
+    #[must_use]
+    pub fn in_series(self, name: Option<&str>) -> Self {
+        let Some(hint) = name.map(|name| format!("in the series `{name}`")) else {
+            return self;
+        };
+        match self {
+            Self::Input(diagnostic) => Self::Input(diagnostic.hint(hint)),
+            Self::NoAnswer(diagnostic) => Self::NoAnswer(diagnostic.hint(hint)),
+            Self::Interrupted => self,
+        }
+    }
 }
 
 impl From<batc_jit::JitError> for Error {

@@ -13,18 +13,25 @@
 //! ```
 #![warn(missing_docs)]
 
+mod angle;
 mod belief;
 #[doc(hidden)]
 pub mod cli;
 mod compile;
+mod distribution;
+mod fit;
 mod learn;
 mod native;
+mod plot;
 mod program;
 mod progress;
 mod query;
 mod regress;
+mod simulate;
 mod suggest;
+mod table;
 mod theory;
+mod track;
 
 pub use batc_decide::{Outlook, Projection, Solution};
 pub use batc_infer::{Answer, Effort, Error, Estimate, Question, Range, Sampling, Seconds, Watch};
@@ -33,10 +40,15 @@ pub use batc_syntax::{Diagnostic, Source};
 pub use batc_theory::{Column, Frame, History, Input};
 pub use belief::{Belief, Value};
 pub use compile::{ActionReport, Emit, Report};
+pub use distribution::{Detail, Distribution, PointMass, Portrait};
+pub use fit::{Fit, Fitting, Varied};
 pub use learn::{LearnedActions, LearnedValues, learn_actions, learn_values};
 pub use native::NativeObject;
+pub use plot::{TrackPlot, plot_beliefs};
 pub use program::{Agent, Next, Solve};
 pub use query::Query;
 pub use regress::Regressed;
+pub use simulate::{LogFormat, Simulated, Simulation, SimulationError};
 pub use suggest::{Suggest, Suggestion, Suggestions};
 pub use theory::Theory;
+pub use track::{Columns, Measured, Row, Sink, Track, Tracking};

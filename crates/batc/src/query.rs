@@ -2,8 +2,10 @@
 
 use std::time::Instant;
 
+use batc_infer::{Engine, Questions};
 use batc_theory::{HistoryReader, Tape};
 
+use crate::angle::warn_of_cuts;
 use crate::{Answer, Diagnostic, Effort, Error, History, Method, Question, Sampling, Theory};
 
 /// A history, the questions about its end, and how to answer them.
@@ -90,6 +92,15 @@ impl Theory {
 
     /// An answer for each of the separate histories in a table.
     pub fn query_series(&self, query: &Query) -> Result<Vec<Answer>, Error> {
+        self.query_series_then(query, |_, _, _, answer| answer)
+    }
+
+    /// `finish` gets each answer with the history that it is about, which can be read only once.
+    pub(crate) fn query_series_then<T>(
+        &self,
+        query: &Query,
+        mut finish: impl FnMut(&mut Engine, &Tape, &Questions, Answer) -> T,
+    ) -> Result<Vec<T>, Error> {
         let (mut session, started) = (self.session(), Instant::now());
         let questions = session.questions(&query.questions)?;
         let all = session.engine.theory.read_history(&query.history)?;
@@ -99,9 +110,15 @@ impl Theory {
             let answer = session
                 .engine
                 .query(&series.tape, &questions, &query.sampling);
-            let mut answer = answer.map_err(|error| in_series(error, series.name.as_deref()))?;
+            let mut answer = answer.map_err(|error| error.in_series(series.name.as_deref()))?;
             (answer.series, answer.seconds.load) = (series.name, load);
-            answers.push(answer);
+            warn_of_cuts(&session.engine.theory, &questions, &mut answer);
+            answers.push(finish(
+                &mut session.engine,
+                &series.tape,
+                &questions,
+                answer,
+            ));
         }
         Ok(answers)
     }
@@ -136,15 +153,4 @@ fn read_lines(theory: &mut batc_theory::Theory, plans: &History) -> Result<Vec<T
         tapes.push(std::mem::take(&mut tape));
     }
     Ok(tapes)
-}
-
-fn in_series(error: Error, name: Option<&str>) -> Error {
-    let Some(hint) = name.map(|name| format!("in the series `{name}`")) else {
-        return error;
-    };
-    match error {
-        Error::Input(diagnostic) => Error::Input(diagnostic.hint(hint)),
-        Error::NoAnswer(diagnostic) => Error::NoAnswer(diagnostic.hint(hint)),
-        Error::Interrupted => error,
-    }
 }

@@ -71,6 +71,7 @@ impl Belief {
         self.drawings += 1;
         let setup = Setup {
             samples: count.max(1024) as u64,
+            islands: 16,
             seed: StdRng::seed_from_u64(self.drawings).random::<u64>() ^ self.setup.seed,
             ..self.setup.clone()
         };

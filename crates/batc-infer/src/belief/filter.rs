@@ -13,7 +13,7 @@ use crate::engine::{CompiledReadout, Summary};
 use crate::error::{Failure, Stop};
 use crate::population::{Population, Program};
 use crate::route::{Leg, Route};
-use crate::sampler::{Design, filter_replicates};
+use crate::sampler::Design;
 use crate::tally::Tally;
 use crate::{Answer, Engine, Error, Questions, words};
 
@@ -21,6 +21,9 @@ use crate::{Answer, Engine, Error, Questions, words};
 const WORTH_THREADS: f64 = 5e4;
 /// Islands that have died are replaced each time that this many more actions have passed.
 const REVIVE_EVERY: usize = 256;
+
+const DEGENERATE: &str = "the samples have shrunk to a few that disagree, so the answers are \
+    rough and their errors may be too small; more samples help";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Filter {
@@ -251,6 +254,7 @@ impl Filter {
             [only] => only,
             _ => &Tally::of_replicates(living),
         };
+        let is_degenerate = tally.is_degenerate(readout.outputs.len());
         Some(Answer {
             results: tally.estimates(&readout.questions, &readout.outputs),
             log_evidence: tally.log_evidence() + self.log_share(living.len()),
@@ -258,6 +262,7 @@ impl Filter {
             samples: if self.varies() { tally.samples } else { 0 },
             seed: setup.seed,
             method: words::method(Design::without_points(self.summary), tally) + &readout.folding,
+            warnings: Vec::from_iter(is_degenerate.then(|| DEGENERATE.to_owned())),
             ..Answer::default()
         })
     }
@@ -281,7 +286,7 @@ impl Filter {
             && coming.varies()
             && !self.varies()
         {
-            let count = filter_replicates(setup.samples);
+            let count = setup.islands;
             let size = |index| setup.samples / count + u64::from(index < setup.samples % count);
             let spread = |index| only.spread(size(index) as usize, setup.seed, index);
             self.islands = (0..count).map(spread).collect();

@@ -1,7 +1,7 @@
 //! A belief that is kept up to date, one action at a time.
 //!
-//! Work is first *planned*, which needs the theory and may compile, and later *caught up* with,
-//! which needs only the code. A stream plans many lines before it catches up, so that threads
+//! Work is first *planned*, which may compile, and later *caught up* with.
+//! A stream plans many lines before it catches up, so that threads
 //! have enough to share.
 
 mod draws;
@@ -13,9 +13,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Stop;
 use crate::query::{check_prior_count, cover};
+use crate::sampler::filter_replicates;
 use crate::{Answer, Effort, Engine, Error, Questions, Sampling, Watch};
 pub use draws::Draws;
-pub(crate) use filter::Filter;
+pub(crate) use draws::{pick, shares_of, value_in, weights_in};
+pub(crate) use filter::{Filter, is_death, on_each};
 
 const DEFAULT_SAMPLES: u64 = 16_384;
 /// All of a belief's samples are in memory at once.
@@ -42,6 +44,8 @@ pub struct Belief {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Setup {
     pub samples: u64,
+    /// How many islands they are split into.
+    pub islands: u64,
     pub seed: u64,
     pub threads: Option<usize>,
     #[serde(skip)]
@@ -74,6 +78,7 @@ impl Setup {
         check_sample_count(samples)?;
         Ok(Self {
             samples,
+            islands: filter_replicates(samples),
             seed: sampling.seed,
             threads: sampling.threads,
             watch: sampling.watch.clone(),
@@ -173,7 +178,7 @@ impl Belief {
     }
 
     /// Does all that is planned, and adds an answer for each time that questions were planned, as
-    /// far as it gets. It does not look at the engine's theory.
+    /// far as it gets.
     pub fn catch_up(
         &mut self,
         engine: &mut Engine,

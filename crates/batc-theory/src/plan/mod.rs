@@ -13,6 +13,7 @@ mod row;
 mod written;
 
 use std::io::Read;
+use std::ops::DerefMut;
 
 use batc_syntax::{Diagnostic, Lead, PlanItem, PlanReader};
 
@@ -40,7 +41,7 @@ impl Theory {
         let mut known: Vec<(Lead, Recipe)> = Vec::new();
         loop {
             plan.take_known(&known, |recipe, numbers| recipe.append(numbers, tape));
-            match self.read_item(plan, tape)? {
+            match self.record_item(plan.advance()?, plan, tape)? {
                 PlanItem::End => return Ok(()),
                 PlanItem::Plain if known.len() < MOST_LEADS => {
                     if let Some(lead) = Lead::of(plan.plain())
@@ -55,25 +56,13 @@ impl Theory {
         }
     }
 
-    /// Appends the next line that holds actions or `()`. False at the end of the plan.
-    fn read_line(&mut self, plan: &mut PlanReader, tape: &mut Tape) -> Result<bool, Diagnostic> {
-        let mut has_begun = false;
-        loop {
-            match self.read_item(plan, tape)? {
-                PlanItem::LineEnd if !has_begun => {}
-                PlanItem::LineEnd | PlanItem::End => return Ok(has_begun),
-                PlanItem::Plain | PlanItem::Form | PlanItem::Empty => has_begun = true,
-            }
-        }
-    }
-
     #[inline]
-    fn read_item(
+    fn record_item(
         &mut self,
+        item: PlanItem,
         plan: &mut PlanReader,
         tape: &mut Tape,
     ) -> Result<PlanItem, Diagnostic> {
-        let item = plan.advance()?;
         match item {
             PlanItem::Plain => {
                 let action = plan.plain();
@@ -83,5 +72,22 @@ impl Theory {
             PlanItem::Empty | PlanItem::LineEnd | PlanItem::End => {}
         }
         Ok(item)
+    }
+}
+
+/// Appends the next line that holds actions or `()`. False at the end of the plan.
+fn read_line<T: DerefMut<Target = Theory>>(
+    theory: impl Fn() -> T,
+    plan: &mut PlanReader,
+    tape: &mut Tape,
+) -> Result<bool, Diagnostic> {
+    let mut has_begun = false;
+    loop {
+        let item = plan.advance()?;
+        match theory().record_item(item, plan, tape)? {
+            PlanItem::LineEnd if !has_begun => {}
+            PlanItem::LineEnd | PlanItem::End => return Ok(has_begun),
+            PlanItem::Plain | PlanItem::Form | PlanItem::Empty => has_begun = true,
+        }
     }
 }

@@ -1,6 +1,8 @@
 //! Reading a history as it arrives.
 
+use std::cell::{RefCell, RefMut};
 use std::io::{self, Read};
+use std::ops::DerefMut;
 
 use batc_syntax::{Diagnostic, PlanReader, TableReader, find_column, unknown_column};
 use indexmap::IndexSet;
@@ -31,15 +33,16 @@ struct Rows {
 impl<'a> HistoryReader<'a> {
     /// Opens the input, and reads a table as far as its header.
     pub fn open(theory: &mut Theory, history: &'a History) -> Result<Self, Diagnostic> {
-        Self::open_with(theory, history, || {})
+        Self::open_with(theory, history, || Ok(()))
     }
 
     /// Like [`open`](Self::open). `before_waiting` is called whenever the input in hand has run
     /// out, so a caller that flushes its answers there never keeps a pipe waiting for one.
+    /// If it fails, so does the reading.
     pub fn open_with(
         theory: &mut Theory,
         history: &'a History,
-        before_waiting: impl FnMut() + 'a,
+        before_waiting: impl FnMut() -> io::Result<()> + 'a,
     ) -> Result<Self, Diagnostic> {
         let script = history
             .row
@@ -91,6 +94,17 @@ impl<'a> HistoryReader<'a> {
         theory: &mut Theory,
         tape: &mut Tape,
     ) -> Result<Option<usize>, Diagnostic> {
+        let theory = RefCell::new(theory);
+        self.read_line_borrowing(|| lend(&theory), tape)
+    }
+
+    /// Like [`read_line`](Self::read_line), but it never holds the theory while it waits, so
+    /// `before_waiting` may use it.
+    pub fn read_line_borrowing<T: DerefMut<Target = Theory>>(
+        &mut self,
+        theory: impl Fn() -> T,
+        tape: &mut Tape,
+    ) -> Result<Option<usize>, Diagnostic> {
         let (actions, arguments) = (tape.shapes.len(), tape.arguments.len());
         self.append_line(theory, |_| tape).inspect_err(|_| {
             tape.shapes.truncate(actions);
@@ -109,8 +123,9 @@ impl<'a> HistoryReader<'a> {
         if let Lines::Plan(plan) = &mut self.0 {
             theory.read_rest(plan, &mut tapes[0])?;
         }
+        let theory = RefCell::new(theory);
         while self
-            .append_line(theory, |series| tape_of(&mut tapes, series))?
+            .append_line(|| lend(&theory), |series| tape_of(&mut tapes, series))?
             .is_some()
         {}
         let named = |(series, tape)| Series {
@@ -128,16 +143,16 @@ impl<'a> HistoryReader<'a> {
     }
 
     #[inline]
-    fn append_line<'t>(
+    fn append_line<'t, T: DerefMut<Target = Theory>>(
         &mut self,
-        theory: &mut Theory,
+        theory: impl Fn() -> T,
         tape_of: impl FnOnce(usize) -> &'t mut Tape,
     ) -> Result<Option<usize>, Diagnostic> {
         match &mut self.0 {
-            Lines::Plan(plan) => Ok(theory.read_line(plan, tape_of(0))?.then_some(0)),
+            Lines::Plan(plan) => Ok(super::read_line(theory, plan, tape_of(0))?.then_some(0)),
             Lines::Table(table, rows) => {
                 let row = table.next_row()?;
-                row.map(|row| rows.append(theory, &row, tape_of))
+                row.map(|row| rows.append(&mut theory(), &row, tape_of))
                     .transpose()
             }
             Lines::Frame(frame, next, _) if *next == frame.row_count() => Ok(None),
@@ -147,10 +162,14 @@ impl<'a> HistoryReader<'a> {
                     index: *next,
                 };
                 *next += 1;
-                rows.append(theory, &row, tape_of).map(Some)
+                rows.append(&mut theory(), &row, tape_of).map(Some)
             }
         }
     }
+}
+
+fn lend<'t>(theory: &'t RefCell<&mut Theory>) -> RefMut<'t, Theory> {
+    RefMut::map(theory.borrow_mut(), |it| &mut **it)
 }
 
 fn tape_of(tapes: &mut Vec<Tape>, series: usize) -> &mut Tape {
@@ -222,9 +241,9 @@ struct Announced<R, F> {
     before_waiting: F,
 }
 
-impl<R: Read, F: FnMut()> Read for Announced<R, F> {
+impl<R: Read, F: FnMut() -> io::Result<()>> Read for Announced<R, F> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        (self.before_waiting)();
+        (self.before_waiting)()?;
         self.input.read(buffer)
     }
 }

@@ -9,6 +9,7 @@ use batc_syntax::Cell;
 use batc_theory::{Expr, Sort, Tape};
 use serde::{Deserialize, Serialize};
 
+use crate::angle::warn_of_cuts;
 use crate::theory::Session;
 use crate::{Answer, Column, Error, Estimate, Question, Sampling, Theory, Watch};
 use saving::Deed;
@@ -160,7 +161,9 @@ fn ask(
     questions: &[Question],
 ) -> Result<Answer, Error> {
     let questions = session.questions(questions)?;
-    state.ask(&mut session.engine, &questions)
+    let mut answer = state.ask(&mut session.engine, &questions)?;
+    warn_of_cuts(&session.engine.theory, &questions, &mut answer);
+    Ok(answer)
 }
 
 fn draw(

@@ -1,7 +1,8 @@
 //! The command line. It is the only part of batc that prints.
 
 mod commands;
-mod format;
+pub(crate) mod format;
+mod histogram;
 mod options;
 mod output;
 mod programs;

@@ -3,3 +3,4 @@
 mod folding;
 mod progression;
 mod quadrature;
+mod tracking;

@@ -3,14 +3,17 @@
 use super::Outcome;
 
 mod compile;
+mod fit;
 mod learn;
 mod progress;
 mod query;
 mod regress;
 mod repl;
 mod run;
+mod simulate;
 mod solve;
 mod suggest;
+mod track;
 
 /// Each line is a variant and the module whose `Command` holds its options and runs it.
 macro_rules! commands {
@@ -35,6 +38,9 @@ commands! {
     Query query,
     Regress regress,
     Progress progress,
+    Track track,
+    Simulate simulate,
+    Fit fit,
     Learn learn,
     Suggest suggest,
     Run run,

@@ -1,13 +1,14 @@
 //! `batc query`.
 
-use std::io::Write;
+use std::io::{IsTerminal, Write, stdout};
 use std::path::{Path, PathBuf};
 
+use crate::cli::histogram::histograms;
 use crate::cli::options::{HistoryOptions, QuestionOptions, SamplingOptions, TheoryOptions};
-use crate::cli::output::{OutputOptions, json_line};
+use crate::cli::output::{OutputOptions, json_line, write_whole};
 use crate::cli::programs::{self, OutlookOptions};
 use crate::cli::{Failure, Outcome, format, progress_bar, warn_all};
-use crate::{Answer, Error, History, Query, Theory};
+use crate::{Answer, Detail, Error, History, Portrait, Query, Question, Theory, plot_beliefs};
 
 /// Say what is believed after a history
 #[derive(clap::Args)]
@@ -29,6 +30,14 @@ pub struct Command {
     program: Option<String>,
     #[command(flatten)]
     outlook: OutlookOptions,
+    /// Draw the belief about each --expect
+    #[arg(
+        long,
+        value_name = "FILE.svg",
+        requires = "expect",
+        conflicts_with_all = ["plans", "program"]
+    )]
+    plot: Option<PathBuf>,
     #[command(flatten)]
     sampling: SamplingOptions,
     #[command(flatten)]
@@ -60,16 +69,53 @@ impl Command {
     }
 
     fn answer(&self, theory: &Theory, query: &Query) -> Outcome {
-        let answers = progress_bar::showing(&query.sampling.watch, || theory.query_series(query))?;
+        let portraits =
+            progress_bar::showing(&query.sampling.watch, || self.portray(theory, query))?;
+        let answers = || portraits.iter().map(|it| &it.answer);
         warn_all(theory.warnings());
-        warn_all(answers.iter().flat_map(|answer| &answer.warnings));
+        warn_all(answers().flat_map(|answer| &answer.warnings));
+        if let Some(path) = &self.plot {
+            let figure = plot_beliefs(&portraits)?;
+            write_whole(path, |out| Ok(out.write_all(figure.as_bytes())?))?;
+        }
         self.output.write(|out| {
             if self.output.json {
-                return answers.iter().try_for_each(|answer| json_line(out, answer));
+                return answers().try_for_each(|answer| json_line(out, answer));
             }
-            let texts: Vec<String> = answers.iter().map(format::answer).collect();
+            let texts: Vec<String> = portraits.iter().map(|it| self.text(it)).collect();
             Ok(out.write_all(texts.join("\n").as_bytes())?)
         })
+    }
+
+    /// Distributions are worked out only if something will show them.
+    fn portray(&self, theory: &Theory, query: &Query) -> Result<Vec<Portrait>, Error> {
+        let has_means = query
+            .questions
+            .iter()
+            .any(|it| matches!(it, Question::Expect(_)));
+        if self.plot.is_some() {
+            return theory.portray(query, Detail::Full);
+        }
+        if has_means && self.is_at_terminal() {
+            return theory.portray(query, Detail::Sketch);
+        }
+        let bare = |answer| Portrait {
+            answer,
+            distributions: Ok(Vec::new()),
+        };
+        Ok(theory.query_series(query)?.into_iter().map(bare).collect())
+    }
+
+    fn is_at_terminal(&self) -> bool {
+        !self.output.json && self.output.path.is_none() && stdout().is_terminal()
+    }
+
+    fn text(&self, portrait: &Portrait) -> String {
+        let text = format::answer(&portrait.answer);
+        match &portrait.distributions {
+            Ok(distributions) if self.is_at_terminal() => text + &histograms(distributions),
+            _ => text,
+        }
     }
 
     /// A candidate with no answer keeps its line, so that lines still match plans.

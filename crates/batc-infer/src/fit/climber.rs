@@ -1,0 +1,228 @@
+//! Climbing the evidence by damped Newton steps.
+
+use super::axis::{Axis, End};
+use super::evidence::Evidence;
+use super::survey::Survey;
+
+const MOST_STEPS: usize = 200;
+/// Sampled evidence is climbed to within its noise in far fewer.
+const MOST_NOISY_STEPS: usize = 40;
+/// The longest step along a logarithmic axis, before it is stretched.
+const LONGEST_LOG_STEP: f64 = 4.0;
+/// The runs, under different noise, that measure the noise.
+const NOISE_RUNS: u64 = 4;
+
+pub struct Climber<'a> {
+    pub evidence: &'a Evidence<'a>,
+    pub axes: Vec<Axis>,
+    pub place: Vec<f64>,
+    /// The log evidence at its place.
+    pub height: f64,
+    pub strides: Vec<f64>,
+    /// The standard deviation of the height, or 0 if that is exact.
+    pub noise: f64,
+    /// The end at which each axis is held, if it is.
+    pub held: Vec<Option<End>>,
+}
+
+impl<'a> Climber<'a> {
+    pub fn new(evidence: &'a Evidence<'a>, axes: Vec<Axis>) -> Self {
+        let mut climber = Self {
+            evidence,
+            place: axes.iter().map(|it| it.start).collect(),
+            strides: axes.iter().map(|it| 1e-3 * it.unit(it.start)).collect(),
+            held: vec![None; axes.len()],
+            axes,
+            height: f64::NEG_INFINITY,
+            noise: 0.0,
+        };
+        climber.go_to(climber.place.clone());
+        climber
+    }
+
+    /// Goes uphill until no step gains. Gives the survey at the top, or `None` if the steps ran out.
+    pub fn climb(&mut self) -> Option<Survey> {
+        let is_exact = self.evidence.is_exact();
+        for _ in 0..if is_exact {
+            MOST_STEPS
+        } else {
+            MOST_NOISY_STEPS
+        } {
+            if !is_exact {
+                self.measure_noise();
+            }
+            let survey = self.survey(self.fall());
+            let newton = survey.quadratic.top(&[]);
+            let is_near = |step: &Vec<f64>| survey.quadratic.gain(step) < self.tolerance();
+            if newton.as_ref().is_some_and(is_near) || !self.step(&survey) {
+                return Some(survey);
+            }
+        }
+        None
+    }
+
+    /// Looks far along each of `axes`, past any plateau, and moves if it sees higher ground.
+    pub fn scout(&mut self, axes: &[usize]) -> bool {
+        let mut places = Vec::new();
+        for &axis in axes {
+            let (line, here) = (self.axes[axis], self.place[axis]);
+            let scale = |rung: f64| match line.is_logarithmic() {
+                true => rung,
+                false => 0.1 * line.unit(line.start) * rung.min(20.0).exp(),
+            };
+            let rungs = [1.0, 2.0, 4.0, 6.0, 9.0, 13.0, 18.0, 25.0, 40.0].map(scale);
+            for distance in rungs.into_iter().flat_map(|it| [-it, it]) {
+                for centre in [here, line.start] {
+                    places.push(self.moved(&[(axis, line.clamp(centre + distance) - here)]));
+                }
+            }
+        }
+        places.dedup();
+        let heights = self.heights(places.clone(), 0);
+        let best = places
+            .into_iter()
+            .zip(heights)
+            .max_by(|a, b| a.1.total_cmp(&b.1));
+        let Some((place, height)) = best else {
+            return false;
+        };
+        let is_higher = height - self.margin() > self.height;
+        if is_higher {
+            (self.place, self.height) = (place, height);
+        }
+        is_higher
+    }
+
+    pub fn go_to(&mut self, place: Vec<f64>) {
+        self.height = self.heights(vec![place.clone()], 0)[0];
+        self.place = place;
+    }
+
+    pub fn free_axes(&self) -> impl Iterator<Item = usize> {
+        (0..self.axes.len()).filter(|&it| self.held[it].is_none())
+    }
+
+    pub fn values(&self, place: &[f64]) -> Vec<f64> {
+        let places = self.axes.iter().zip(place);
+        places.map(|(axis, &place)| axis.value(place)).collect()
+    }
+
+    pub fn heights(&self, places: Vec<Vec<f64>>, replicate: u64) -> Vec<f64> {
+        let points = places.iter().map(|it| self.values(it)).collect();
+        self.evidence.at_each(points, replicate)
+    }
+
+    /// Its place, moved along some axes by some distances.
+    pub fn moved(&self, moves: &[(usize, f64)]) -> Vec<f64> {
+        let mut place = self.place.clone();
+        for &(axis, distance) in moves {
+            place[axis] += distance;
+        }
+        place
+    }
+
+    /// The place `step` strides away along the survey's axes, within their limits.
+    pub fn after(&self, survey: &Survey, step: &[f64]) -> Vec<f64> {
+        let mut place = self.place.clone();
+        for (&axis, strides) in survey.axes.iter().zip(step) {
+            place[axis] = self.axes[axis].clamp(place[axis] + strides * self.strides[axis]);
+        }
+        place
+    }
+
+    /// A difference of heights that rounding alone can make.
+    pub fn rounding(&self) -> f64 {
+        let height = if self.height.is_finite() {
+            self.height
+        } else {
+            0.0
+        };
+        1e-11 + 1e-12 * height.abs()
+    }
+
+    /// A difference of heights that is surely real.
+    pub fn margin(&self) -> f64 {
+        1e-6 + 100.0 * self.rounding() + 4.0 * self.noise
+    }
+
+    /// How far the evidence should fall over a stride.
+    pub fn fall(&self) -> f64 {
+        match self.noise > 0.0 {
+            true => (8.0 * self.noise).max(0.3),
+            false => 1e-5 + 1e4 * self.rounding(),
+        }
+    }
+
+    /// A gain that is not worth another survey.
+    fn tolerance(&self) -> f64 {
+        match self.noise > 0.0 {
+            true => self.noise.max(0.02),
+            false => 1e-8 + 10.0 * self.rounding(),
+        }
+    }
+
+    fn measure_noise(&mut self) {
+        let other = |replicate| self.heights(vec![self.place.clone()], replicate)[0];
+        let mut heights: Vec<f64> = (1..NOISE_RUNS).map(other).collect();
+        heights.push(self.height);
+        heights.retain(|it| it.is_finite());
+        let count = heights.len() as f64;
+        let mean = heights.iter().sum::<f64>() / count;
+        let squares: f64 = heights.iter().map(|it| (it - mean).powi(2)).sum();
+        self.noise = (squares / (count - 1.0)).sqrt().max(1e-9);
+    }
+
+    /// Tries ever shorter steps, which turn toward the slope, until one gains.
+    fn step(&mut self, survey: &Survey) -> bool {
+        let quadratic = &survey.quadratic;
+        let longest = |axis: usize| match self.axes[axis].is_logarithmic() {
+            true => LONGEST_LOG_STEP / self.strides[axis],
+            false => 1e6,
+        };
+        let longest: Vec<f64> = survey.axes.iter().map(|&it| longest(it)).collect();
+        let scale = |it: usize| {
+            let bend = quadratic.bend[it][it].abs();
+            bend.max(quadratic.slope[it].abs() / longest[it])
+        };
+        let mut most_expected = f64::INFINITY;
+        for damping in std::iter::once(0.0).chain((-3..=20).map(|it| 4_f64.powi(it))) {
+            let stiffness: Vec<f64> = (0..longest.len()).map(|it| damping * scale(it)).collect();
+            let Some(mut step) = quadratic.top(&stiffness) else {
+                continue;
+            };
+            for (strides, most) in step.iter_mut().zip(&longest) {
+                *strides = strides.clamp(-most, *most);
+            }
+            let expected = quadratic.gain(&step);
+            // A step much like one that failed would fail too.
+            if !(self.tolerance()..most_expected).contains(&expected) {
+                continue;
+            }
+            if self.try_step(survey, step, expected) {
+                return true;
+            }
+            most_expected = 0.7 * expected;
+        }
+        false
+    }
+
+    /// A step that gains more than expected is doubled for as long as that gains too, which is
+    /// what crosses the long slopes from a poor start.
+    fn try_step(&mut self, survey: &Survey, mut step: Vec<f64>, expected: f64) -> bool {
+        let mut best: Option<(Vec<f64>, f64)> = None;
+        loop {
+            let place = self.after(survey, &step);
+            let height = self.heights(vec![place.clone()], 0)[0];
+            if height <= best.as_ref().map_or(self.height, |it| it.1) + self.rounding() {
+                break;
+            }
+            let is_promising = best.is_some() || height - self.height > 1.1 * expected;
+            best = Some((place, height));
+            if !is_promising {
+                break;
+            }
+            step.iter_mut().for_each(|it| *it *= 2.0);
+        }
+        best.map(|it| (self.place, self.height) = it).is_some()
+    }
+}

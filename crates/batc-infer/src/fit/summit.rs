@@ -1,0 +1,149 @@
+//! From a start to the greatest evidence, and what can be said of the parameters there.
+
+use super::axis::End;
+use super::climber::Climber;
+use super::quadratic::{Cholesky, Quadratic};
+use super::survey::Survey;
+
+const MOST_CLIMBS: usize = 24;
+/// The surveys that are averaged at the top of sampled evidence.
+const FINAL_SURVEYS: u64 = 4;
+
+/// Why there is no one best value. Parameters go by their numbers.
+#[derive(Clone, Debug)]
+pub enum NoSummit {
+    /// The evidence never falls toward this end.
+    Unbounded(usize, End),
+    NoEffect(usize),
+    /// This parameter can trade against those before it.
+    Ridge(usize),
+    OutOfSteps,
+}
+
+pub struct Summit {
+    pub values: Vec<f64>,
+    /// None at a bound or an edge, where the bend says nothing of the error.
+    pub std_errors: Vec<Option<f64>>,
+    pub log_evidence: f64,
+    /// The standard deviation of one run's log evidence.
+    pub noise: f64,
+}
+
+impl Climber<'_> {
+    pub fn find_summit(mut self) -> Result<Summit, NoSummit> {
+        for _ in 0..MOST_CLIMBS {
+            let survey = self.climb().ok_or(NoSummit::OutOfSteps)?;
+            let doubtful: Vec<usize> = self
+                .free_axes()
+                .filter(|&it| self.is_slack(&survey, it))
+                .collect();
+            if !self.scout(&doubtful) && !self.hold_one(&doubtful)? {
+                return self.conclude(survey);
+            }
+        }
+        Err(NoSummit::OutOfSteps)
+    }
+
+    /// Whether the evidence fails to pin an axis down to a small part of its unit.
+    fn is_slack(&self, survey: &Survey, axis: usize) -> bool {
+        let Some(index) = survey.axes.iter().position(|&it| it == axis) else {
+            return true;
+        };
+        let strides = self.axes[axis].unit(self.place[axis]) / self.strides[axis];
+        survey.quadratic.bend[index][index] * strides * strides < 10.0
+    }
+
+    /// Holds one of `axes` at a bound, if the evidence is as high there as here.
+    fn hold_one(&mut self, axes: &[usize]) -> Result<bool, NoSummit> {
+        for &axis in axes {
+            let line = self.axes[axis];
+            let at = |place: f64| self.moved(&[(axis, place - self.place[axis])]);
+            let ends = self.heights(End::BOTH.map(|it| at(line.limit(it))).to_vec(), 0);
+            let is_level = |height: f64| height >= self.height - self.margin();
+            let end = match (is_level(ends[0]), is_level(ends[1])) {
+                (true, true) => return Err(NoSummit::NoEffect(axis)),
+                (true, false) => End::Low,
+                (false, true) => End::High,
+                (false, false) => continue,
+            };
+            let (limit, inside) = (at(line.limit(end)), at(line.limit(end) - 5.0 * end.sign()));
+            let inside = self.heights(vec![inside], 0)[0];
+            self.go_to(limit);
+            if line.bound(end).is_infinite() || self.height - inside > 0.01 + self.margin() {
+                return Err(NoSummit::Unbounded(axis, end));
+            }
+            self.held[axis] = Some(end);
+            return Ok(true);
+        }
+        Ok(false)
+    }
+
+    fn conclude(mut self, mut survey: Survey) -> Result<Summit, NoSummit> {
+        if self.noise > 0.0 {
+            self.average(&mut survey);
+        }
+        let least = if self.noise > 0.0 { 1e-3 } else { 1e-5 };
+        let factor = |it: &Survey| {
+            Cholesky::of(&it.quadratic.bend, least).map_err(|row| NoSummit::Ridge(it.axes[row]))
+        };
+        if self.noise == 0.0 && self.is_kinked(&survey) {
+            self.take_last_step(&survey);
+            survey = self.survey(1.0);
+        } else {
+            factor(&survey)?;
+            self.take_last_step(&survey);
+        }
+        let bend = factor(&survey)?;
+        // The noise of the slopes moves the top by this many standard errors.
+        let wobble = self.noise / (4.0 * self.fall() * FINAL_SURVEYS as f64).sqrt();
+        let mut std_errors = vec![None; self.axes.len()];
+        for (index, &axis) in survey.axes.iter().enumerate() {
+            let stride = self.strides[axis] * self.axes[axis].slope(self.place[axis]);
+            std_errors[axis] = Some(stride * bend.inverse_at(index).sqrt() * wobble.hypot(1.0));
+        }
+        let mut values = self.values(&self.place);
+        for (axis, end) in self.held.iter().enumerate() {
+            values[axis] = end.map_or(values[axis], |end| self.axes[axis].bound(end));
+        }
+        Ok(Summit {
+            values,
+            std_errors,
+            log_evidence: self.height,
+            noise: self.noise,
+        })
+    }
+
+    fn average(&self, survey: &mut Survey) {
+        let is_finite = |it: &Quadratic| it.slope.iter().all(|it| it.is_finite());
+        let others = (1..FINAL_SURVEYS).map(|replicate| self.survey_again(survey, replicate));
+        let others: Vec<Quadratic> = others.filter(is_finite).collect();
+        for (count, other) in (2..).zip(&others) {
+            survey.quadratic.blend(other, 1.0 / f64::from(count));
+        }
+    }
+
+    /// Whether the bend at the top is unlike that over a standard error, as at a corner of a sum
+    /// of absolute values. The wider view then gives the honest error.
+    fn is_kinked(&self, survey: &Survey) -> bool {
+        let std_error = |(index, &axis): (usize, &usize)| {
+            let distance = self.strides[axis] / survey.quadratic.bend[index][index].abs().sqrt();
+            distance.min(self.axes[axis].unit(self.place[axis]) * 1e3)
+        };
+        let distances: Vec<f64> = survey.axes.iter().enumerate().map(std_error).collect();
+        let bends = self.bends_over(&survey.axes, &distances);
+        bends
+            .iter()
+            .any(|it| it.is_finite() && !(0.4..2.5).contains(it))
+    }
+
+    /// It is too small to be told from noise, so it is taken unless it clearly loses.
+    fn take_last_step(&mut self, survey: &Survey) {
+        if let Some(step) = survey.quadratic.top(&[]) {
+            let (place, height) = (self.place.clone(), self.height);
+            self.go_to(self.after(survey, &step));
+            if self.height < height - self.rounding() - 4.0 * self.noise {
+                (self.place, self.height) = (place, height);
+            }
+        }
+    }
+}

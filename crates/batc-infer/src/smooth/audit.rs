@@ -1,0 +1,54 @@
+//! Checking the smoother against a filter that can temper.
+//!
+//! The smoother's samples are never moved, so a reading far from the belief leaves all of its
+//! islands short in the same direction, which their spread cannot show. The tempering filter
+//! does get there. The gap between the two filters widens each answer that was open just then.
+
+use crate::{Answer, Estimate};
+
+/// A gap of up to this many standard errors may be chance.
+const CHANCE: f64 = 3.5;
+/// Gaps come in runs, so a few of them show how large they get.
+const MOST_GAPS: usize = 256;
+
+/// The answer about one moment, and how it came about.
+pub struct Smoothed {
+    pub answer: Answer,
+    /// What the smoother's samples said at that moment, before later readings.
+    pub filtered: Vec<Estimate>,
+    /// How many moments had passed when its last answer closed.
+    pub closed_at: usize,
+}
+
+/// `reference` holds the tempering filter's answer at each moment.
+pub fn audit(mut all: Vec<Smoothed>, reference: &[Answer]) -> Vec<Answer> {
+    for question in 0..all.first().map_or(0, |it| it.filtered.len()) {
+        let gap = |(moment, (own, other)): (usize, (&Smoothed, &Answer))| {
+            let (own, other) = (&own.filtered[question], &other.results[question]);
+            let gap = (own.value - other.value).abs();
+            (gap > CHANCE * own.std_error.hypot(other.std_error)).then_some((moment, gap))
+        };
+        let gaps: Vec<_> = all
+            .iter()
+            .zip(reference)
+            .enumerate()
+            .filter_map(gap)
+            .collect();
+        for (moment, smoothed) in all.iter_mut().enumerate() {
+            let later = gaps[gaps.partition_point(|it| it.0 < moment)..].iter();
+            let while_open = later
+                .take(MOST_GAPS)
+                .take_while(|it| it.0 < smoothed.closed_at);
+            let estimate = &mut smoothed.answer.results[question];
+            if !estimate.exact {
+                let widest = while_open.map(|it| it.1).fold(0.0, f64::max);
+                estimate.std_error = estimate.std_error.hypot(widest);
+            }
+        }
+    }
+    let finish = |(smoothed, filtered): (Smoothed, &Answer)| Answer {
+        log_evidence: filtered.log_evidence,
+        ..smoothed.answer
+    };
+    all.into_iter().zip(reference).map(finish).collect()
+}

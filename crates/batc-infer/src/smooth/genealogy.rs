@@ -1,0 +1,151 @@
+//! The past values of one island's samples, kept only for ancestors that still have heirs.
+
+use std::collections::VecDeque;
+
+use crate::tally::Moments;
+
+#[derive(Default)]
+pub struct Genealogy {
+    /// One for each moment that is still open, oldest first.
+    generations: VecDeque<Generation>,
+}
+
+struct Generation {
+    /// For each question, each ancestor's value.
+    values: Vec<Vec<f64>>,
+    /// Each ancestor's place in the generation before. They never fall.
+    parents: Vec<u32>,
+}
+
+/// What the ancestors of a generation have from their heirs.
+pub struct Bequest {
+    /// The sum of each one's heirs' weights. In all they are 1.
+    pub weights: Vec<f64>,
+    /// For each trait of the present samples, its weighted sum over each one's heirs.
+    pub traits: Vec<Vec<f64>>,
+}
+
+/// A generation under the present weights.
+#[derive(Default)]
+pub struct Hindsight {
+    /// The sum of the squares of the ancestors' weights.
+    pub inverse_effective: f64,
+    pub moments: Vec<Moments>,
+    /// For each question, its covariance with each trait.
+    pub covariances: Vec<Vec<f64>>,
+}
+
+impl Genealogy {
+    pub fn push(&mut self, values: Vec<Vec<f64>>, parents: Vec<u32>) {
+        self.generations.push_back(Generation { values, parents });
+    }
+
+    pub fn forget_oldest(&mut self, count: usize) {
+        self.generations.drain(..count);
+    }
+
+    /// How many ancestors it holds.
+    pub fn size(&self) -> usize {
+        self.generations.iter().map(|it| it.parents.len()).sum()
+    }
+
+    /// Hands the samples' weights back through the generations, and drops the ancestors that have
+    /// no heirs. `ancestors` holds the samples' places in the newest generation. The result is
+    /// oldest first, and blank where `is_wanted` is false.
+    pub fn look_back(
+        &mut self,
+        ancestors: &mut [u32],
+        mut bequest: Bequest,
+        is_wanted: &[bool],
+    ) -> Vec<Hindsight> {
+        let mut hindsights = Vec::with_capacity(is_wanted.len());
+        let mut links = ancestors;
+        for (generation, &is_wanted) in self.generations.iter_mut().zip(is_wanted).rev() {
+            let survivors = renumber(links);
+            if survivors.len() < links.len() {
+                bequest.gather(links, survivors.len());
+            }
+            if survivors.len() < generation.parents.len() {
+                generation.keep(&survivors);
+            }
+            let hindsight = is_wanted.then(|| generation.under(&bequest));
+            hindsights.push(hindsight.unwrap_or_default());
+            links = &mut generation.parents;
+        }
+        hindsights.reverse();
+        hindsights
+    }
+}
+
+/// Closes the gaps between rising places, and gives the old places that were in use.
+fn renumber(links: &mut [u32]) -> Vec<u32> {
+    let mut used = links.to_vec();
+    let mut place = 0;
+    for link in links.iter_mut() {
+        place += usize::from(*link != used[place]);
+        used[place] = *link;
+        *link = place as u32;
+    }
+    used.truncate(place + 1);
+    used
+}
+
+impl Bequest {
+    fn gather(&mut self, links: &[u32], count: usize) {
+        for column in self.traits.iter_mut().chain([&mut self.weights]) {
+            let mut sums = vec![0.0; count];
+            for (&link, value) in links.iter().zip(&*column) {
+                sums[link as usize] += value;
+            }
+            *column = sums;
+        }
+    }
+}
+
+impl Generation {
+    fn keep(&mut self, places: &[u32]) {
+        for column in &mut self.values {
+            *column = places.iter().map(|&it| column[it as usize]).collect();
+        }
+        self.parents = places.iter().map(|&it| self.parents[it as usize]).collect();
+    }
+
+    fn under(&self, bequest: &Bequest) -> Hindsight {
+        let weights = &bequest.weights;
+        let mut hindsight = Hindsight {
+            inverse_effective: dot(weights, weights),
+            ..Hindsight::default()
+        };
+        for values in &self.values {
+            // Deviations from one value are exactly 0 if all values are equal.
+            let pivot = values[0];
+            let mut deviations: Vec<f64> = values.iter().map(|it| it - pivot).collect();
+            let shift = dot(weights, &deviations);
+            deviations.iter_mut().for_each(|it| *it -= shift);
+            let covariances = bequest.traits.iter().map(|it| dot(it, &deviations));
+            hindsight.covariances.push(covariances.collect());
+            deviations.iter_mut().for_each(|it| *it *= *it);
+            let variance = dot(weights, &deviations);
+            hindsight.moments.push(Moments {
+                mean: pivot + shift,
+                variance,
+                folded_variance: 0.0,
+                squared_error: variance * hindsight.inverse_effective,
+            });
+        }
+        hindsight
+    }
+}
+
+/// Several running sums let the compiler use vectors.
+pub fn dot(first: &[f64], second: &[f64]) -> f64 {
+    let ((a, a_rest), (b, b_rest)) = (first.as_chunks::<8>(), second.as_chunks::<8>());
+    let mut sums = [0.0; 8];
+    for (a, b) in a.iter().zip(b) {
+        for lane in 0..8 {
+            sums[lane] += a[lane] * b[lane];
+        }
+    }
+    let rest = a_rest.iter().zip(b_rest).map(|(a, b)| a * b);
+    sums.into_iter().chain(rest).sum()
+}

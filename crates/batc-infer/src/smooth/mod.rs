@@ -1,0 +1,119 @@
+//! What is believed about earlier moments of a history, given all of it.
+
+mod audit;
+mod genealogy;
+mod sampled;
+
+use batc_theory::{Contents, ExprSet, Tape};
+
+use crate::belief::Setup;
+use crate::query::{check_prior_count, cover};
+use crate::{Answer, Effort, Engine, Error, Questions, Sampling};
+
+/// An error beyond this share of the belief's own spread is worth a warning.
+const ROUGH: f64 = 0.1;
+
+/// A history, and the moments in it that are asked about.
+#[derive(Clone, Copy)]
+pub struct Retrospect<'a> {
+    pub tape: &'a Tape,
+    /// How many actions come before each moment. They never fall.
+    pub moments: &'a [usize],
+    pub questions: &'a Questions,
+}
+
+impl Engine {
+    /// An answer for each moment. Its evidence is that of the actions before it.
+    pub fn smooth(&mut self, asked: Retrospect, sampling: &Sampling) -> Result<Vec<Answer>, Error> {
+        check_prior_count(&self.theory)?;
+        let mut answers = self.smooth_under_prior(asked, 0, sampling);
+        for prior in 1..self.theory.prior_count() {
+            answers = cover_all(answers, self.smooth_under_prior(asked, prior, sampling));
+        }
+        let mut answers = answers?;
+        self.answer_unchanging(asked, sampling, &mut answers)?;
+        warn_if_rough(&mut answers);
+        Ok(answers)
+    }
+
+    /// The choice of smoother. Sampling serves any theory.
+    fn smooth_under_prior(
+        &mut self,
+        asked: Retrospect,
+        prior: usize,
+        sampling: &Sampling,
+    ) -> Result<Vec<Answer>, Error> {
+        self.smooth_by_sampling(asked, prior, sampling)
+    }
+
+    /// What no action changes is believed at every moment as it is at the end, where a query
+    /// does better than a smoother can.
+    fn answer_unchanging(
+        &mut self,
+        asked: Retrospect,
+        sampling: &Sampling,
+        answers: &mut [Answer],
+    ) -> Result<(), Error> {
+        let mut steps = self.steps_of(asked.tape)?;
+        steps.sort_unstable_by_key(|it| it.index());
+        steps.dedup();
+        let updates = steps.iter().flat_map(|&it| &self.steps.get(it).updates);
+        let changed: ExprSet = updates.map(|it| it.target).collect();
+        let is_wanted = |&index: &usize| {
+            let expr = asked.questions.exprs[index];
+            let read = self.theory.arena.find(&[expr], Contents::STATE);
+            let is_sampled = answers.iter().any(|it| !it.results[index].exact);
+            is_sampled && !read.iter().any(|it| changed.contains(it))
+        };
+        let wanted: Vec<usize> = (0..asked.questions.exprs.len()).filter(is_wanted).collect();
+        if wanted.is_empty() {
+            return Ok(());
+        }
+        let sampling = Sampling {
+            effort: Effort::Samples(Setup::new(&self.theory, sampling)?.samples),
+            ..sampling.clone()
+        };
+        let last = match self.query(asked.tape, asked.questions, &sampling) {
+            // The smoother's wide errors are then the best that can be said.
+            Err(Error::NoAnswer(_)) => return Ok(()),
+            other => other?,
+        };
+        for answer in answers {
+            for &index in &wanted {
+                answer.results[index].clone_from(&last.results[index]);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A prior that the history rules out counts for nothing.
+fn cover_all(
+    first: Result<Vec<Answer>, Error>,
+    second: Result<Vec<Answer>, Error>,
+) -> Result<Vec<Answer>, Error> {
+    match (first, second) {
+        (Ok(first), Ok(second)) => {
+            let pairs = first.into_iter().zip(second);
+            pairs.map(|(a, b)| cover(Ok(a), Ok(b))).collect()
+        }
+        (Ok(only), Err(error @ Error::NoAnswer(_)))
+        | (Err(error @ Error::NoAnswer(_)), Ok(only)) => {
+            let alone = |answer| cover(Ok(answer), Err(error.clone()));
+            only.into_iter().map(alone).collect()
+        }
+        (Err(Error::NoAnswer(_)), Err(error)) | (Err(error), _) | (_, Err(error)) => Err(error),
+    }
+}
+
+fn warn_if_rough(answers: &mut [Answer]) {
+    let is_rough = |answer: &&mut Answer| {
+        let mut results = answer.results.iter();
+        results.any(|it| it.std_error > ROUGH * it.sd.unwrap_or(0.5))
+    };
+    for answer in answers.iter_mut().filter(is_rough) {
+        let warning = "few samples of the past survive the later readings, so some smoothed \
+                       answers are rough, as their standard errors show; more samples help";
+        answer.warnings.push(warning.to_owned());
+    }
+}

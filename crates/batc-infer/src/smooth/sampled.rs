@@ -1,0 +1,408 @@
+//! Smoothing by tracing the samples' ancestors, with a lag that the samples choose.
+//!
+//! A past value is weighed by its heirs' weights. Each resampling thins the ancestors, so waiting
+//! for the end of a long history would leave one an island. But later readings bear on a past
+//! value only through the present state. Once the two are uncorrelated, to within the sampling
+//! error, its answer is *closed*, and what correlation is left widens its error. Where the past
+//! is never forgotten the answer stays open to the end, and the spread between independent
+//! islands shows how rough it is.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use batc_passes::{FAULT_COLUMN, Method};
+use batc_syntax::Diagnostic;
+use batc_theory::Cell;
+use rayon::ThreadPool;
+
+use super::Retrospect;
+use super::audit::{Smoothed, audit};
+use super::genealogy::{Bequest, Genealogy, Hindsight, dot};
+use crate::belief::{Filter, Setup, is_death, on_each, shares_of, value_in, weights_in};
+use crate::engine::CompiledReadout;
+use crate::error::Stop;
+use crate::population::{Population, Program};
+use crate::route::Route;
+use crate::tally::Tally;
+use crate::{Answer, Engine, Error, Sampling};
+
+/// The fewest moments between two looks back.
+const SHORTEST_RUN: usize = 6;
+/// A correlation of up to this many standard errors may be chance.
+const CHANCE: f64 = 1.5;
+/// How far later readings typically move the present state, in its standard deviations.
+const TYPICAL_SHIFT: f64 = 0.7;
+/// The errors come from the spread between islands alone.
+const FEWEST_ISLANDS: u64 = 16;
+const MOST_BYTES: usize = 1 << 32;
+
+/// The actions up to a moment, or those after the last one.
+struct Stretch<'t> {
+    route: Route<'t>,
+    first: usize,
+    readout: Option<Arc<CompiledReadout>>,
+}
+
+struct Island {
+    population: Population,
+    genealogy: Genealogy,
+}
+
+/// A moment with some answer still open, or with an open moment before it.
+struct Pending {
+    smoothed: Smoothed,
+    readout: Arc<CompiledReadout>,
+    is_closed: Vec<bool>,
+}
+
+struct Smoother<'a> {
+    program: Program<'a>,
+    setup: &'a Setup,
+    pool: Option<&'a ThreadPool>,
+    islands: Vec<Island>,
+    /// How many islands there were before any died.
+    width: usize,
+    pending: VecDeque<Pending>,
+    answers: Vec<Smoothed>,
+}
+
+enum Trouble {
+    Stop(Stop),
+    OutOfMemory,
+}
+
+impl Engine {
+    pub(super) fn smooth_by_sampling(
+        &mut self,
+        asked: Retrospect,
+        prior: usize,
+        sampling: &Sampling,
+    ) -> Result<Vec<Answer>, Error> {
+        let mut setup = Setup::new(&self.theory, sampling)?;
+        setup.islands = setup.islands.max(FEWEST_ISLANDS).min(setup.samples);
+        // A folded variable has no value to trace.
+        let mut filter = Filter::begin(self, &setup, Method::Sample, prior)?;
+        let mut reference = filter.clone();
+        let stretches = self.stretches(asked, &filter)?;
+        for stretch in &stretches {
+            let readout = stretch.readout.iter().map(|it| it.summary);
+            let summaries = readout.chain([stretch.route.summary]);
+            summaries.for_each(|it| filter.widen_for(it, &setup));
+        }
+        let pool = self.pool(setup.threads);
+        let smoother = Smoother {
+            program: self.program(),
+            setup: &setup,
+            pool: pool.as_deref(),
+            width: filter.islands.len(),
+            islands: filter.islands.into_iter().map(Island::new).collect(),
+            pending: VecDeque::new(),
+            answers: Vec::new(),
+        };
+        let smoothed = smoother.run(&stretches);
+        let smoothed = smoothed.map_err(|trouble| self.explain_trouble(trouble, asked))?;
+        for stretch in stretches {
+            reference.push(stretch.route, stretch.readout);
+        }
+        let mut filtered = Vec::new();
+        let mut keep = |answer| filtered.push(answer);
+        let followed = reference.catch_up(self, &setup, &asked.tape.arguments, 0, &mut keep);
+        followed.map_err(|stop| self.explain_trouble(Trouble::Stop(stop), asked))?;
+        Ok(audit(smoothed, &filtered))
+    }
+
+    fn explain_trouble(&mut self, trouble: Trouble, asked: Retrospect) -> Error {
+        match trouble {
+            Trouble::Stop(stop) => stop.into_error(&mut self.theory, |theory, position| {
+                theory.describe_action(asked.tape, position)
+            }),
+            Trouble::OutOfMemory => Error::NoAnswer(
+                Diagnostic::new("smoothing this history would keep over 4 GiB of samples")
+                    .hint("take fewer samples, or answer about fewer steps with `--every`"),
+            ),
+        }
+    }
+
+    fn stretches<'t>(
+        &mut self,
+        asked: Retrospect<'t>,
+        filter: &Filter,
+    ) -> Result<Vec<Stretch<'t>>, Error> {
+        let steps = self.steps_of(asked.tape)?;
+        let whole = self.route(filter.layout(), &steps, Some(asked.tape))?;
+        let (mut arguments, mut first, mut end) = (whole.arguments, 0, filter.layout());
+        let mut stretches = Vec::new();
+        for moment in asked.moments.iter().map(Some).chain([None]) {
+            let legs = whole.legs[first..moment.map_or(steps.len(), |&it| it)].to_vec();
+            let count: usize = legs.iter().map(|it| it.arguments as usize).sum();
+            end = legs.last().map_or(end, |it| self.compiled(it.id).next);
+            let readout = moment.map(|_| self.readout(end, asked.questions));
+            let length = legs.len();
+            stretches.push(Stretch {
+                route: Route {
+                    legs,
+                    arguments: arguments.split_off(..count).unwrap_or_default(),
+                    end,
+                    ..whole
+                },
+                first,
+                readout: readout.transpose()?,
+            });
+            first += length;
+        }
+        Ok(stretches)
+    }
+}
+
+impl Smoother<'_> {
+    fn run(mut self, mut rest: &[Stretch]) -> Result<Vec<Smoothed>, Trouble> {
+        let samples = self.setup.samples as usize;
+        self.setup.watch.plan((rest.len() * samples) as u64);
+        while !rest.is_empty() {
+            // Letting the genealogies double between looks keeps the work linear.
+            let ancestors: usize = self.islands.iter().map(|it| it.genealogy.size()).sum();
+            let questions = self.pending.front().map_or(0, |it| it.is_closed.len());
+            if 2 * ancestors * (4 + 8 * questions) > MOST_BYTES {
+                return Err(Trouble::OutOfMemory);
+            }
+            let run;
+            (run, rest) = rest.split_at((ancestors / samples).max(SHORTEST_RUN).min(rest.len()));
+            self.advance(run).map_err(Trouble::Stop)?;
+            self.look_back(rest.is_empty());
+            self.setup.watch.advance((run.len() * samples) as u64);
+        }
+        Ok(self.answers)
+    }
+
+    fn advance(&mut self, stretches: &[Stretch]) -> Result<(), Stop> {
+        let (program, setup) = (self.program, self.setup);
+        let fates = on_each(&mut self.islands, self.pool, |island| {
+            island.advance(program, setup, stretches)
+        });
+        let stops = || fates.iter().filter_map(|it| it.as_ref().err().copied());
+        stops().find(|it| !is_death(it)).map_or(Ok(()), Err)?;
+        let mut lives = fates.iter().map(Result::is_ok);
+        self.islands.retain(|_| lives.next() == Some(true));
+        // An error bar from only a few islands could not be trusted.
+        if let Some(death) = stops().max_by_key(|it| it.moment)
+            && 3 * self.islands.len() < self.width
+        {
+            return Err(death);
+        }
+        for (index, stretch) in stretches.iter().enumerate() {
+            let tallies = fates.iter().flatten().filter_map(|it| it.get(index));
+            let tally = Tally::of_replicates(&tallies.cloned().collect::<Vec<_>>());
+            let answer = Answer {
+                actions: stretch.first + stretch.route.legs.len(),
+                samples: if self.width > 1 { tally.samples } else { 0 },
+                seed: setup.seed,
+                method: "particle smoother".to_owned(),
+                ..Answer::default()
+            };
+            let pending = stretch
+                .readout
+                .as_ref()
+                .map(|it| Pending::new(answer, it, &tally));
+            self.pending.extend(pending);
+        }
+        Ok(())
+    }
+
+    fn look_back(&mut self, is_last: bool) {
+        let shares = shares_of(self.islands.iter().map(|it| &it.population));
+        let bequests = bequests(&self.islands, &shares);
+        let sums = |it: &Bequest| it.traits.iter().map(|it| it.iter().sum()).collect();
+        let trait_means: Vec<Vec<f64>> = bequests.iter().map(sums).collect();
+        let is_open: Vec<bool> = self.pending.iter().map(Pending::is_open).collect();
+        let mut work: Vec<_> = self
+            .islands
+            .iter_mut()
+            .zip(bequests.into_iter().map(Some))
+            .collect();
+        let hindsights = on_each(&mut work, self.pool, |(island, bequest)| {
+            let ancestors = &mut island.ancestors();
+            let look = |bequest| island.genealogy.look_back(ancestors, bequest, &is_open);
+            bequest.take().map(look).unwrap_or_default()
+        });
+        let passed = self.answers.len() + self.pending.len();
+        for (index, pending) in self.pending.iter_mut().enumerate() {
+            if is_open[index] {
+                pending.smoothed.closed_at = passed;
+                let view = |island: usize| View {
+                    population: &self.islands[island].population,
+                    share: shares[island],
+                    trait_means: &trait_means[island],
+                    hindsight: &hindsights[island][index],
+                };
+                pending.review(&(0..shares.len()).map(view).collect::<Vec<_>>(), is_last);
+            }
+        }
+        let closed = self.pending.iter().take_while(|it| !it.is_open()).count();
+        let answers = self.pending.drain(..closed).map(|it| it.smoothed);
+        self.answers.extend(answers);
+        for island in &mut self.islands {
+            island.genealogy.forget_oldest(closed);
+        }
+    }
+}
+
+impl Island {
+    fn new(mut population: Population) -> Self {
+        population.trace_ancestors();
+        Self {
+            population,
+            genealogy: Genealogy::default(),
+        }
+    }
+
+    /// Each sample's place in the newest generation.
+    fn ancestors(&self) -> Vec<u32> {
+        self.population.ancestors().unwrap_or_default().to_vec()
+    }
+
+    /// The filter's tally at each moment.
+    fn advance(
+        &mut self,
+        program: Program,
+        setup: &Setup,
+        stretches: &[Stretch],
+    ) -> Result<Vec<Tally>, Stop> {
+        let (population, mut tallies) = (&mut self.population, Vec::new());
+        for stretch in stretches {
+            population.follow(program, &stretch.route, stretch.first, &setup.watch)?;
+            if let Some(readout) = &stretch.readout {
+                tallies.push(population.read(program, readout)?);
+                let values = readout.outputs.iter().map(|it| values(population, it.mean));
+                let parents = population.ancestors().unwrap_or_default().to_vec();
+                self.genealogy.push(values.collect(), parents);
+                population.trace_ancestors();
+            }
+        }
+        Ok(tallies)
+    }
+}
+
+/// Each sample's value. Only one of no weight can hold NaN, which must not reach the sums.
+fn values(population: &Population, cell: Cell) -> Vec<f64> {
+    let all = (0..population.memory().samples()).map(|it| value_in(population, cell, it));
+    all.map(|it| if it.is_finite() { it } else { 0.0 })
+        .collect()
+}
+
+/// The traits are each column and its square, with mean 0 and variance 1 over all islands.
+fn bequests(islands: &[Island], shares: &[f64]) -> Vec<Bequest> {
+    let bare = |island: &Island| Bequest {
+        weights: weights_in(&island.population),
+        traits: Vec::new(),
+    };
+    let mut bequests: Vec<Bequest> = islands.iter().map(bare).collect();
+    let count = islands
+        .iter()
+        .map(|it| it.population.memory().column_count());
+    for column in FAULT_COLUMN + 1..count.max().unwrap_or(0) {
+        let of_island = |it: &Island| values(&it.population, Cell::Column(column));
+        let mut columns: Vec<Vec<f64>> = islands.iter().map(of_island).collect();
+        for _power in 1..=2 {
+            columns = add_trait(&mut bequests, shares, columns);
+        }
+    }
+    bequests
+}
+
+/// Adds the trait with these values on each island, and gives the squares of their deviations.
+fn add_trait(bequests: &mut [Bequest], shares: &[f64], mut values: Vec<Vec<f64>>) -> Vec<Vec<f64>> {
+    let mean_of = |values: &[Vec<f64>], bequests: &[Bequest]| -> f64 {
+        let islands = values.iter().zip(bequests).zip(shares);
+        let means = islands.map(|((values, it), share)| share * dot(values, &it.weights));
+        means.sum()
+    };
+    let mean = mean_of(&values, bequests);
+    values.iter_mut().flatten().for_each(|it| *it -= mean);
+    let square = |values: &Vec<f64>| values.iter().map(|it| it * it).collect();
+    let squares: Vec<Vec<f64>> = values.iter().map(square).collect();
+    let sd = mean_of(&squares, bequests).sqrt();
+    if sd.is_normal() && sd > 1e-12 * mean.abs() {
+        for (bequest, mut values) in bequests.iter_mut().zip(values) {
+            let weighted = values.iter_mut().zip(&bequest.weights);
+            weighted.for_each(|(value, weight)| *value *= weight * sd.recip());
+            bequest.traits.push(values);
+        }
+    }
+    squares
+}
+
+/// One island's view of one moment.
+struct View<'a> {
+    population: &'a Population,
+    share: f64,
+    trait_means: &'a [f64],
+    hindsight: &'a Hindsight,
+}
+
+impl Pending {
+    fn new(answer: Answer, readout: &Arc<CompiledReadout>, filtered: &Tally) -> Self {
+        let filtered = filtered.estimates(&readout.questions, &readout.outputs);
+        Self {
+            is_closed: vec![false; filtered.len()],
+            smoothed: Smoothed {
+                answer: Answer {
+                    results: filtered.clone(),
+                    ..answer
+                },
+                filtered,
+                closed_at: 0,
+            },
+            readout: Arc::clone(readout),
+        }
+    }
+
+    fn is_open(&self) -> bool {
+        self.is_closed.contains(&false)
+    }
+
+    /// Closes the answers that later readings can no longer move.
+    fn review(&mut self, views: &[View], is_last: bool) {
+        let tallies: Vec<Tally> = views.iter().map(View::tally).collect();
+        let tally = Tally::of_replicates(&tallies);
+        let estimates = tally.estimates(&self.readout.questions, &self.readout.outputs);
+        for (question, mut estimate) in estimates.into_iter().enumerate() {
+            let tie = match is_last || estimate.exact {
+                true => 0.0,
+                false => strongest_tie(views, question, tally.moments[question].mean),
+            };
+            if !self.is_closed[question] && tie <= CHANCE * estimate.std_error {
+                estimate.std_error = estimate.std_error.hypot(TYPICAL_SHIFT * tie);
+                (
+                    self.smoothed.answer.results[question],
+                    self.is_closed[question],
+                ) = (estimate, true);
+            }
+        }
+    }
+}
+
+impl View<'_> {
+    fn tally(&self) -> Tally {
+        Tally {
+            log_mass: self.population.log_mass(),
+            inverse_effective: self.hindsight.inverse_effective,
+            is_resampled: true,
+            moments: self.hindsight.moments.clone(),
+            ..self.population.remains()
+        }
+    }
+}
+
+/// The greatest covariance, over all islands, between a past value and a trait of the present.
+fn strongest_tie(views: &[View], question: usize, mean: f64) -> f64 {
+    let covariance = |index: usize| -> f64 {
+        let of_island = |view: &View| {
+            let within = view.hindsight.covariances[question][index];
+            let gap = view.hindsight.moments[question].mean - mean;
+            view.share * (within + gap * view.trait_means[index])
+        };
+        views.iter().map(of_island).sum()
+    };
+    let ties = (0..views[0].trait_means.len()).map(|it| covariance(it).abs());
+    ties.fold(0.0, f64::max)
+}
