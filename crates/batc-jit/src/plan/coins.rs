@@ -29,7 +29,7 @@ pub fn expose_tosses(arena: &mut Arena, roots: &[Expr]) -> Vec<Expr> {
     arena.rebuild(roots, |arena, node, operands| {
         let tossed = side_of(arena, node).and_then(|side| {
             let threshold = operands[usize::from(side == Side::Below)];
-            toss(arena, threshold, side, DEEPEST_CHOICE)
+            toss(arena, threshold, side, DEEPEST_CHOICE).or_else(|| mirrored(arena, operands))
         });
         tossed.unwrap_or_else(|| arena.with_operands(node, operands))
     })
@@ -66,6 +66,14 @@ fn toss(arena: &mut Arena, threshold: Expr, side: Side, depth: u32) -> Option<Ex
         }
         _ => None,
     }
+}
+
+/// `1 - chance < noise` as `noise < chance`, which is as likely and saves a subtraction.
+fn mirrored(arena: &mut Arena, operands: &[Expr]) -> Option<Expr> {
+    let (Op::Call(Function::Sub), &[Expr::ONE, chance]) = arena.view(operands[0]) else {
+        return None;
+    };
+    Some(arena.call(Function::Less, &[operands[1], chance]))
 }
 
 fn is_noise(arena: &Arena, expr: Expr) -> bool {

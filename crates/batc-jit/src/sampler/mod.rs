@@ -12,6 +12,7 @@ use std::sync::OnceLock;
 use batc_theory::{Arena, Builder, Cell, Density, Expr, Kernel, Op, Store};
 use smallvec::SmallVec;
 
+use crate::buffer::{self, TILE};
 use crate::plan::LARGEST_BLOCK;
 use crate::routine::Input;
 use crate::wide::{self, Walk};
@@ -86,7 +87,7 @@ impl Bench {
                     loss,
                     origin,
                 },
-                &mut rest[..count.next_multiple_of(crate::buffer::TILE)],
+                &mut rest[..count.next_multiple_of(TILE)],
             );
         }
         let results = &self.memory.column(FIRST_RESULT)[..count];
@@ -123,7 +124,7 @@ impl Bench {
                     }
                 }
             }
-            crate::buffer::pad(column, count);
+            buffer::pad(column, count);
         }
         arguments
     }

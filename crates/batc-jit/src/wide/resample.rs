@@ -81,6 +81,10 @@ impl Resampler {
     fn list_parents<S: Simd>(&mut self, simd: S, count: usize) -> usize {
         let (parents, mut born) = (&mut self.parents[..], 0);
         let mut parent = u32x8::splat(simd, 0);
+        #[expect(
+            clippy::explicit_counter_loop,
+            reason = "a range cannot count in vectors"
+        )]
         for &total in &self.totals[..count] {
             // Eight copies are nearly always enough, and later samples overwrite the surplus.
             parent.store_slice(&mut parents[born..born + 8]);
@@ -88,7 +92,7 @@ impl Resampler {
                 parents[born..total as usize].fill(parent[0]);
             }
             born = total as usize;
-            parent = parent + 1;
+            parent += 1;
         }
         born
     }

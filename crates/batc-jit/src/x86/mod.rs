@@ -52,11 +52,15 @@ pub fn assemble(
 ) -> Result<Assembled, JitError> {
     let mut assembler = Assembler::new(width, stride, listing);
     let trampoline = rescue::emit_trampoline_if_needed(&mut assembler, programs);
+    // Past this size, more copies cost more to assemble and to fetch than they save.
+    let is_large = programs.iter().map(Vec::len).sum::<usize>() > 4000;
+    let most_copies = if is_large { 4 } else { 8 };
     let (mut entries, mut spill_bytes) = (Vec::new(), 0);
     for program in programs {
         assembler.comment("a loop");
         entries.push(assembler.position());
-        spill_bytes = spill_bytes.max(emit_loop(&mut assembler, program, trampoline));
+        let schedule = Schedule::new(program, assembler.vector_registers().count(), most_copies);
+        spill_bytes = spill_bytes.max(emit_loop(&mut assembler, &schedule, trampoline));
     }
     Ok(Assembled {
         bytes: assembler.finish()?,
@@ -66,8 +70,7 @@ pub fn assemble(
 }
 
 /// Gives the size of the spill area that it needs.
-fn emit_loop(assembler: &mut Assembler<'_>, program: &Program, trampoline: usize) -> usize {
-    let schedule = Schedule::new(program, assembler.vector_registers().count());
+fn emit_loop(assembler: &mut Assembler<'_>, schedule: &Schedule, trampoline: usize) -> usize {
     for (register, offset) in [
         (COLUMNS, offset_of!(Frame, columns)),
         (SCRATCH, offset_of!(Frame, scratch)),
@@ -80,7 +83,7 @@ fn emit_loop(assembler: &mut Assembler<'_>, program: &Program, trampoline: usize
     }
     assembler.emit(Code::Xor_r64_rm64, &[OFFSET.into(), OFFSET.into()]);
     let top = assembler.label();
-    let body = Emitter::new(assembler, &schedule).emit_body();
+    let body = Emitter::new(assembler, schedule).emit_body();
     let step = Operand::Immediate((schedule.copies * assembler.lanes()) as i32);
     assembler.emit(Code::Add_rm64_imm8, &[SAMPLE.into(), step]);
     assembler.emit(Code::Add_rm64_imm8, &[OFFSET.into(), step]);

@@ -26,12 +26,12 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    pub fn new(program: &Program, registers: usize) -> Self {
+    pub fn new(program: &Program, registers: usize, most_copies: usize) -> Self {
         let is_work = |&index: &usize| home(program[index].op, 0).is_none();
         let work: Vec<usize> = (0..program.len()).filter(is_work).collect();
         let live = liveness(program, &work);
         let peak = live.iter().map(|live| live.vectors).max().unwrap_or(0);
-        let copies = best_copies(program, &work, 3 * peak <= registers);
+        let copies = best_copies(program, &work, 3 * peak <= registers).min(most_copies);
         let value = |index: usize, copy: usize| {
             Value(
                 index * copies
