@@ -5,7 +5,7 @@ use crate::tally::{Moments, Tally};
 /// With fewer replicates than this their spread says too little alone.
 const FEWEST: usize = 6;
 /// A replicate that is worth fewer independent samples than this is degenerate.
-const DEGENERATE_BELOW: f64 = 3.0;
+const DEGENERATE_BELOW: f64 = 4.0;
 /// Weights are left alone while this share of the replicates counts, and are otherwise
 /// flattened until the second share does.
 const BALANCED: f64 = 0.5;

@@ -102,6 +102,8 @@ pub struct Journal {
     /// The state before the open segment.
     newer: Arc<Snapshot>,
     open: Segment,
+    /// Whether a trace is using the window, so that its anchor must stay.
+    is_pinned: bool,
     recall: usize,
     noises: Option<usize>,
 }
@@ -115,6 +117,7 @@ impl Journal {
             start: Some(start),
             older: None,
             open: Segment::default(),
+            is_pinned: false,
             recall,
             noises: None,
         }
@@ -131,13 +134,16 @@ impl Journal {
         let noises = self.noises.map_or(0, |earlier| earlier + summary.noises);
         self.noises = Some(noises);
         self.recall = self.recall.saturating_sub(1);
-        if noises > MOST_NOISES || self.recall == 0 {
-            self.start = None;
-        }
+    }
+
+    /// Forgets the start once replaying from it costs too much, and says if it did so just now.
+    pub fn let_go_of_the_start(&mut self) -> bool {
+        let is_too_far = self.noises > Some(MOST_NOISES) || self.recall == 0;
+        self.start.take_if(|_| is_too_far).is_some()
     }
 
     pub fn checkpoint_if_due(&mut self, particles: &Particles, columns: &[u32]) {
-        if self.open.moves.len() >= SEGMENT {
+        if self.open.moves.len() >= SEGMENT && !self.is_pinned {
             self.older = Some(self.checkpoint(particles, columns));
         }
     }
@@ -146,6 +152,7 @@ impl Journal {
     pub fn restart_window(&mut self, particles: &Particles, columns: &[u32]) {
         self.checkpoint(particles, columns);
         self.older = None;
+        self.is_pinned = false;
     }
 
     /// Closes the open segment, and gives the state that it began in.
@@ -158,21 +165,22 @@ impl Journal {
         std::mem::replace(&mut self.newer, Snapshot::of(particles, columns))
     }
 
-    /// The state to rewind to.
-    pub fn anchor(&self) -> Arc<Snapshot> {
-        Arc::clone(
-            self.start
-                .as_ref()
-                .or(self.older_if_needed())
-                .unwrap_or(&self.newer),
-        )
+    /// The state to rewind to, which stays the anchor until the window is restarted.
+    pub fn pin(&mut self) -> Arc<Snapshot> {
+        if let Some(start) = &self.start {
+            return Arc::clone(start);
+        }
+        self.older
+            .take_if(|_| self.open.moves.len() >= SHORTEST_WINDOW);
+        self.is_pinned = true;
+        Arc::clone(self.older.as_ref().unwrap_or(&self.newer))
     }
 
-    /// The stages from the [anchor](Self::anchor) to the end of the latest action.
+    /// The stages from the [anchor](Self::pin) to the end of the latest action.
     pub fn passes<'p>(&'p self, program: Program<'p>) -> Vec<Pass<'p>> {
         let count = match self.start {
             Some(_) => usize::MAX,
-            None => 1 + usize::from(self.older_if_needed().is_some()),
+            None => 1 + usize::from(self.older.is_some()),
         };
         let newest_first = std::iter::successors(Some(&self.open), |it| it.earlier.as_deref());
         let segments: Vec<&Segment> = newest_first.take(count).collect();
@@ -181,12 +189,6 @@ impl Journal {
             .rev()
             .flat_map(|segment| segment.passes(program))
             .collect()
-    }
-
-    fn older_if_needed(&self) -> Option<&Arc<Snapshot>> {
-        self.older
-            .as_ref()
-            .filter(|_| self.open.moves.len() < SHORTEST_WINDOW)
     }
 }
 

@@ -81,7 +81,7 @@ enum Mode {
 #[derive(Clone, Serialize, Deserialize)]
 struct Robust {
     journal: Journal,
-    /// Kept between actions only while it reaches back to the start.
+
     trace: Option<Trace>,
 }
 
@@ -258,18 +258,28 @@ impl Robust {
             return Ok(());
         };
         self.journal.record(id, arguments, *summary);
-        if !self.journal.reaches_the_start() {
-            self.trace = None;
-        }
+
         let passes = stages.iter().map(|stage| Pass { stage, arguments });
         if let Some(trace) = &mut self.trace {
             trace.extend(program, particles, &self.journal, passes)?;
         } else if self.filter(particles, passes)? != Health::Sound {
-            return self.retrace(program, particles, last);
+            self.retrace(program, particles)?;
         }
-        self.journal
-            .checkpoint_if_due(particles, &last.plan.columns);
+        self.tidy(particles, &last.plan.columns);
         Ok(())
+    }
+
+    /// Goes back to plain filtering once a trace has done its work or grown too long.
+    fn tidy(&mut self, particles: &Particles, columns: &[u32]) {
+        let has_lost_its_anchor = self.journal.let_go_of_the_start();
+        let is_windowed = !self.journal.reaches_the_start();
+        match self
+            .trace
+            .take_if(|trace| has_lost_its_anchor || (is_windowed && trace.is_spent()))
+        {
+            Some(_) => self.journal.restart_window(particles, columns),
+            None => self.journal.checkpoint_if_due(particles, columns),
+        }
     }
 
     /// Stops at the first trouble that rewinding can mend.
@@ -296,13 +306,8 @@ impl Robust {
         Ok(Health::Sound)
     }
 
-    fn retrace(
-        &mut self,
-        program: Program,
-        particles: &mut Particles,
-        last: &CompiledStage,
-    ) -> Result<(), Failure> {
-        let anchor = self.journal.anchor();
+    fn retrace(&mut self, program: Program, particles: &mut Particles) -> Result<(), Failure> {
+        let anchor = self.journal.pin();
         anchor.restore(particles, program);
         let mut trace = Trace::new(anchor, particles);
         trace.extend(
@@ -311,8 +316,7 @@ impl Robust {
             &self.journal,
             self.journal.passes(program).into_iter(),
         )?;
-        self.trace = self.journal.reaches_the_start().then_some(trace);
-        self.journal.restart_window(particles, &last.plan.columns);
+        self.trace = Some(trace);
         Ok(())
     }
 }

@@ -12,14 +12,31 @@ use super::trace::{Scene, Scores, Trace};
 use crate::error::Failure;
 
 /// Sweeps stop once a sample keeps about `exp(-FORGOTTEN)` of its correlation with its parent.
-const FORGOTTEN: f64 = 1.5;
-const MOST_SWEEPS: usize = 24;
-/// With many sources of noise more sweeps buy little.
-const MOST_SWEEPS_WITH_MANY_NOISES: usize = 8;
-const MANY_NOISES: usize = 16;
+const FORGOTTEN: f64 = 2.5;
+
 const ACCEPTANCE: f64 = 0.3;
+/// Moves of all the noise are given up when their stride is below this share of the recent one.
+const FUTILE_STRIDE: f64 = 0.05;
 /// The cost of proposing and keeping one number.
-const COST_OF_A_NOISE: f64 = 6.0;
+const COST_OF_A_NOISE: f64 = 8.0;
+const COST_OF_JUDGING: f64 = 25.0;
+
+/// The noise that a move changes: all from the source `first` on.
+struct Block {
+    first: usize,
+    proposal: Proposal,
+    stride: f64,
+}
+
+impl Block {
+    fn new(noise: &[Vec<f64>], first: usize, stride: f64) -> Self {
+        Self {
+            first,
+            proposal: Proposal::fit(&noise[first..]),
+            stride,
+        }
+    }
+}
 
 impl Trace {
     /// Resamples, and moves the copies apart without changing the belief `target`.
@@ -29,21 +46,47 @@ impl Trace {
             return Ok(());
         }
         let mut state = Saved::all(&scene.particles.memory, scene.columns);
-        let mut proposal = Proposal::fit(&self.noise);
-        let sweeps = if self.noise.len() > MANY_NOISES {
-            MOST_SWEEPS_WITH_MANY_NOISES
-        } else {
-            MOST_SWEEPS
-        };
+        let mut sweeps = most_sweeps(self.noise.len());
+        // Sharp readings pin old noise so tightly that a move of everything must be tiny.
+        if self.first_recent > 0 {
+            let mut recent = Block::new(&self.noise, self.first_recent, self.recent_stride);
+            self.mix(
+                scene,
+                target,
+                &mut recent,
+                &mut state,
+                most_sweeps(self.noise.len() - self.first_recent),
+            )?;
+            self.recent_stride = recent.stride;
+            sweeps = if self.stride < FUTILE_STRIDE * recent.stride {
+                1
+            } else {
+                sweeps
+            };
+        }
+        let mut all = Block::new(&self.noise, 0, self.stride);
+        self.mix(scene, target, &mut all, &mut state, sweeps)?;
+        self.stride = all.stride;
+        Saved::restore_all(&state, &mut scene.particles.memory);
+        scene.particles.memory.column_mut(LOG_WEIGHT).fill(0.0);
+        Ok(())
+    }
+
+    fn mix(
+        &mut self,
+        scene: &mut Scene,
+        target: Bridge,
+        block: &mut Block,
+        state: &mut [Saved],
+        sweeps: usize,
+    ) -> Result<(), Failure> {
         let mut travelled = 0.0;
         for _ in 0..sweeps {
-            travelled += self.sweep(scene, target, &mut proposal, &mut state)?;
+            travelled += self.sweep(scene, target, block, state)?;
             if travelled >= FORGOTTEN {
                 break;
             }
         }
-        Saved::restore_all(&state, &mut scene.particles.memory);
-        scene.particles.memory.column_mut(LOG_WEIGHT).fill(0.0);
         Ok(())
     }
 
@@ -52,22 +95,25 @@ impl Trace {
         &mut self,
         scene: &mut Scene,
         target: Bridge,
-        proposal: &mut Proposal,
+        block: &mut Block,
         state: &mut [Saved],
     ) -> Result<f64, Failure> {
         let rng = &mut scene.particles.generator();
-        let proposed = proposal.propose(&self.noise, self.stride, rng);
-        let scores = self.replay(scene, &proposed.noise)?;
+        let (kept, moved) = self.noise.split_at(block.first);
+        let proposed = block.proposal.propose(moved, block.stride, rng);
+        scene.particles.extra_cost += COST_OF_JUDGING + COST_OF_A_NOISE * moved.len() as f64;
+        let scores = self.replay(scene, kept.iter().chain(&proposed.noise))?;
         let accepted = self.judge(target, &proposed, &scores, rng);
         let keep = |old: &mut [f64], new: &[f64]| accepted.iter().for_each(|&it| old[it] = new[it]);
         for Saved { column, values } in state {
             keep(values, scene.particles.memory.column(*column));
         }
-        self.noise
+        self.noise[block.first..]
             .iter_mut()
             .zip(&proposed.noise)
             .for_each(|(old, new)| keep(old, new));
-        proposal
+        block
+            .proposal
             .whitened
             .iter_mut()
             .zip(&proposed.whitened)
@@ -78,7 +124,7 @@ impl Trace {
 
         let samples = scene.particles.samples() as f64;
         let surplus = accepted.len() as f64 / samples - ACCEPTANCE;
-        self.stride = (self.stride * (3.0 * surplus).exp()).clamp(1e-12, 1.0);
+        block.stride = (block.stride * (3.0 * surplus).exp()).clamp(1e-12, 1.0);
         Ok(accepted
             .iter()
             .map(|&it| 1.0 - proposed.retained[it])
@@ -105,13 +151,16 @@ impl Trace {
     }
 
     /// Runs the path from the anchor on `noise`, leaving the state in memory.
-    fn replay(&self, scene: &mut Scene, noise: &[Vec<f64>]) -> Result<Scores, Failure> {
+    fn replay<'n>(
+        &self,
+        scene: &mut Scene,
+        mut noise: impl Iterator<Item = &'n Vec<f64>>,
+    ) -> Result<Scores, Failure> {
         let memory = &mut scene.particles.memory;
         self.anchor.restore_scalars(memory, scene.program);
         Saved::restore_all(&self.ancestors, memory);
         memory.column_mut(LOG_WEIGHT).fill(0.0);
-        let (mut scores, mut cost) = (Scores::default(), COST_OF_A_NOISE * noise.len() as f64);
-        let mut noise = noise.iter();
+        let mut scores = Scores::default();
         for (position, pass) in scene.path.iter().enumerate() {
             let twin = pass.stage.twin(scene.program.arena, NoiseScale::Normal)?;
             let memory = &mut scene.particles.memory;
@@ -131,10 +180,19 @@ impl Trace {
             if is_last {
                 scores.read_latest(memory, twin.distance_column);
             }
-            cost += twin.cost;
+            scene.particles.extra_cost += twin.cost;
         }
-        scene.particles.extra_cost += cost;
         Ok(scores)
+    }
+}
+
+/// Small steps cross one mode in a few sweeps for each dimension. With many dimensions, more
+/// sweeps buy little.
+fn most_sweeps(noises: usize) -> usize {
+    match noises {
+        ..=6 => 5 + 3 * noises,
+        7..=16 => 24,
+        _ => 10,
     }
 }
 

@@ -17,10 +17,10 @@ pub const RESAMPLE_BELOW: f64 = 0.5;
 const COLLAPSE_BELOW: f64 = 0.02;
 /// They are worn when they act as fewer unrelated families than this share.
 const WORN_BELOW: f64 = 0.02;
+/// The same where no noise has come since the last resampling, so that moves are cheap.
+const WORN_WITHOUT_NOISE_BELOW: f64 = 0.5;
 /// However few the samples, about this many must count.
 const FEWEST_EFFECTIVE: f64 = 20.0;
-/// Resamplings between looks at the families.
-const WEAR_EVERY: u32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Health {
@@ -51,6 +51,8 @@ pub struct Ledger {
     pub effective: f64,
     pub resamplings: u32,
     pub is_weighed: bool,
+    /// Whether noise has been drawn since the last resampling.
+    is_refreshed: bool,
     /// The columns to resample before the next stage. Waiting spares the last reading.
     pub due: Option<Vec<u32>>,
     pub presets_applied: usize,
@@ -141,6 +143,7 @@ impl Particles {
     #[inline]
     pub fn run_code(&mut self, code: &Code, pass: Pass) -> Result<(), Failure> {
         self.execute(code, pass);
+        self.ledger.is_refreshed |= pass.stage.noises > 0;
         let fault = match pass.stage.plan.fault {
             Spread::Absent => 0.0,
             Spread::Uniform => self.memory.scalar(FAULT_SCALAR),
@@ -182,6 +185,7 @@ impl Particles {
         }
         ledger.log_removed += std::mem::take(&mut ledger.log_mean_weight);
         ledger.effective = self.memory.samples() as f64;
+        ledger.is_refreshed = false;
         ledger.resamplings = ledger.resamplings.saturating_add(1);
     }
 
@@ -189,13 +193,15 @@ impl Particles {
         self.ledger.effective < self.least(COLLAPSE_BELOW)
     }
 
-    /// Whether some column has few families left, looked at before some resamplings.
+    /// Whether some column has few families left, looked at before a resampling.
     pub fn is_worn(&self, columns: &[u32]) -> bool {
-        let Ledger {
-            resamplings, due, ..
-        } = &self.ledger;
-        let is_time = due.is_some() && resamplings % WEAR_EVERY == 0 && *resamplings > 0;
-        is_time && self.families(columns) < self.least(WORN_BELOW)
+        let ledger = &self.ledger;
+        let share = if ledger.is_refreshed {
+            WORN_BELOW
+        } else {
+            WORN_WITHOUT_NOISE_BELOW
+        };
+        ledger.due.is_some() && ledger.resamplings > 0 && self.families(columns) < self.least(share)
     }
 
     /// How many unrelated samples the least varied column is worth.

@@ -1,25 +1,28 @@
-//! Proposes new noise by a Crank-Nicolson step about a Gaussian fitted to the samples.
+//! Proposes new noise by a Crank-Nicolson step about a Student distribution fitted to the samples.
 //!
-//! The step leaves that Gaussian unchanged, so it is accepted often in any number of dimensions,
-//! and at full stride it is an independent draw.
+//! The step leaves that distribution unchanged, so it is accepted often in any number of dimensions,
+//! and at full stride it is an independent draw. A Gaussian would do worse: it seldom proposes
+//! the belief's tail, so the tail would thin out from one stage to the next.
 
 use rand::Rng;
 use rand::rngs::SmallRng;
-use rand_distr::StandardNormal;
+use rand_distr::{ChiSquared, StandardNormal};
 
 /// The sources of noise that the readings have changed most get a full covariance.
 const MOST_FITTED: usize = 16;
 /// Samples for each of those, so that the fit is not mostly chance.
 const SAMPLES_EACH: usize = 16;
-/// The fitted Gaussian is this much wider than the samples, for the sake of the tails.
-const WIDENING: f64 = 1.05;
+/// The degrees of freedom, beyond one for each fitted axis.
+const FREEDOM: usize = 3;
 /// Each sample's stride is the tuned one times one of these.
 const STRIDES: [f64; 8] = [0.1, 0.3, 1.0, 1.0, 1.0, 1.0, 3.0, f64::INFINITY];
 
 pub struct Proposal {
     /// One for each source of noise, in the order of a Cholesky factor's rows.
     axes: Vec<Axis>,
-    /// The samples' present noise in the coordinates where the Gaussian is standard, by axis.
+    /// How many of the first axes share the heavy tails. The rest are Gaussian.
+    fitted: usize,
+    /// The samples' present noise in the coordinates where the fit is standard, by axis.
     pub whitened: Vec<Vec<f64>>,
 }
 
@@ -67,9 +70,12 @@ impl Proposal {
         let surprises: Vec<f64> = noise.iter().map(|it| surprise(it)).collect();
         let mut sources: Vec<usize> = (0..noise.len()).collect();
         sources.sort_by(|&a, &b| surprises[b].total_cmp(&surprises[a]));
-        let fitted = MOST_FITTED.min(noise[0].len() / SAMPLES_EACH);
+        let fitted = MOST_FITTED
+            .min(noise[0].len() / SAMPLES_EACH)
+            .min(noise.len());
         let mut proposal = Self {
             axes: Vec::new(),
+            fitted,
             whitened: Vec::new(),
         };
         for (rank, source) in sources.into_iter().enumerate() {
@@ -87,11 +93,11 @@ impl Proposal {
         let mut residuals: Vec<f64> = values.iter().map(|it| it - mean).collect();
         let mut loadings = Vec::new();
         for earlier in &self.whitened {
-            let loading = mean_product(&residuals, earlier) * WIDENING * WIDENING;
+            let loading = mean_product(&residuals, earlier);
             add_scaled(&mut residuals, -loading, earlier);
             loadings.push(loading);
         }
-        let spread = mean_product(&residuals, &residuals).sqrt() * WIDENING;
+        let spread = mean_product(&residuals, &residuals).sqrt();
         // Where the samples have no spread left, the prior's is the only guess.
         let scale = if spread > 1e-14 * mean.abs() {
             spread
@@ -133,24 +139,59 @@ impl Proposal {
             log_ratio: vec![0.0; samples],
             retained: strides.iter().map(|it| (1.0 - it * it).sqrt()).collect(),
         };
-        for (axis, old) in self.axes.iter().zip(&self.whitened) {
-            let step = |((old, retained), stride): ((&f64, &f64), &f64)| {
-                retained * old + stride * rng.sample::<f64, _>(StandardNormal)
-            };
-            let new: Vec<f64> = old
-                .iter()
-                .zip(&proposed.retained)
-                .zip(&strides)
-                .map(step)
-                .collect();
+        let sizes_before = self.sizes(&self.whitened);
+        let heavy_strides = self.stretch(&strides, &sizes_before, rng);
+        for (rank, (axis, old)) in self.axes.iter().zip(&self.whitened).enumerate() {
+            let is_heavy = rank < self.fitted;
+            let strides = if is_heavy { &heavy_strides } else { &strides };
+            let new = step(old, &proposed.retained, strides, rng);
             let values = axis.unwhiten(&new, &proposed.whitened);
             shift_log_ratio(&mut proposed.log_ratio, &values, &noise[axis.source]);
-            shift_log_ratio(&mut proposed.log_ratio, old, &new);
+            if !is_heavy {
+                shift_log_ratio(&mut proposed.log_ratio, old, &new);
+            }
             proposed.noise[axis.source] = values;
             proposed.whitened.push(new);
         }
+        let sizes = self.sizes(&proposed.whitened).into_iter().zip(sizes_before);
+        for (log_ratio, (after, before)) in proposed.log_ratio.iter_mut().zip(sizes) {
+            *log_ratio += 0.5 * self.total_freedom() * (after / before).ln();
+        }
         proposed
     }
+
+    /// The degrees of freedom plus the fitted dimensions.
+    fn total_freedom(&self) -> f64 {
+        (FREEDOM + 2 * self.fitted) as f64
+    }
+
+    /// The degrees of freedom plus each sample's squared length along the fitted axes.
+    fn sizes(&self, whitened: &[Vec<f64>]) -> Vec<f64> {
+        let mut sizes = vec![(FREEDOM + self.fitted) as f64; whitened[0].len()];
+        for values in &whitened[..self.fitted] {
+            sizes
+                .iter_mut()
+                .zip(values)
+                .for_each(|(size, it)| *size += it * it);
+        }
+        sizes
+    }
+
+    /// A Student variable is a Gaussian of a random scale. This draws each sample's scale given
+    /// where it is, and stretches its stride by that.
+    fn stretch(&self, strides: &[f64], sizes: &[f64], rng: &mut SmallRng) -> Vec<f64> {
+        let precisions = ChiSquared::new(self.total_freedom()).expect("the freedom is positive");
+        let stretch =
+            |(stride, size): (&f64, &f64)| stride * (size / rng.sample(precisions)).sqrt();
+        strides.iter().zip(sizes).map(stretch).collect()
+    }
+}
+
+fn step(old: &[f64], retained: &[f64], strides: &[f64], rng: &mut SmallRng) -> Vec<f64> {
+    let step = |((old, retained), stride): ((&f64, &f64), &f64)| {
+        retained * old + stride * rng.sample::<f64, _>(StandardNormal)
+    };
+    old.iter().zip(retained).zip(strides).map(step).collect()
 }
 
 impl Axis {

@@ -15,6 +15,9 @@ use crate::error::Failure;
 
 /// With this little noise a move is cheap, and is made once half of the families are gone.
 const FEW_NOISES: usize = 24;
+/// A trace of a window ends this many stages after the last collapse, or at this length.
+const CALM_STAGES: usize = 16;
+const LONGEST_WINDOW: usize = 96;
 const MOVE_BELOW: f64 = 0.5;
 const MOVE_BELOW_WITH_MANY_NOISES: f64 = 0.05;
 
@@ -28,8 +31,14 @@ pub struct Trace {
     pub scores: Scores,
     /// The number of stages run since the anchor.
     pub length: usize,
-    /// The size of a move, from 0 to 1, as tuned so far.
+    last_collapse: usize,
+    /// The first source of noise in the latest run of them that no reading interrupts.
+    pub first_recent: usize,
+    has_just_weighed: bool,
+    /// The size of a move of all the noise, from 0 to 1, as tuned so far.
     pub stride: f64,
+    /// The same for a move of the recent noise alone.
+    pub recent_stride: f64,
 }
 
 /// How well each sample fits the readings since the anchor.
@@ -67,8 +76,16 @@ impl Trace {
                 distance: zeros,
             },
             length: 0,
+            last_collapse: 0,
+            first_recent: 0,
+            has_just_weighed: false,
             stride: 0.5,
+            recent_stride: 0.5,
         }
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.length >= LONGEST_WINDOW.min(self.last_collapse + CALM_STAGES)
     }
 
     /// Runs more of the journal's stages.
@@ -108,6 +125,7 @@ impl Trace {
                     .memory
                     .column_mut(LOG_WEIGHT)
                     .copy_from_slice(&weights_before);
+                self.last_collapse = self.length;
                 self.temper(scene)?;
             } else {
                 self.rejuvenate(scene, Bridge::Power(1.0))?;
@@ -124,6 +142,10 @@ impl Trace {
         pass: Pass,
     ) -> Result<Option<Vec<f64>>, Failure> {
         let twin = pass.stage.twin(program.arena, NoiseScale::Normal)?;
+        if pass.stage.noises > 0 && std::mem::take(&mut self.has_just_weighed) {
+            self.first_recent = self.noise.len();
+        }
+        self.has_just_weighed |= pass.stage.plan.weight == Spread::Varying;
         for column in twin.noise_columns.clone() {
             let values: Vec<f64> = particles
                 .generator()

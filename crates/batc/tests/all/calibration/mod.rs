@@ -1,0 +1,128 @@
+//! Error bars against real errors, on theories whose answers are known.
+
+mod cases;
+mod kalman;
+
+use batc::{Error, Method, Query, Question, Theory};
+
+const SAMPLES: u64 = 8192;
+
+pub struct Case {
+    name: &'static str,
+    theory: String,
+    plan: String,
+    question: Question,
+    truth: f64,
+    samples: u64,
+}
+
+/// The errors of a case under many seeds, each in units of its own standard error.
+struct Scores {
+    answered: Vec<f64>,
+    refused: usize,
+}
+
+impl Case {
+    fn scores(&self, seeds: u64) -> Scores {
+        let theory = Theory::parse(&self.theory).unwrap();
+        let mut query = Query::new()
+            .after(&self.plan)
+            .method(Method::Sample)
+            .samples(self.samples)
+            .threads(1);
+        query.questions.push(self.question.clone());
+        let mut scores = Scores {
+            answered: Vec::new(),
+            refused: 0,
+        };
+        for seed in 0..seeds {
+            match theory
+                .query(&query.clone().seed(seed))
+                .map(|mut it| it.results.remove(0))
+            {
+                Ok(result) => scores
+                    .answered
+                    .push((result.value - self.truth) / result.std_error),
+                Err(Error::NoAnswer(_)) => scores.refused += 1,
+                Err(error) => panic!("{}: {error}", self.name),
+            }
+        }
+        scores
+    }
+}
+
+impl Scores {
+    fn beyond(&self, errors: f64) -> usize {
+        self.answered
+            .iter()
+            .filter(|it| it.is_nan() || it.abs() > errors)
+            .count()
+    }
+
+    fn row(&self, name: &str) -> String {
+        let count = self.answered.len() as f64;
+        let spread = (self.answered.iter().map(|it| it * it).sum::<f64>() / count).sqrt();
+        let covered = 100.0 * (1.0 - self.beyond(2.0) as f64 / count);
+        match self.answered.len() {
+            0 => format!("| {name} | | | {} |", self.refused),
+            _ => format!(
+                "| {name} | {covered:.0}% | {spread:.2} | {} |",
+                self.refused
+            ),
+        }
+    }
+}
+
+#[test]
+fn errors_are_within_their_bars_across_the_suite() {
+    let (mut answered, mut outside) = (0, 0);
+    for case in cases::answerable() {
+        let scores = case.scores(4);
+        assert_eq!(scores.refused, 0, "{} was refused", case.name);
+        assert_eq!(
+            scores.beyond(5.0),
+            0,
+            "{}: {:?}",
+            case.name,
+            scores.answered
+        );
+        answered += scores.answered.len();
+        outside += scores.beyond(2.0);
+    }
+    assert!(
+        outside * 8 < answered,
+        "{outside} of {answered} lie beyond two standard errors"
+    );
+}
+
+#[test]
+fn a_sampler_that_degenerates_is_right_or_refuses() {
+    for case in cases::refusable() {
+        let scores = case.scores(4);
+        assert_eq!(
+            scores.beyond(4.0),
+            0,
+            "{}: {:?}",
+            case.name,
+            scores.answered
+        );
+    }
+}
+
+/// Prints the table in the docs.
+#[test]
+#[ignore = "takes minutes"]
+fn coverage_table() {
+    let seeds: usize = std::env::var("SEEDS").map_or(200, |it| it.parse().unwrap());
+    let mut uncalibrated = Vec::new();
+    let only = std::env::var("CASES").unwrap_or_default();
+    let all = cases::answerable().into_iter().chain(cases::refusable());
+    for case in all.filter(|it| only.split(',').any(|word| it.name.contains(word))) {
+        let scores = case.scores(seeds as u64);
+        println!("{}", scores.row(case.name));
+        if scores.beyond(2.0) * 100 > seeds * 12 {
+            uncalibrated.push(case.name);
+        }
+    }
+    assert_eq!(uncalibrated, [""; 0]);
+}
