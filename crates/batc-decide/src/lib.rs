@@ -19,6 +19,6 @@ mod space;
 
 pub use online::{Agent, Order, Turn, simulate};
 pub use outlook::Outlook;
-pub use program::Ending;
+pub use program::{Ending, ground_action_count, ground_actions};
 pub use query::{Projection, Trial, project};
 pub use solve::{DEFAULT_BUDGET_MIB, Problem, Solution, solve};

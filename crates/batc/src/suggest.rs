@@ -1,8 +1,9 @@
 //! Ranking the next action by what it is expected to gain.
 
+use batc_decide::{ground_action_count, ground_actions};
 use batc_infer::{Asked, Engine, Questions};
 use batc_learn::{Habits, Step};
-use batc_theory::{ActionId, Call, Expr, Op, Tape, TypeId};
+use batc_theory::{Call, Expr, Op, Parameter, Sort, Tape};
 use serde::Serialize;
 
 use crate::{Diagnostic, Error, Estimate, History, Input, Question, Sampling, Theory, learn};
@@ -120,7 +121,7 @@ impl Ranker<'_> {
     fn candidates(&mut self) -> Result<Vec<Candidate>, Error> {
         let theory = &mut self.engine.theory;
         let (mut calls, mut asked) = (Vec::new(), Vec::new());
-        for call in ground_actions(theory)? {
+        for call in agents_actions(theory)? {
             let transition = theory.transition(&call)?;
             if transition.possible != Expr::FALSE {
                 let text = theory.spell_call(&call);
@@ -239,49 +240,24 @@ fn step(theory: &batc_theory::Theory, call: &Call) -> Step {
 }
 
 /// Each of the agent's actions whose arguments are all objects or hidden, on all objects.
-fn ground_actions(theory: &mut batc_theory::Theory) -> Result<Vec<Call>, Diagnostic> {
+fn agents_actions(theory: &mut batc_theory::Theory) -> Result<Vec<Call>, Diagnostic> {
     let mut calls = Vec::new();
-    for action in theory.action_ids() {
-        let is_agents = theory.action(action).span.is_some() && !theory.action(action).is_outcome();
-        let Some(ranges) = ranges(theory, action).filter(|_| is_agents) else {
+    for id in theory.action_ids() {
+        let action = theory.action(id);
+        let is_real = |parameter: &Parameter| {
+            !parameter.is_hidden && theory.sort_of(parameter.variable) != Sort::Symbol
+        };
+        let is_wanted =
+            action.span.is_some() && !action.is_outcome() && !action.parameters.iter().any(is_real);
+        let Some(count) = ground_action_count(theory, id).filter(|_| is_wanted) else {
             continue;
         };
-        let mut instances = vec![theory.open_call(action)];
-        for (position, range) in ranges {
-            let objects = theory.objects(range);
-            if calls.len() + instances.len().saturating_mul(objects.len()) > MOST_ACTIONS {
-                return Err(Diagnostic::new(format!(
-                    "there are more than {MOST_ACTIONS} ground actions to rank"
-                )));
-            }
-            let given = |call: &Call, object| {
-                let mut call = call.clone();
-                call.arguments[position] = object;
-                call
-            };
-            instances = instances
-                .iter()
-                .flat_map(|call| objects.iter().map(|&object| given(call, object)))
-                .collect();
+        if count > MOST_ACTIONS - calls.len() {
+            return Err(Diagnostic::new(format!(
+                "there are more than {MOST_ACTIONS} ground actions to rank"
+            )));
         }
-        calls.extend(instances);
+        calls.extend(ground_actions(theory, id));
     }
     Ok(calls)
-}
-
-/// The position and type of each argument that the agent gives, unless one has no type.
-fn ranges(theory: &batc_theory::Theory, action: ActionId) -> Option<Vec<(usize, TypeId)>> {
-    let given = theory
-        .action(action)
-        .parameters
-        .iter()
-        .enumerate()
-        .filter(|(_, parameter)| !parameter.is_hidden);
-    let range = |variable| match theory.arena.op(variable) {
-        Op::Variable(id) => theory.vocabulary.variable(id).range,
-        _ => None,
-    };
-    given
-        .map(|(position, parameter)| Some((position, range(parameter.variable)?)))
-        .collect()
 }

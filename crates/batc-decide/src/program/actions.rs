@@ -124,7 +124,8 @@ fn range_of(theory: &Theory, action: ActionId, position: usize) -> Option<batc_t
     }
 }
 
-fn ground_action_count(theory: &Theory, action: ActionId) -> Option<usize> {
+/// How many [`ground_actions`] there are, unless the agent must give `action` a number.
+pub fn ground_action_count(theory: &Theory, action: ActionId) -> Option<usize> {
     let mut positions = 0..theory.action(action).parameters.len();
     positions.try_fold(1_usize, |count, position| {
         match range_of(theory, action, position) {
@@ -135,7 +136,7 @@ fn ground_action_count(theory: &Theory, action: ActionId) -> Option<usize> {
 }
 
 /// `action` on all objects of its types. Any other argument is left unobserved.
-fn ground_actions(theory: &mut Theory, action: ActionId) -> Vec<Call> {
+pub fn ground_actions(theory: &mut Theory, action: ActionId) -> Vec<Call> {
     let mut calls = vec![theory.open_call(action)];
     for position in 0..theory.action(action).parameters.len() {
         let range = range_of(theory, action, position);

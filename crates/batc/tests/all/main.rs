@@ -2,6 +2,7 @@
 
 mod calibration;
 mod folding;
+mod learning;
 mod progression;
 mod quadrature;
 mod tracking;
