@@ -2,7 +2,7 @@
 
 use batc_infer::{Engine, Error};
 use batc_jit::Code;
-use batc_theory::{Cell, Expr, ExprMap, Kernel, Op, Store};
+use batc_theory::{Cell, Expr, ExprMap, Kernel, Op, Store, expand_densities};
 
 /// Code that reads each of `inputs` from its column, and stores each value in its own.
 pub fn compile(
@@ -18,6 +18,7 @@ pub fn compile(
     }
     let values: Vec<Expr> = stores.iter().map(|it| it.1).collect();
     let values = arena.substitute(&values, &cells);
+    let values = expand_densities(arena, &values);
     let store = |(&(column, _), value): (&(u32, Expr), Expr)| Store {
         cell: Cell::Column(column),
         value,

@@ -42,21 +42,30 @@ impl Factors {
     /// `None` if it takes more than `budget` operations, or if some run cannot end.
     pub fn new(chain: &Chain, budget: usize) -> Option<Self> {
         let mut remnant = Remnant::new(chain);
-        let priced = |remnant: &Remnant, state: usize| Reverse((remnant.price(state), state));
-        let mut queue: BinaryHeap<_> = (0..chain.state_count())
-            .map(|it| priced(&remnant, it))
+        // A state's entry in the queue is renewed at once if its price falls, and late if it rises.
+        let mut queued: Vec<usize> = (0..chain.state_count())
+            .map(|it| remnant.price(it))
             .collect();
+        let mut queue: BinaryHeap<_> = queued.iter().copied().zip(0_usize..).map(Reverse).collect();
         let mut removals = Vec::new();
-        while let Some(entry @ Reverse((_, state))) = queue.pop() {
-            if remnant.is_removed[state] || entry != priced(&remnant, state) {
+        while let Some(Reverse((price, state))) = queue.pop() {
+            if remnant.is_removed[state] || price != queued[state] {
                 continue;
-            }
-            if remnant.work + remnant.price(state) > budget || remnant.fill > MOST_FILL {
+            } else if remnant.price(state) > price {
+                queued[state] = remnant.price(state);
+                queue.push(Reverse((queued[state], state)));
+                continue;
+            } else if remnant.work + price > budget || remnant.fill > MOST_FILL {
                 return None;
             }
             let removal = remnant.remove(state)?;
-            let neighbours = removal.incoming.iter().chain(&removal.outgoing);
-            queue.extend(neighbours.map(|it| priced(&remnant, it.target as usize)));
+            for edge in removal.incoming.iter().chain(&removal.outgoing) {
+                let neighbour = edge.target as usize;
+                if remnant.price(neighbour) < queued[neighbour] {
+                    queued[neighbour] = remnant.price(neighbour);
+                    queue.push(Reverse((queued[neighbour], neighbour)));
+                }
+            }
             removals.push(removal);
         }
         Some(Self(removals))
@@ -149,7 +158,7 @@ impl Remnant {
 
     fn add_edges(&mut self, source: usize, added: &[Edge], share: f64) {
         /// What a queue's entry and a list's growth cost, in steps through an edge.
-        const OVERHEAD: usize = 40;
+        const OVERHEAD: usize = 100;
         let edges = &mut self.outgoing[source];
         for (position, edge) in (0..).zip(edges.iter()) {
             self.positions[edge.target as usize] = position;

@@ -13,7 +13,7 @@ const RESIDUE: f64 = 1e-16;
 /// A direct solution is always worth this many operations.
 pub const CHEAP: usize = 1 << 20;
 /// Setting one up costs about this many operations for each edge.
-pub const SETUP: usize = 128;
+pub const SETUP: usize = 512;
 
 #[derive(Clone, Copy, Debug)]
 #[repr(Rust, packed(4))]

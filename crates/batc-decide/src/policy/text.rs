@@ -122,9 +122,9 @@ impl Page<'_> {
 
     fn deed(&mut self, number: u32) {
         let words = match &self.deeds[number as usize] {
-            Deed::End(Ending::Finished) => "(begin)".to_owned(),
-            Deed::End(Ending::Stuck) => "(test #f)".to_owned(),
-            Deed::End(Ending::Stopped) => "(stop)".to_owned(),
+            Deed::End(Ending::Finished) => format!("({})", self.keyword("begin")),
+            Deed::End(Ending::Stuck) => format!("({} #f)", self.keyword("test")),
+            Deed::End(Ending::Stopped) => format!("({})", self.keyword("stop")),
             Deed::Act { call, next_mode } => match (
                 self.procedures.get(*next_mode).and_then(Option::as_ref),
                 &self.clock,
@@ -135,6 +135,14 @@ impl Page<'_> {
             },
         };
         self.text += &format!(" {words}");
+    }
+
+    /// Where the user's own name hides a keyword, its capitals still mean the keyword.
+    fn keyword(&self, name: &str) -> String {
+        match self.theory.actions.contains_key(name) || self.theory.procedures.contains_key(name) {
+            true => name.to_uppercase(),
+            false => name.to_owned(),
+        }
     }
 
     fn test(

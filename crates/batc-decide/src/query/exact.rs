@@ -13,6 +13,8 @@ use crate::space::{Bounds, Graph, Halt, Kind, MOST_WORLDS, Space, Worlds, mean};
 
 /// The numbers of states at which the search looks at how much probability is still ahead of it.
 const PAUSES: [usize; 5] = [1 << 12, 1 << 15, 1 << 18, 1 << 20, 1 << 22];
+/// It gives up at once where one action seems to have this many successors.
+const HOPELESS: f64 = 1e9;
 /// Runs that go further may be left out when they are this unlikely,
 const NEGLIGIBLE_MASS: f64 = 1e-14;
 /// and when they could move an answer only this much, were they like the most extreme so far.
@@ -48,6 +50,9 @@ pub fn project(engine: &mut Engine, program: Program, trial: &Trial) -> Result<P
     let mut space = Space::new(engine, machine, &worlds, bounds)?;
     for pause in PAUSES {
         let is_whole = space.explore(engine, pause)?;
+        if space.forecast() > HOPELESS {
+            break;
+        }
         let Some(fates) = fates(&space.graph, trial, is_whole)? else {
             continue;
         };

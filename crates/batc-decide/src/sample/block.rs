@@ -66,6 +66,8 @@ pub struct Block<'a> {
     pub memory: Memory,
     /// By place, the rows of the runs that wait there.
     waiting: BTreeMap<u32, Vec<f64>>,
+    /// Emptied lists of rows. Fresh memory would cost more than the copying does.
+    spares: Vec<Vec<f64>>,
     frames: Frames,
 }
 
@@ -77,6 +79,7 @@ impl<'a> Block<'a> {
             answers: answers as u32,
             memory: Memory::new(LANES, 0, 0),
             waiting: BTreeMap::new(),
+            spares: Vec::new(),
             frames: Frames::default(),
         }
     }
@@ -199,7 +202,9 @@ impl<'a> Block<'a> {
             .into_iter()
             .max_by_key(|&(place, count)| (goes_on(place), count))?;
         self.send_away(next);
-        let rows = self.waiting.remove(&next).unwrap_or_default();
+        let Some(mut rows) = self.waiting.remove(&next) else {
+            return Some(next);
+        };
         let present = self.memory.samples();
         self.memory.use_samples(present + rows.len() / width);
         for (offset, column) in self.columns().enumerate() {
@@ -208,12 +213,14 @@ impl<'a> Block<'a> {
                 .zip(rows.chunks_exact(width))
                 .for_each(|(cell, row)| *cell = row[offset]);
         }
+        rows.clear();
+        self.spares.push(rows);
         Some(next)
     }
 
     /// Makes the runs that are not at `place` wait, and closes the gaps that they leave.
     fn send_away(&mut self, place: u32) {
-        let (places, width) = (self.memory.column(column::PLACE), self.columns().len());
+        let places = self.memory.column(column::PLACE);
         let leaving: Vec<usize> = (0..places.len())
             .filter(|&it| places[it] != f64::from(place))
             .collect();
@@ -221,23 +228,18 @@ impl<'a> Block<'a> {
         let fillers: Vec<usize> = (staying..places.len())
             .filter(|&it| places[it] == f64::from(place))
             .collect();
-        let mut rows = vec![0.0; leaving.len() * width];
-        for (offset, column) in self.columns().enumerate() {
+        let columns: Vec<&[f64]> = self.columns().map(|it| self.memory.column(it)).collect();
+        for &lane in &leaving {
+            let rows = self.waiting.entry(places[lane] as u32);
+            let rows = rows.or_insert_with(|| self.spares.pop().unwrap_or_default());
+            rows.extend(columns.iter().map(|cells| cells[lane]));
+        }
+        for column in self.columns().filter(|_| !fillers.is_empty()) {
             let cells = self.memory.column_mut(column);
-            rows.chunks_exact_mut(width)
-                .zip(&leaving)
-                .for_each(|(row, &lane)| row[offset] = cells[lane]);
             leaving
                 .iter()
                 .zip(&fillers)
                 .for_each(|(&gap, &lane)| cells[gap] = cells[lane]);
-        }
-        for (row, &lane) in rows.chunks_exact(width).zip(&leaving) {
-            let place = self.memory.column(column::PLACE)[lane] as u32;
-            self.waiting
-                .entry(place)
-                .or_default()
-                .extend_from_slice(row);
         }
         self.memory.use_samples(staying);
     }

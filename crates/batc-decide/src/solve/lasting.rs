@@ -141,21 +141,29 @@ impl Judge<'_> {
     }
 
     /// Changes rows for tied ones, no more than it takes for every state that can arrive to do so.
+    /// Finishing comes first; without a discount, a state that cannot finish must at least fail.
     fn make_arrive(&self, rows: &mut [u32], is_tied: &[bool]) {
-        let (backward, graph) = (self.backward, self.backward.graph);
-        let arrives = |&row: &u32| match graph.row(row).kind {
-            Kind::Ends(ending) => ending == Ending::Finished || self.discount == 1.0,
-            _ => false,
-        };
-        let (mut kept, mut swapped) = (VecDeque::new(), VecDeque::new());
+        let graph = self.backward.graph;
         let mut has_arrived = vec![false; graph.state_count()];
-        let mut offered: Vec<u32> = self
-            .table
-            .states
-            .iter()
-            .flat_map(|&it| graph.rows_at(it))
-            .filter(arrives)
-            .collect();
+        let finishes: fn(Kind) -> bool = |kind| kind == Kind::Ends(Ending::Finished);
+        let fails = (self.discount == 1.0).then_some(Kind::fails as fn(Kind) -> bool);
+        for is_goal in [finishes].into_iter().chain(fails) {
+            let all = self.table.states.iter().flat_map(|&it| graph.rows_at(it));
+            let goals = all.filter(|&it| is_goal(graph.row(it).kind)).collect();
+            self.lead_to(goals, rows, is_tied, &mut has_arrived);
+        }
+    }
+
+    /// Works back from the `offered` rows, through the rows in hand as far as they go.
+    fn lead_to(
+        &self,
+        mut offered: Vec<u32>,
+        rows: &mut [u32],
+        is_tied: &[bool],
+        has_arrived: &mut [bool],
+    ) {
+        let backward = self.backward;
+        let (mut kept, mut swapped) = (VecDeque::new(), VecDeque::new());
         loop {
             for row in offered.drain(..) {
                 match backward.owner(row) as usize {

@@ -1,5 +1,6 @@
 //! Expands states, a batch at one place at a time.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use batc_infer::{Engine, Error};
@@ -9,15 +10,13 @@ use batc_theory::Expr;
 use super::batch::{Batch, LANES, Outcomes};
 use super::stage::{Stage, column, stages};
 use super::states::PLACE;
-use super::{Halt, Kind, NO_ACT, Row, Space};
+use super::{Halt, Kind, NO_ACT, Space};
 use crate::chain::Edge;
 use crate::machine::{Alternative, Move};
 use crate::program::{Ending, Node, NodeId};
 
 /// How far a row's chances may be from summing to 1.
 const SLACK: f64 = 1e-9;
-/// An edge is merged with an equal one among this many before it.
-const MERGE_WINDOW: usize = 8;
 
 /// A stage of a move.
 pub struct Link {
@@ -25,6 +24,8 @@ pub struct Link {
     act: Option<NodeId>,
     is_first: bool,
     is_weighed: bool,
+    /// How many states have been through it.
+    uses: Cell<usize>,
 }
 
 /// One thing that can be done at a place.
@@ -32,18 +33,6 @@ pub struct Link {
 pub enum Way {
     Link(Rc<Link>),
     End(Ending),
-}
-
-/// One state's rows while its batch is being expanded. Their edges count from its own first.
-#[derive(Clone, Default)]
-pub struct Pending {
-    rows: Vec<Row>,
-    edges: Vec<Edge>,
-    /// Of the row in hand.
-    first_edge: usize,
-    chance: f64,
-    cost: f64,
-    is_stuck: bool,
 }
 
 impl Space {
@@ -63,6 +52,22 @@ impl Space {
         }
         self.batch = Some(batch);
         Ok(self.now.is_empty() && self.later.is_empty())
+    }
+
+    /// How many states the move in hand will have led to, if each stage goes on multiplying them
+    /// as the last did.
+    pub fn forecast(&self) -> f64 {
+        let first_link = self.machine.program.node_count() as u32;
+        let Some((place, waiting)) = self.now.range(first_link..).next() else {
+            return 0.0;
+        };
+        let (earlier, later) = self.links.split_at((place - first_link) as usize);
+        let count = (later[0].uses.get() + waiting.len()) as f64;
+        let growth = earlier
+            .last()
+            .map_or(1.0, |it| count / it.uses.get() as f64);
+        let stages = later.iter().take_while(|it| !it.stage.is_last).count();
+        count * growth.powi(stages as i32)
     }
 
     fn next_batch(&mut self) -> Option<(u32, Vec<u32>)> {
@@ -211,6 +216,7 @@ impl Space {
                 act,
                 is_first,
                 is_weighed,
+                uses: Cell::new(0),
             }));
         }
         Ok(Rc::clone(&self.links[first]))
@@ -239,6 +245,7 @@ impl Space {
         batch.expand(&link.stage, &[], |outcomes| {
             self.add_edges(engine, link, kind, &outcomes)
         })?;
+        link.uses.update(|uses| uses + states.len());
         let begun = link.act.filter(|_| link.is_first);
         let possible = batch.memory.column(column::POSSIBLE);
         for (lane, &state) in states.iter().enumerate() {
@@ -285,23 +292,15 @@ impl Space {
             if chance > 0.0 {
                 let target = self.meet(successor, kind);
                 self.pending[lane].add(target, chance, costs[lane]);
-                added = added.max(self.pending[lane].edges.len());
+                added = added.max(self.pending[lane].edge_count());
             }
         }
         self.check_room(added * costs.len() * size_of::<Edge>())
     }
 
     fn record(&mut self, states: &[u32]) -> Result<(), Halt> {
-        let graph = &mut self.graph;
         for (pending, &state) in self.pending.iter_mut().zip(states) {
-            let (first_row, first_edge) = (graph.rows.len() as u32, graph.edges.len() as u32);
-            graph.rows.extend(pending.rows.drain(..).map(|row| Row {
-                edges: first_edge + row.edges.start..first_edge + row.edges.end,
-                ..row
-            }));
-            graph.edges.append(&mut pending.edges);
-            graph.rows_of[state as usize] = first_row..graph.rows.len() as u32;
-            (pending.first_edge, pending.is_stuck) = (0, false);
+            pending.record(&mut self.graph, state);
         }
         self.check_room(0)
     }
@@ -334,44 +333,5 @@ fn finite(value: f64, what: &str) -> Result<f64, Error> {
         Ok(value)
     } else {
         Err(problem().into())
-    }
-}
-
-impl Pending {
-    #[inline]
-    fn add(&mut self, target: u32, chance: f64, cost: f64) {
-        (self.chance, self.cost) = (self.chance + chance, self.cost + chance * cost);
-        let mut recent = self.edges[self.first_edge..]
-            .iter_mut()
-            .rev()
-            .take(MERGE_WINDOW);
-        match recent.find(|edge| edge.target == target) {
-            Some(edge) => edge.chance += chance,
-            None => self.edges.push(Edge { target, chance }),
-        }
-    }
-
-    /// Ends the row in hand, and makes its chances sum to 1.
-    fn close(&mut self, reward: f64, kind: Kind, act: NodeId) {
-        if self.chance != 1.0 {
-            self.edges[self.first_edge..]
-                .iter_mut()
-                .for_each(|edge| edge.chance /= self.chance);
-        }
-        let edges = self.first_edge as u32..self.edges.len() as u32;
-        self.rows.push(Row {
-            reward,
-            edges,
-            kind,
-            act,
-        });
-        (self.first_edge, self.chance, self.cost) = (self.edges.len(), 0.0, 0.0);
-    }
-
-    /// Only the first way to be stuck in a state could be chosen, so the others get no row.
-    fn end(&mut self, ending: Ending, worth: f64) {
-        if ending != Ending::Stuck || !std::mem::replace(&mut self.is_stuck, true) {
-            self.close(worth, Kind::Ends(ending), NO_ACT);
-        }
     }
 }

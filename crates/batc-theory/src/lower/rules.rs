@@ -10,6 +10,8 @@ use crate::{Builder, Expr, ExprMap, ExprSet, Op, SiteId, Theory};
 
 /// Rounds allowed beyond two for each state variable that a rule has set.
 const SPARE_ROUNDS: usize = 8;
+/// The same, where a rule computes a number from its old value, as a counter does.
+const SPARE_COUNTING_ROUNDS: usize = 256;
 
 #[derive(Clone, Copy, Debug)]
 pub struct GroundRule {
@@ -32,10 +34,14 @@ impl Theory {
         let rules = self.ground_rules()?;
         let mut held: Vec<Expr> = rules.iter().map(|rule| rule.condition).collect();
         let mut targets = ExprSet::default();
+        let mut spare_rounds = SPARE_ROUNDS;
         for round in 0.. {
             let firings = self.firings(&rules, &mut held, &direct.values);
             targets.extend(firings.iter().map(|it| it.rule.target));
-            if firings.is_empty() || round > 2 * targets.len() + SPARE_ROUNDS {
+            if firings.iter().any(|it| self.counts(it.rule)) {
+                spare_rounds = SPARE_COUNTING_ROUNDS;
+            }
+            if firings.is_empty() || round > 2 * targets.len() + spare_rounds {
                 let checks = firings
                     .iter()
                     .map(|it| self.failing_where(it.fires, it.rule.restless));
@@ -45,6 +51,11 @@ impl Theory {
             self.fire(&firings, direct);
         }
         Ok(())
+    }
+
+    fn counts(&self, rule: GroundRule) -> bool {
+        let read = self.arena.find(&[rule.value], crate::Contents::STATE);
+        read.contains(&rule.target) && self.sort_of(rule.target) == crate::Sort::Real
     }
 
     /// The rules whose conditions may have come true. `held` moves on to the present round.
@@ -113,9 +124,10 @@ impl Theory {
                     conflict: self
                         .vocabulary
                         .add_site(&rule.span, format!("rules give `{name}` two values")),
-                    restless: self
-                        .vocabulary
-                        .add_site(&rule.span, format!("the rules for `{name}` never settle")),
+                    restless: self.vocabulary.add_site(
+                        &rule.span,
+                        format!("the rules for `{name}` never settle, or take too many rounds"),
+                    ),
                 });
             }
         }

@@ -1,0 +1,3 @@
+//! Programs and decisions, from text to answers.
+
+mod ground;
