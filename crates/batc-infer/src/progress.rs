@@ -1,7 +1,7 @@
 //! The belief after a history as terms over draws, which the passes turn into a theory.
 
 use batc_passes::{LayoutId, Method, Snapshot, StepId, is_auxiliary};
-use batc_theory::{Cell, Contents, Expr, ExprMap, ExprSet, Op, Tape};
+use batc_theory::{Cell, Contents, Density, Expr, ExprMap, ExprSet, Op, Tape};
 
 use crate::error::Moment;
 use crate::query::check_prior_count;
@@ -44,12 +44,10 @@ impl Engine {
         } else if !is_sure {
             self.check_history(history, prior, watch)?;
         }
-        let size =
-            |engine: &Self, it: &Snapshot| engine.theory.arena.children_first(&it.roots()).len();
         // Without folding, an exact reading would be a weight that no sample meets.
         if history.len() <= LONGEST_TRIED_TWICE
             && let Ok((plain, _)) = self.snapshot(history, prior, Method::Sample, watch)
-            && size(self, &plain) <= size(self, &folded)
+            && plain.size(&self.theory.arena) <= folded.size(&self.theory.arena)
             && !plain.has_exact_reading(&self.theory.arena)
         {
             return Ok(plain);
@@ -170,6 +168,17 @@ impl Engine {
             self.planner
                 .describe(&mut self.theory, layout, belief.memory().scalars())?;
         let arena = &mut self.theory.arena;
+        let values: Vec<Expr> = description.assignments.iter().map(|it| it.value).collect();
+        let read = arena.find(&values, Contents::STATE);
+        // A theory cannot make a value depend on a flat fluent, so it is as wide as folding has it.
+        for flat in description.flat.into_iter().filter(|it| read.contains(it)) {
+            let operands = [
+                arena.fresh_noise(&[]),
+                Expr::ZERO,
+                arena.real(batc_passes::fold::FLAT),
+            ];
+            known.insert(flat, arena.make(Op::Draw(Density::Gaussian), &operands));
+        }
         for update in description.assignments {
             let value = batc_passes::with_own_noises(arena, update.value);
             known.insert(update.target, arena.substitute_in(value, known));

@@ -35,6 +35,7 @@ use rustc_hash::FxHashSet;
 
 pub use backward::Twin;
 pub use describe::Description;
+pub use gaussian::FLAT;
 pub use layout::Layout;
 pub use matrix::{Matrix, Operation, Ports, Runs, Workspace};
 pub use query::{Answers, Moments};

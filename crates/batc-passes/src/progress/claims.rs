@@ -7,6 +7,7 @@ use batc_theory::{
 use indexmap::IndexMap;
 
 use super::Prior;
+use super::draws::is_draw;
 use crate::invert::{Dependence, Isolated};
 use crate::linear::collect_terms;
 
@@ -85,10 +86,6 @@ fn at_a_fluent(arena: &mut Arena, weight: Expr) -> Option<Expr> {
     Some(arena.make(op, &[atom, mean, variance]))
 }
 
-fn is_draw(arena: &Arena, expr: Expr) -> bool {
-    matches!(arena.op(expr), Op::Draw(_))
-}
-
 impl Claims<'_> {
     /// The draws and fluents that `expr` reads, other than through a draw's parameters.
     fn leaves(&self, expr: Expr) -> Vec<Expr> {
@@ -130,6 +127,11 @@ impl Claims<'_> {
                 {
                     let operands = [&[atom], &self.arena.operands(value)[1..]].concat();
                     let factor = self.arena.make(Op::Density(density), &operands);
+                    let factor = if self.cancels(value) {
+                        Expr::ONE
+                    } else {
+                        factor
+                    };
                     self.own(atom, factor);
                     names.insert(value, atom);
                 }
@@ -138,7 +140,6 @@ impl Claims<'_> {
         }
         self.prior
             .rewrite(|roots| self.arena.substitute(roots, &names));
-        self.cancel_stand_ins();
     }
 
     fn own(&mut self, atom: Expr, density: Expr) {
@@ -146,21 +147,18 @@ impl Claims<'_> {
         self.prior.densities.push(density);
     }
 
-    /// A density written by hand was drawn from a stand-in and divided by it. Both go.
-    fn cancel_stand_ins(&mut self) {
-        for density in &mut self.prior.densities {
-            let (Op::Density(family), operands) =
-                (self.arena.op(*density), self.arena.copy_operands(*density))
-            else {
-                continue;
-            };
-            let log = self.arena.make(Op::LogDensity(family), &operands);
-            let reciprocal = (-Builder::new(self.arena).term(log)).exp().expr;
-            if let Some(position) = self.prior.weights.iter().position(|&it| it == reciprocal) {
-                self.prior.weights.remove(position);
-                *density = Expr::ONE;
-            }
-        }
+    /// A density written by hand was drawn from a stand-in and divided by it. If `draw` is such
+    /// a stand-in, this takes the division out, and the fluent needs no other density.
+    fn cancels(&mut self, draw: Expr) -> bool {
+        let (Op::Draw(stand_in @ Density::StudentT), [_, parameters @ ..]) = self.arena.view(draw)
+        else {
+            return false;
+        };
+        let operands = [&[draw], parameters].concat();
+        let log = self.arena.make(Op::LogDensity(stand_in), &operands);
+        let reciprocal = (-Builder::new(self.arena).term(log)).exp().expr;
+        let position = self.prior.weights.iter().position(|&it| it == reciprocal);
+        position.map(|it| self.prior.weights.remove(it)).is_some()
     }
 
     /// Whether anything else that `value` reads depends on `draw`, so that neither comes first.
@@ -201,7 +199,13 @@ impl Claims<'_> {
         {
             return None;
         }
+        let is_fixed = line
+            .is_some_and(|it| it.iter().all(|&it| self.arena.constant(it).is_some()))
+            && parameters
+                .iter()
+                .all(|&it| self.arena.constant(it).is_some());
         let factor = match line.and_then(|line| moved(self.arena, density, &parameters, line)) {
+            Some(_) if is_fixed && self.cancels(draw) => Expr::ONE,
             Some(moved) => self
                 .arena
                 .make(Op::Density(density), &[&[atom], &moved[..]].concat()),

@@ -4,6 +4,10 @@ use batc_theory::{
     Arena, Contents, Density, Expr, ExprMap, ExprSet, Function, Op, expand_densities,
 };
 
+pub fn is_draw(arena: &Arena, expr: Expr) -> bool {
+    matches!(arena.op(expr), Op::Draw(_))
+}
+
 /// `value`, whose draws are on separate branches, with one noise for each draw. Branches that draw
 /// from the same density become one draw, whose parameters branch.
 pub fn with_own_noises(arena: &mut Arena, value: Expr) -> Expr {

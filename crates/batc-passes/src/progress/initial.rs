@@ -1,10 +1,10 @@
 //! The forms of the new initial belief, with an auxiliary fluent for each shared term.
 
-use batc_theory::{
-    Arena, Bounds, Builder, Contents, Expr, ExprMap, ExprSet, Op, Printer, Sort, Theory, Tree,
-};
+use batc_theory::{Contents, Expr, ExprMap, ExprSet, Op, Printer, Sort, Theory, Tree};
 use indexmap::IndexMap;
 
+use super::branches::{may_fail_unasked, with_draws_guarded};
+use super::draws::is_draw;
 use super::text::AUXILIARY_MARK;
 use super::{Prior, Priors};
 use crate::regress::always_evaluated;
@@ -43,31 +43,9 @@ pub fn forms(theory: &mut Theory, priors: Priors, facts: &[Expr]) -> Vec<Tree> {
     writer.forms
 }
 
-fn is_draw(arena: &Arena, expr: Expr) -> bool {
-    matches!(arena.op(expr), Op::Draw(_))
-}
-
-/// A draw that gets a fluent is made in every world, so one from a branch must not be able to fail.
-fn with_draws_guarded(arena: &mut Arena, roots: &[Expr]) -> Vec<Expr> {
-    let (certain, mut bounds) = (always_evaluated(arena, roots), Bounds::default());
-    arena.rebuild(roots, |arena, node, operands| {
-        let rebuilt = arena.with_operands(node, operands);
-        let (Op::Draw(density), false) = (arena.op(node), certain.contains(&node)) else {
-            return rebuilt;
-        };
-        let builder = Builder::new(arena);
-        let valid = density.family().valid(&builder.terms(&operands[1..])).expr;
-        let otherwise = if density == batc_theory::Density::Binary {
-            Expr::FALSE
-        } else {
-            operands[1]
-        };
-        if bounds.proves(arena, valid) {
-            rebuilt
-        } else {
-            arena.select(valid, rebuilt, otherwise)
-        }
-    })
+/// A fluent and its value, which stay on one line.
+fn pair(fluent: Tree, value: Tree) -> Tree {
+    Tree::word(format!("{fluent:#} {value:#}"))
 }
 
 fn stems<'a>(theory: &'a Theory, prior: &Prior) -> ExprMap<&'a str> {
@@ -120,10 +98,10 @@ impl Writer<'_> {
             let default = self.default_of(fluent[0].0, &constants);
             let mut items = Vec::new();
             for &&(atom, value) in constants.iter().filter(|it| Some(it.1) != default) {
-                items.extend([self.printer.tree(atom), self.printer.tree(value)]);
+                items.push(pair(self.printer.tree(atom), self.printer.tree(value)));
             }
             if let Some(value) = default.filter(|&it| it != Expr::FALSE) {
-                items.extend([self.pattern(fluent[0].0), self.printer.tree(value)]);
+                items.push(pair(self.pattern(fluent[0].0), self.printer.tree(value)));
             }
             self.forms
                 .extend((!items.is_empty()).then(|| Tree::call("define-init", items)));
@@ -271,22 +249,4 @@ impl Writer<'_> {
             self.forms.push(Tree::call("define-facts", facts));
         }
     }
-}
-
-/// The nodes that are only on some branch, and could be NaN on another.
-fn may_fail_unasked(arena: &Arena, nodes: &[Expr], certain: &ExprSet) -> ExprSet {
-    let mut doubtful = ExprSet::default();
-    for &node in nodes
-        .iter()
-        .filter(|&&it| !certain.contains(&it) && !is_draw(arena, it))
-    {
-        let is_partial = match arena.op(node) {
-            Op::Call(function) => function.is_partial(),
-            op => matches!(op, Op::Density(_) | Op::LogDensity(_)),
-        };
-        if is_partial || arena.operands(node).iter().any(|it| doubtful.contains(it)) {
-            doubtful.insert(node);
-        }
-    }
-    doubtful
 }

@@ -4,6 +4,7 @@
 //! the draw's density becomes the fluent's, with the Jacobian. What is left becomes auxiliary
 //! fluents, and everything else that the user wrote stays as it was.
 
+mod branches;
 mod claims;
 mod draws;
 mod facts;
@@ -94,6 +95,11 @@ fn changed_fluents(
 }
 
 impl Snapshot {
+    /// In proportion to its text.
+    pub fn size(&self, arena: &Arena) -> usize {
+        arena.children_first(&self.roots()).len() + self.log_weights.len()
+    }
+
     /// Whether a weight is a Gaussian that may have no spread.
     pub fn has_exact_reading(&self, arena: &Arena) -> bool {
         let mut bounds = Bounds::default();

@@ -183,6 +183,7 @@ fn densities_keep_their_names_and_folded_beliefs_their_size() {
     assert!(progressed(PLANE.text, "(scale -2)").contains("(UNIFORM h -6 -2)"));
     let text = progressed(PLANE.text, &"(nmv 1 _) (gps 2) (sonar 2)".repeat(2000));
     assert!(text.len() < PLANE.text.len() + 250, "{text}");
+    assert!(progressed(PLANE.text, &"(sonar 2)".repeat(1000)).len() < text.len());
     let again = progressed(&text, &"(sonar 2)".repeat(2000));
     assert!(again.len() < text.len() + 50, "{again}");
 }
@@ -198,6 +199,51 @@ fn a_change_of_variables_has_its_jacobian_and_no_auxiliary() {
     assert!(
         !text.contains('~') && (answer.results[0].value - 0.5).abs() < 1e-9,
         "{text}"
+    );
+}
+
+#[track_caller]
+fn assert_progresses(text: &str, [first, later]: [&str; 2], quantity: &str) -> String {
+    let ask = |text: &str, plan: &str| {
+        let query = Query::new().after(plan).expect(quantity).samples(20_000);
+        Theory::parse(text)
+            .unwrap()
+            .query(&query)
+            .unwrap()
+            .results
+            .remove(0)
+    };
+    let next = progressed(text, first);
+    assert_agree(
+        &ask(&next, later),
+        &ask(text, &format!("{first}{later}")),
+        &next,
+    );
+    next
+}
+
+#[test]
+fn fluents_that_are_still_partly_flat_progress() {
+    let trend = "(define-fluents level slope) (define-ss-exprs level (tick) (+ level slope))
+                 (define-l-exprs (see z) (GAUSSIAN z level 1))";
+    assert_progresses(trend, ["(see 1) (tick)", "(see 3) (tick) (see 4)"], "level");
+}
+
+#[test]
+fn a_branch_that_is_not_taken_still_cannot_fail() {
+    let text = "(define-fluent x (draw NORMAL 0 1)) (define-fluent y 0)
+        (define-ss-exprs y (go) (if (> x 0) (let ((s (draw NORMAL 1 (sqrt x))) (l (cos (log x)))) (+ s (sin s) l (sin l))) 0))";
+    assert_progresses(text, ["(go)", ""], "y");
+}
+
+#[test]
+fn a_density_written_by_hand_stays_as_it_was() {
+    let text = "(define-fluents x) (define-ini-p-expr (exp (- (expt (- x 3) 4))))
+                (define-ss-exprs x (go) (+ x 1))";
+    let next = assert_progresses(text, ["(go)", ""], "(sqr x)");
+    assert!(
+        next.contains("(define-ini-p-expr (exp (- (expt (- x 4) 4))))"),
+        "{next}"
     );
 }
 
