@@ -21,6 +21,7 @@ mod compile;
 mod distribution;
 mod fit;
 mod learn;
+mod lifted;
 mod native;
 mod plot;
 mod program;
@@ -33,7 +34,7 @@ mod table;
 mod theory;
 mod track;
 
-pub use batc_decide::{Outlook, Projection, Solution};
+pub use batc_decide::{Case, Decision, LiftedSolution, Outlook, Projection, Solution};
 pub use batc_infer::{Answer, Effort, Error, Estimate, Question, Range, Sampling, Seconds, Watch};
 pub use batc_passes::Method;
 pub use batc_syntax::{Diagnostic, Source};

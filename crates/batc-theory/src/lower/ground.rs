@@ -68,7 +68,8 @@ impl Theory {
         self.atoms_among(pattern.fluent, &choices)
     }
 
-    fn atoms_among(&mut self, fluent: FluentId, choices: &[Vec<Expr>]) -> Vec<Expr> {
+    /// The state variables of a fluent whose arguments are among these objects.
+    pub fn atoms_among(&mut self, fluent: FluentId, choices: &[Vec<Expr>]) -> Vec<Expr> {
         let mut tuples = vec![Operands::new()];
         for objects in choices {
             let extend =

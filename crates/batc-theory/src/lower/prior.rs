@@ -112,7 +112,8 @@ impl Theory {
         }
     }
 
-    pub(super) fn written_initial_value(&mut self, atom: Expr) -> Option<Expr> {
+    /// The value that `define-init` gives to a state variable, before any grounding.
+    pub fn written_initial_value(&mut self, atom: Expr) -> Option<Expr> {
         if let Some(&value) = self.initial.particular.get(&atom) {
             return Some(value);
         }

@@ -6,6 +6,12 @@ impl Theory {
     /// What must be evaluated before `call` to get the value of each of `roots` after it. This
     /// follows the action's direct effects alone: no outcomes, and no rules.
     pub fn regress_through(&mut self, roots: &[Expr], call: &Call) -> Vec<Expr> {
+        self.regress_through_together(roots, &[call])
+    }
+
+    /// As [`Self::regress_through`], for calls that happen at once, such as an action and its
+    /// outcome. A later call's clauses override an earlier one's.
+    pub fn regress_through_together(&mut self, roots: &[Expr], calls: &[&Call]) -> Vec<Expr> {
         let mut images = ExprMap::<Expr>::default();
         for expr in self.arena.children_first(roots) {
             let operands: crate::Operands = self
@@ -19,7 +25,8 @@ impl Theory {
             images.insert(
                 expr,
                 if is_fluent {
-                    self.successor(rebuilt, call, rebuilt)
+                    let overlay = |below, call: &&Call| self.successor(rebuilt, call, below);
+                    calls.iter().fold(rebuilt, overlay)
                 } else {
                     rebuilt
                 },

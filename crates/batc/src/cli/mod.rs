@@ -1,5 +1,6 @@
 //! The command line. It is the only part of batc that prints.
 
+mod cases;
 mod commands;
 pub(crate) mod format;
 mod histogram;

@@ -3,6 +3,7 @@
 mod calibration;
 mod folding;
 mod learning;
+mod lifted;
 mod progression;
 mod quadrature;
 mod tracking;

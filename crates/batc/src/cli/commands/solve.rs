@@ -8,8 +8,8 @@ use crate::cli::format::{aligned, significant};
 use crate::cli::options::{HistoryOptions, TheoryOptions};
 use crate::cli::output::{json_line, to_stdout, write_whole};
 use crate::cli::programs::OutlookOptions;
-use crate::cli::{Outcome, warn_all};
-use crate::{Error, Solution, Solve};
+use crate::cli::{Outcome, cases, warn_all};
+use crate::{Error, Solution, Solve, Theory};
 
 /// A longer policy is cut short on the screen.
 const MOST_LINES: usize = 100;
@@ -34,6 +34,9 @@ pub struct Command {
     /// The memory for the states and their edges, in MiB
     #[arg(long, value_name = "MIB", default_value_t = DEFAULT_BUDGET_MIB as u16, value_parser = clap::value_parser!(u16).range(1..=32_768))]
     budget: u16,
+    /// Solve for any number of objects at once, as a table of cases
+    #[arg(long, conflicts_with_all = ["program", "after", "plan", "row", "budget", "output"])]
+    lifted: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -45,6 +48,9 @@ pub struct Command {
 impl Command {
     pub(super) fn run(&self) -> Outcome {
         let theory = self.theory.load()?;
+        if self.lifted {
+            return self.run_lifted(&theory);
+        }
         let solution = theory.solve(&Solve {
             program: self.program.clone(),
             history: self.history.history(),
@@ -78,12 +84,26 @@ impl Command {
         })
     }
 
+    fn run_lifted(&self, theory: &Theory) -> Outcome {
+        let solution = theory.solve_lifted(&Solve {
+            outlook: self.outlook.outlook(),
+            ..Solve::default()
+        })?;
+        warn_all(theory.warnings());
+        warn_all(&solution.warning);
+        to_stdout(|out| match self.json {
+            true => json_line(out, &solution),
+            false => Ok(out.write_all(cases::for_people(&solution, self.digits()).as_bytes())?),
+        })
+    }
+
+    /// The significant digits that a value is good to.
+    fn digits(&self) -> i32 {
+        self.outlook.outlook().horizon.map_or(7, |_| 9)
+    }
+
     fn summary(&self, solution: &Solution) -> String {
-        let digits = if self.outlook.outlook().horizon.is_some() {
-            9
-        } else {
-            7
-        };
+        let digits = self.digits();
         let mut rows = vec![
             ("value".to_owned(), significant(solution.value, digits)),
             ("success".to_owned(), significant(solution.success, digits)),

@@ -1,0 +1,52 @@
+//! Finite draws, taken one value at a time.
+
+use batc_theory::{Arena, Density, Expr, ExprMap, Function, Op};
+
+/// For each source of chance, the position among its draw's values at which it falls.
+#[derive(Clone, Debug, Default)]
+pub struct Picks(ExprMap<usize>);
+
+impl Picks {
+    pub fn insert(&mut self, arena: &Arena, draw: Expr, pick: usize) {
+        self.0.insert(arena.operands(draw)[0], pick);
+    }
+
+    /// `expr` with a value for each draw that has been picked, and without checks.
+    pub fn settle(&self, arena: &mut Arena, expr: Expr) -> Expr {
+        let settled = arena.rebuild(&[expr], |arena, node, operands| {
+            let pick = operands.first().and_then(|it| self.0.get(it));
+            match (arena.op(node), pick) {
+                (Op::Draw(Density::Binary), Some(&pick)) => Expr::truth(pick == 0),
+                (Op::Draw(_), Some(&pick)) => operands[1 + 2 * pick],
+                _ => arena.with_operands(node, operands),
+            }
+        });
+        arena.strip_checks(&settled)[0]
+    }
+}
+
+/// The finite draws under `roots`, each after any that its parameters hold.
+pub fn finite_draws(arena: &Arena, roots: &[Expr]) -> Vec<Expr> {
+    let mut nodes = arena.children_first(roots);
+    nodes.retain(|&it| matches!(arena.op(it), Op::Draw(Density::Binary | Density::Discrete)));
+    nodes
+}
+
+/// The probability of each value of a finite draw.
+pub fn chances(arena: &mut Arena, draw: Expr) -> Vec<Expr> {
+    let operands = arena.copy_operands(draw);
+    match arena.op(draw) {
+        Op::Draw(Density::Binary) => {
+            let otherwise = arena.call(Function::Sub, &[Expr::ONE, operands[1]]);
+            vec![operands[1], otherwise]
+        }
+        _ => operands.iter().skip(2).step_by(2).copied().collect(),
+    }
+}
+
+/// Whether these are probabilities that sum to 1, give or take the digits that people leave off.
+pub fn is_distribution(probabilities: &[f64]) -> bool {
+    const SLACK: f64 = 1e-6;
+    let total: f64 = probabilities.iter().sum();
+    (total - 1.0).abs() <= SLACK && probabilities.iter().all(|&it| it >= 0.0)
+}
