@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use batc_passes::{LayoutId, Live, Method, StepId};
-use batc_theory::Tape;
+use batc_theory::{Entry, Tape};
 
 use crate::engine::{CompiledReadout, Summary};
 use crate::{Engine, Error, MoveId, Questions};
@@ -42,6 +42,22 @@ pub struct Itinerary<'t> {
     pub continuations: &'t [Tape],
     pub questions: &'t Questions,
     pub method: Method,
+}
+
+impl<'t> Route<'t> {
+    /// Its first `count` legs, and the rest. Each keeps the summary and the end of the whole.
+    pub fn split_at(&self, count: usize) -> (Self, Self) {
+        let (early, late) = self.legs.split_at(count);
+        let arguments = self
+            .arguments
+            .split_at(early.iter().map(|leg| leg.arguments as usize).sum());
+        let part = |legs: &[Leg], arguments| Self {
+            legs: legs.to_vec(),
+            arguments,
+            ..*self
+        };
+        (part(early, arguments.0), part(late, arguments.1))
+    }
 }
 
 impl Journey<'_> {
@@ -127,8 +143,15 @@ impl Engine {
 
     pub(crate) fn steps_of(&mut self, tape: &Tape) -> Result<Vec<StepId>, Error> {
         let mut steps = Vec::with_capacity(tape.len());
+        let mut rest = tape.arguments.as_slice();
         for &shape in &tape.shapes {
-            steps.push(self.steps.of_shape(&mut self.theory, shape)?);
+            let arguments = rest
+                .split_off(..self.theory.argument_count(shape))
+                .unwrap_or_default();
+            steps.push(
+                self.steps
+                    .of_entry(&mut self.theory, Entry { shape, arguments })?,
+            );
         }
         Ok(steps)
     }

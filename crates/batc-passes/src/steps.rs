@@ -1,8 +1,15 @@
 //! Steps by number, so that passes over a tape can remember their work.
 
+use std::collections::BTreeSet;
+
 use batc_syntax::Diagnostic;
-use batc_theory::{ShapeId, Step, Theory};
+use batc_theory::{Entry, FluentId, Op, ShapeId, Step, Theory};
 use indexmap::IndexSet;
+
+use crate::fold::{chancy_fluents, strides};
+
+/// How many steps one shape may have, for different whole-number strides.
+const MOST_VARIANTS: usize = 24;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct StepId(u32);
@@ -18,7 +25,17 @@ impl StepId {
 pub struct Steps {
     steps: IndexSet<Step>,
     by_shape: Vec<Option<StepId>>,
+    /// By shape, once it has been lowered.
+    variants: Vec<Variants>,
+    chancy: Option<BTreeSet<FluentId>>,
     priors: rustc_hash::FxHashMap<usize, Vec<StepId>>,
+}
+
+/// A shape's step with constants for its [`strides`], so that a finite belief stays finite.
+#[derive(Clone, Debug, Default)]
+struct Variants {
+    positions: BTreeSet<u32>,
+    steps: Vec<(Vec<f64>, StepId)>,
 }
 
 impl Steps {
@@ -46,6 +63,37 @@ impl Steps {
         self.by_shape[shape.index()] = Some(self.add(step));
     }
 
+    /// The step for one action. It takes all of the shape's arguments, but may ignore some.
+    #[inline]
+    pub fn of_entry(&mut self, theory: &mut Theory, entry: Entry) -> Result<StepId, Diagnostic> {
+        let general = self.of_shape(theory, entry.shape)?;
+        if self.variants[entry.shape.index()].positions.is_empty() {
+            return Ok(general);
+        }
+        Ok(self.variant(theory, entry, general))
+    }
+
+    fn variant(&mut self, theory: &mut Theory, entry: Entry, general: StepId) -> StepId {
+        let Variants { positions, steps } = &self.variants[entry.shape.index()];
+        let values = || positions.iter().map(|&it| entry.arguments[it as usize]);
+        if let Some(known) = steps.iter().find(|it| values().eq(it.0.iter().copied())) {
+            return known.1;
+        }
+        if steps.len() == MOST_VARIANTS || values().any(|it| it.fract() != 0.0) {
+            return general;
+        }
+        let (values, literals) = (values().collect(), theory.literals(entry));
+        let arena = &mut theory.arena;
+        let constant = |&it: &u32| (arena.leaf(Op::Argument(it)), literals[it as usize]);
+        let constants = positions.iter().map(constant).collect();
+        let id = self.add(
+            self.get(general)
+                .map(|roots| arena.substitute(roots, &constants)),
+        );
+        self.variants[entry.shape.index()].steps.push((values, id));
+        id
+    }
+
     /// The steps of one of the theory's priors.
     pub fn of_prior(
         &mut self,
@@ -67,6 +115,10 @@ impl Steps {
         let id = self.add(theory.step(shape)?);
         self.by_shape.resize(theory.shape_count(), None);
         self.by_shape[shape.index()] = Some(id);
+        let chancy = self.chancy.get_or_insert_with(|| chancy_fluents(theory));
+        self.variants
+            .resize_with(theory.shape_count(), Variants::default);
+        self.variants[shape.index()].positions = strides(theory, chancy, &self.steps[id.index()]);
         Ok(id)
     }
 }

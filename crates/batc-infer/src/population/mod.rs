@@ -117,12 +117,15 @@ impl Population {
     /// Many samples for a stream, with the state of this one, in which nothing has varied yet.
     pub fn spread(&self, samples: usize, seed: u64, stream: u64) -> Self {
         const STREAM_RECALL: usize = 1 << 15;
-        let particles = self.particles.spread(samples, seed, stream);
+        self.widened(samples, seed, stream).robust(STREAM_RECALL)
+    }
+
+    /// As [`Self::spread`], but a plain filter.
+    pub fn widened(&self, samples: usize, seed: u64, stream: u64) -> Self {
         Self {
-            particles,
+            particles: self.particles.spread(samples, seed, stream),
             mode: Mode::Plain,
         }
-        .robust(STREAM_RECALL)
     }
 
     /// Makes each sample its own ancestor. From here on samples are resampled, but never moved.

@@ -1,5 +1,6 @@
 //! Sends islands of samples along a journey, in rounds, until the answer is good enough.
 
+mod head_start;
 mod sizing;
 mod strategy;
 
@@ -13,6 +14,7 @@ use crate::population::{Points, Population, Program, Sobol};
 use crate::route::Journey;
 use crate::tally::Tally;
 use crate::{Question, Sampling};
+use head_start::HeadStart;
 pub use sizing::{Design, filter_replicates};
 use sizing::{Island, Round};
 pub use strategy::Halt;
@@ -50,6 +52,7 @@ impl Sampler<'_> {
     pub fn run(&self) -> Result<Sampled, Stop> {
         let summary = self.journey.summary();
         let mut strategy = Strategy::new(summary, self.sampling);
+        let head_start = HeadStart::of(self.program, self.journey, &self.sampling.watch);
         let mut round = strategy.first_round();
         let (mut replicates, mut sobol) = (Vec::new(), Arc::<Sobol>::default());
         let fresh = Replicate {
@@ -61,7 +64,7 @@ impl Sampler<'_> {
                 Arc::make_mut(&mut sobol).extend_to(length, summary.noises, self.sampling.seed);
             }
             replicates.resize(replicates.len().max(round.replicates.end), fresh.clone());
-            self.run_round(&round, &mut replicates, &sobol)?;
+            self.run_round(&round, &mut replicates, &sobol, head_start.as_ref())?;
             let conclude = |ending| conclude(round.design, &replicates, ending);
             let endings: Vec<_> = (0..self.journey.endings.len()).map(conclude).collect();
             round = match strategy.after(&round, self.findings(&endings)) {
@@ -124,6 +127,7 @@ impl Sampler<'_> {
         round: &Round,
         replicates: &mut [Replicate],
         sobol: &Arc<Sobol>,
+        head_start: Option<&HeadStart>,
     ) -> Result<(), Stop> {
         self.sampling
             .watch
@@ -132,7 +136,8 @@ impl Sampler<'_> {
             let number = round.replicates.start + position;
             round.islands(number).try_for_each(|island| {
                 self.run_island(
-                    self.populate(round.design, island, number, sobol),
+                    self.populate(round.design, island, number, sobol, head_start),
+                    head_start,
                     replicate,
                 )
             })
@@ -158,9 +163,15 @@ impl Sampler<'_> {
         island: Island,
         replicate: usize,
         sobol: &Arc<Sobol>,
+        head_start: Option<&HeadStart>,
     ) -> Population {
         let seed = self.sampling.seed;
-        let population = Population::new(island.samples, seed, island.stream);
+        let population = match head_start {
+            Some(head_start) => head_start
+                .population
+                .widened(island.samples, seed, island.stream),
+            None => Population::new(island.samples, seed, island.stream),
+        };
         let indices = island.offset..island.offset + island.samples;
         match design {
             Design::Exact | Design::Plain => population,
@@ -172,12 +183,16 @@ impl Sampler<'_> {
     fn run_island(
         &self,
         mut population: Population,
+        head_start: Option<&HeadStart>,
         replicate: &mut Replicate,
     ) -> Result<(), Stop> {
         let (program, journey, watch) = (self.program, self.journey, &self.sampling.watch);
-        let history = population
-            .begin(program, &journey.prior, watch)
-            .and_then(|()| population.follow(program, &journey.history, 0, watch));
+        let history = match head_start {
+            Some(head_start) => head_start.go_on(&mut population, program, watch),
+            None => population
+                .begin(program, &journey.prior, watch)
+                .and_then(|()| population.follow(program, &journey.history, 0, watch)),
+        };
         let remains = population.remains();
         // Every ending starts from the same samples and the same noise.
         let starts = std::iter::repeat_n(population, journey.endings.len());

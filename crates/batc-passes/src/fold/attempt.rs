@@ -25,6 +25,8 @@ pub struct Attempt<'a> {
     /// The fluents that the step reads whose values are constants.
     pub constants: &'a ExprMap<Expr>,
     pub limits: Limits,
+    /// Whether groups should keep their shape where they can, so that the layouts stop changing.
+    pub is_settling: bool,
 }
 
 /// The draws that are put off, each under the name of its root.
@@ -39,7 +41,14 @@ impl Attempt<'_> {
         if !blames.is_empty() {
             return Err(blames);
         }
-        let (parts, mut rest) = split(&mut self.theory.arena, &mut unknowns, layout, self.step);
+        let staying = self.staying(layout, &homes);
+        let (parts, mut rest) = split(
+            &mut self.theory.arena,
+            &mut unknowns,
+            layout,
+            self.step,
+            &staying,
+        );
         let mut tasks = Vec::new();
         for part in &parts {
             let task = self.task(layout, &homes, &mut unknowns, &roots, part);
@@ -62,6 +71,19 @@ impl Attempt<'_> {
             .flat_map(|part| part.groups.iter().copied())
             .collect();
         Ok(emitter.finish(layout, &replaced))
+    }
+
+    /// The finite variables that stay in their groups, though the step overwrites them.
+    fn staying(&self, layout: &Layout, homes: &ExprMap<usize>) -> ExprSet {
+        let arena = &self.theory.arena;
+        let stays = |update: &&Update| {
+            let is_listed = arena.constant(update.value).is_some()
+                || self.theory.sort_of(update.target) == Sort::Truth;
+            let home = homes.get(&update.target);
+            is_listed && home.is_some_and(|&it| layout.groups[it].is_wholly_finite(arena))
+        };
+        let updates = self.step.updates.iter().filter(|_| self.is_settling);
+        updates.filter(stays).map(|update| update.target).collect()
     }
 
     fn unknowns(&mut self, layout: &Layout, homes: &ExprMap<usize>) -> (Unknowns, Roots) {

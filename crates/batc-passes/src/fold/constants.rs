@@ -4,7 +4,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use batc_theory::{Contents, Expr, ExprMap, FluentId, Op, Sort, Start, Step, Theory};
+use batc_theory::{
+    Contents, Density, Expr, ExprMap, ExprSet, FluentId, Function, Op, Sort, Start, Step, Theory,
+};
 
 use super::affine::specialise;
 
@@ -31,12 +33,22 @@ pub fn chancy_fluents(theory: &Theory) -> BTreeSet<FluentId> {
             ));
         }
     }
-    let initial = theory
-        .initial
-        .particular
-        .iter()
-        .filter(|(_, value)| has_choice(**value));
-    chancy.extend(initial.filter_map(|(&atom, _)| fluent_of(theory, atom)));
+    let initial = &theory.initial;
+    let particular = initial.particular.iter().filter(|it| has_choice(*it.1));
+    chancy.extend(particular.filter_map(|it| fluent_of(theory, *it.0)));
+    let general = initial
+        .general
+        .values()
+        .flatten()
+        .filter(|it| has_choice(it.value));
+    chancy.extend(general.map(|it| it.pattern.fluent));
+    for density in &initial.densities {
+        let factors = arena
+            .children_first(&density.alternatives)
+            .into_iter()
+            .filter(|&it| is_choice(it));
+        chancy.extend(factors.filter_map(|it| fluent_of(theory, arena.operands(it)[0])));
+    }
     loop {
         let count = chancy.len();
         for (fluent, read) in &effects {
@@ -53,6 +65,27 @@ pub fn chancy_fluents(theory: &Theory) -> BTreeSet<FluentId> {
             return chancy;
         }
     }
+}
+
+/// The positions of the tape's numbers that go into the values of `chancy` fluents, as against
+/// their tests and probabilities. A grid's cases merge only if such strides are constants.
+pub fn strides(theory: &Theory, chancy: &BTreeSet<FluentId>, step: &Step) -> BTreeSet<u32> {
+    let is_chancy = |variable| fluent_of(theory, variable).is_some_and(|it| chancy.contains(&it));
+    let updates = step.updates.iter().filter(|it| is_chancy(it.target));
+    let mut pending: Vec<Expr> = updates.map(|it| it.value).collect();
+    let (mut positions, mut seen) = (BTreeSet::new(), ExprSet::default());
+    while let Some(node) = pending.pop() {
+        match theory.arena.view(node) {
+            _ if !seen.insert(node) => {}
+            (Op::Argument(position), _) => positions.extend([position]),
+            (Op::Draw(Density::Discrete), pairs) => pending.extend(pairs.iter().skip(1).step_by(2)),
+            (Op::Draw(Density::Binomial), &[_, trials, _]) => pending.push(trials),
+            (Op::Draw(_), _) => {}
+            (Op::Call(Function::If), &[_, yes, no]) => pending.extend([yes, no]),
+            (_, operands) => pending.extend(operands),
+        }
+    }
+    positions
 }
 
 fn fluent_of(theory: &Theory, variable: Expr) -> Option<FluentId> {

@@ -34,6 +34,7 @@ use batc_theory::{Contents, Expr, ExprMap, ExprSet, FluentId, Op, Step, Theory};
 use rustc_hash::FxHashSet;
 
 pub use backward::Twin;
+pub(crate) use constants::{chancy_fluents, strides};
 pub use describe::Description;
 pub use gaussian::FLAT;
 pub use layout::Layout;
@@ -53,6 +54,9 @@ const MOST_LAYOUTS: usize = 4096;
 const MOST_NODES: usize = 3_000_000;
 /// Past this many layouts, the values of counters and the like no longer make new ones.
 const MOST_LAYOUTS_FOR_CONSTANTS: usize = 128;
+
+/// Past this many layouts, a finite variable stays in its group even when it becomes certain.
+const MOST_LAYOUTS_FOR_SPLITTING: usize = 48;
 
 /// One of the things that a step becomes. They run in order.
 #[derive(Clone, Debug)]
@@ -97,7 +101,7 @@ impl Folder {
         let nodes = theory.arena.node_count();
         let chancy = self
             .chancy
-            .get_or_insert_with(|| constants::chancy_fluents(theory))
+            .get_or_insert_with(|| chancy_fluents(theory))
             .clone();
         let constants = layout.constants.read_by(theory, &chancy, &step.roots());
         let mut pieces = Vec::new();
@@ -116,6 +120,7 @@ impl Folder {
                 surroundings: &surroundings,
                 constants: &constants,
                 limits,
+                is_settling: self.layouts.len() > MOST_LAYOUTS_FOR_SPLITTING,
             })
             .run(layout)
             {

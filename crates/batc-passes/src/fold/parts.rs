@@ -43,14 +43,16 @@ impl Part {
     }
 }
 
-/// The parts, and what is left of the step without them.
+/// The parts, and what is left of the step without them. The `staying` targets are in the parts
+/// of their old groups, whatever their new values.
 pub fn split(
     arena: &mut Arena,
     unknowns: &mut Unknowns,
     layout: &Layout,
     step: &Step,
+    staying: &ExprSet,
 ) -> (Vec<Part>, Step) {
-    let (mut items, rest) = uncertain_items(arena, unknowns, step);
+    let (mut items, rest) = uncertain_items(arena, unknowns, step, staying);
     let homes = layout.homes();
     let lost = step
         .updates
@@ -64,6 +66,9 @@ pub fn split(
     let mut groups_of = vec![Vec::new(); items.len()];
     for (index, item) in items.iter().enumerate() {
         let used = match *item {
+            Item::Update(Update { target, value }) if staying.contains(&target) => {
+                unknowns.within(arena, &[target, value])
+            }
             Item::Update(Update { value: root, .. })
             | Item::Weight(root)
             | Item::Check(Check { fails: root, .. }) => unknowns.within(arena, &[root]),
@@ -102,7 +107,12 @@ pub fn split(
     )
 }
 
-fn uncertain_items(arena: &mut Arena, unknowns: &mut Unknowns, step: &Step) -> (Vec<Item>, Step) {
+fn uncertain_items(
+    arena: &mut Arena,
+    unknowns: &mut Unknowns,
+    step: &Step,
+    staying: &ExprSet,
+) -> (Vec<Item>, Step) {
     let (mut items, mut rest) = (
         Vec::new(),
         Step {
@@ -112,7 +122,7 @@ fn uncertain_items(arena: &mut Arena, unknowns: &mut Unknowns, step: &Step) -> (
     );
     let forgotten: ExprSet = step.forgotten.iter().copied().collect();
     for &update in &step.updates {
-        match unknowns.is_uncertain(arena, update.value) {
+        match staying.contains(&update.target) || unknowns.is_uncertain(arena, update.value) {
             true if forgotten.contains(&update.target) => {}
             true => items.push(Item::Update(update)),
             false => rest.updates.push(update),

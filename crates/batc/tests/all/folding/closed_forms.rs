@@ -1,6 +1,8 @@
 //! Small theories whose answers can be worked out by hand.
 
 use batc::{Error, Theory};
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
 
 use super::{ask, assert_close, assert_moments, log_gaussian, try_ask};
 
@@ -212,6 +214,34 @@ fn a_walk_from_a_known_start_has_few_cases() {
     );
     assert_moments(&answer, 0, 23.0, 30.0);
     assert_close(answer.results[1].value, 0.75f64.powi(40));
+}
+
+#[test]
+fn strides_from_the_plan_keep_a_walk_finite() {
+    let theory = "(define-fluent at 0)
+                  (define-ss-exprs at (go d) (modulo (+ at (draw DISCRETE d .5 0 .5)) 4))";
+    let answer = ask(theory, &"(go 1) (go -2)".repeat(30), &["at"]);
+    assert_moments(&answer, 0, 1.5, 1.25);
+}
+
+#[test]
+fn atoms_that_come_and_go_stay_exact_on_a_long_plan() {
+    let theory = "(define-type lamp l0 l1 l2 l3 l4 l5 l6 l7 l8 l9 l10 l11 l12 l13) (define-fluents (on lamp))
+                  (define-actions (toggle lamp) (off lamp))
+                  (define-ss-exprs (on x) (toggle x) (if (draw BINARY .9) (not (on x)) (on x)) (off x) #f)";
+    let random = &mut StdRng::seed_from_u64(0);
+    let (mut plan, mut chances) = (String::new(), [0.0; 14]);
+    for _ in 0..30_000 {
+        let (lamp, is_toggle) = (random.random_range(0..14), random.random_bool(0.5));
+        plan += &format!("({} l{lamp})", if is_toggle { "toggle" } else { "off" });
+        chances[lamp] = if is_toggle {
+            0.9 - 0.8 * chances[lamp]
+        } else {
+            0.0
+        };
+    }
+    let answer = ask(theory, &plan, &["(count ((x lamp)) (on x))"]);
+    assert_close(answer.results[0].value, chances.iter().sum());
 }
 
 #[test]
