@@ -1,6 +1,7 @@
 //! What is believed about earlier moments of a history, given all of it.
 
 mod audit;
+mod folded;
 mod genealogy;
 mod sampled;
 
@@ -43,7 +44,8 @@ impl Engine {
         prior: usize,
         sampling: &Sampling,
     ) -> Result<Vec<Answer>, Error> {
-        self.smooth_by_sampling(asked, prior, sampling)
+        let exact = self.smooth_by_folding(asked, prior, sampling)?;
+        exact.map_or_else(|| self.smooth_by_sampling(asked, prior, sampling), Ok)
     }
 
     /// What no action changes is believed at every moment as it is at the end, where a query

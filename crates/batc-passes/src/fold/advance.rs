@@ -3,17 +3,16 @@
 use std::collections::BTreeSet;
 
 use batc_theory::{Arena, Expr, ExprMap, ExprSet, Function, Op, Update};
-use indexmap::IndexMap;
 
 use super::affine::{Unknowns, specialise};
-use super::arithmetic::Arithmetic;
 use super::branch::{Branch, Brancher, is_finite_draw};
 use super::checks::{Check, fault_of};
 use super::emit::Emitter;
+use super::flows::{Flows, finite_values};
 use super::gaussian::Pinning;
 use super::joint::{Joint, joint_count, unroll};
-use super::layout::{Case, Entry, Group};
-use super::mix::{Mixture, floored, is_ruled_out, log_product};
+use super::layout::{Entry, Group};
+use super::mix::{is_ruled_out, log_product};
 use super::outcome::{Outcome, Specialised};
 use super::parts::Part;
 use super::report::{Blame, Obstacle};
@@ -68,17 +67,6 @@ pub struct Task<'a> {
     /// Whether no other part reads the auxiliaries of its outputs.
     pub owns_outputs: bool,
     pub limits: Limits,
-}
-
-/// The cases afterwards, and how probability flows into each.
-#[derive(Default)]
-struct Flows {
-    cases: IndexMap<Vec<Entry>, Mixture>,
-    faults: ExprSet,
-    /// The terms of the last branch's weight.
-    log_weights: Vec<Expr>,
-    branch_count: usize,
-    unrolled: usize,
 }
 
 impl Task<'_> {
@@ -136,7 +124,7 @@ impl Task<'_> {
         Ok(())
     }
 
-    fn all_flat(&self) -> BTreeSet<Expr> {
+    pub fn all_flat(&self) -> BTreeSet<Expr> {
         self.groups
             .iter()
             .flat_map(|group| &group.flat)
@@ -255,62 +243,6 @@ impl Task<'_> {
         Ok(())
     }
 
-    fn conclude(&self, emitter: &mut Emitter, mut flows: Flows, is_mixture: bool) {
-        let never = emitter.arena.real(f64::NEG_INFINITY);
-        let variables: Vec<Expr> = self.outputs.iter().map(|output| output.target).collect();
-        emitter.fail(flows.faults);
-        if flows.cases.is_empty() {
-            emitter.step.log_weights.push(never);
-            return emitter
-                .step
-                .updates
-                .extend(variables.iter().map(|&target| Update {
-                    target,
-                    value: Expr::ZERO,
-                }));
-        }
-        let (entries, mixtures): (Vec<_>, Vec<_>) = flows.cases.into_iter().unzip();
-        let mut logs = vec![Expr::ZERO];
-        if !is_mixture {
-            emitter.step.log_weights.append(&mut flows.log_weights);
-        } else {
-            logs = emitter.log_mixtures(&mixtures, !self.is_varying);
-            if !self.part.log_weights.is_empty() {
-                normalise(emitter, &mut logs, !self.is_varying);
-            }
-        }
-        let case = |(entries, log_probability)| Case {
-            log_probability,
-            entries,
-        };
-        let mut cases: Vec<Case> = entries.into_iter().zip(logs).map(case).collect();
-        // Keeping the cases that have died makes the layouts only grow, so that they are few.
-        if let [old] = self.groups[..]
-            && old.variables == variables
-            && old.is_wholly_finite(emitter.arena)
-        {
-            let living: BTreeSet<_> = cases
-                .iter()
-                .map(|case| finite_values(emitter.arena, &case.entries))
-                .collect();
-            let dead = old
-                .cases
-                .iter()
-                .filter(|case| !living.contains(&finite_values(emitter.arena, &case.entries)));
-            let room = self.limits.cases.saturating_sub(cases.len());
-            cases.extend(dead.take(room).map(|case| Case {
-                log_probability: never,
-                ..case.clone()
-            }));
-        }
-        cases.sort_by_cached_key(|case| finite_values(emitter.arena, &case.entries));
-        emitter.store(&Group {
-            variables,
-            cases,
-            flat: self.all_flat(),
-        });
-    }
-
     /// Samples the finite draws, and the case of each mixture.
     fn too_many_cases(&self, arena: &Arena, unknowns: &mut Unknowns) -> Blame {
         let draws = unknowns
@@ -354,36 +286,6 @@ impl Task<'_> {
                 .collect(),
             obstacle,
         )
-    }
-}
-
-/// Each variable's value if it is a constant, as a key that sorts numbers by size.
-pub fn finite_values(arena: &Arena, entries: &[Entry]) -> Vec<Option<i64>> {
-    let rank = |value: f64| {
-        let bits = value.to_bits() as i64;
-        bits ^ ((bits >> 63) & i64::MAX)
-    };
-    entries
-        .iter()
-        .map(|it| arena.constant(it.mean).filter(|_| it.is_point()).map(rank))
-        .collect()
-}
-
-/// Moves the total of `logs` to the step's weight.
-fn normalise(emitter: &mut Emitter, logs: &mut [Expr], is_uniform: bool) {
-    // Matrix operations all run at one point, so none can take what is computed from another's.
-    let is_late = |&it: &Expr| !emitter.arena.is_state(it) && emitter.follows_matrix(it);
-    let is_uniform = is_uniform && !logs.iter().any(is_late);
-    let mut everything = Mixture::new();
-    for &log in logs.iter() {
-        *everything.entry(log).or_default() += 1.0;
-    }
-    let total = emitter.log_mixtures(&[everything], is_uniform)[0];
-    emitter.step.log_weights.push(total);
-    let total = floored(emitter.arena, total);
-    for log in logs {
-        let held = emitter.prepared(*log);
-        *log = emitter.arena.minus(held, total);
     }
 }
 

@@ -204,9 +204,6 @@ impl Arithmetic for Doubles {
                 sums[lane] += a[lane] * b[lane];
             }
         }
-        // Hiding the sums keeps the compiler from narrowing the loop to suit the additions below.
-        let sums = std::hint::black_box(sums);
-        let halves: [f64; 4] = std::array::from_fn(|lane| sums[lane] + sums[lane + 4]);
-        (halves[0] + halves[2]) + (halves[1] + halves[3]) + rest
+        sums.iter().sum::<f64>() + rest
     }
 }

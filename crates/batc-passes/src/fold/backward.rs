@@ -8,7 +8,7 @@ use std::sync::Arc;
 use batc_theory::{Arena, Contents, Expr, ExprMap, ExprSet, Op, Step, Update};
 
 use super::Folder;
-use super::advance::finite_values;
+use super::flows::finite_values;
 use super::layout::{Case, Entry, Group, Layout, Role};
 
 pub struct Twin {

@@ -17,6 +17,7 @@ mod constants;
 mod describe;
 mod emit;
 mod evidence;
+mod flows;
 mod gaussian;
 mod joint;
 mod layout;

@@ -114,12 +114,12 @@ impl Unfolder<'_> {
             let position = position_of[&variable];
             if innovations.len() < drawn.len() {
                 let member = &joint.members[&variable];
-                let value = self.draw(member, &entry, self.noises[position]);
+                let (value, innovation) = self.draw(member, &entry, self.noises[position]);
                 if member.prior.is_none() && !self.group.flat.is_empty() {
                     let is_too = self.arena.exceeds(entry.variance, STILL_FLAT);
                     is_flat = self.arena.call(Function::Or, &[is_flat, is_too]);
                 }
-                innovations.push(self.arena.minus(value, entry.mean));
+                innovations.push(innovation);
                 entry = Entry::point(value);
             }
             entries[position] = entry;
@@ -127,14 +127,16 @@ impl Unfolder<'_> {
         (entries, is_flat)
     }
 
-    /// A value for `member`, which is `given` the earlier draws.
-    fn draw(&mut self, member: &Entry, given: &Entry, noise: Expr) -> Expr {
+    /// A value for `member`, which is `given` the earlier draws, and its distance from that mean.
+    fn draw(&mut self, member: &Entry, given: &Entry, noise: Expr) -> (Expr, Expr) {
         let Some(prior) = &member.prior else {
-            return draw_gaussian(self.arena, noise, given.mean, given.variance);
+            // A copy of the variable adds the same two numbers, and so stays equal to it.
+            let innovation = draw_gaussian(self.arena, noise, Expr::ZERO, given.variance);
+            return (self.arena.plus(given.mean, innovation), innovation);
         };
         let drawn = prior.node(self.arena, Op::Draw, noise);
         if !member.is_weighed(self.arena) {
-            return drawn;
+            return (drawn, drawn);
         }
         let likelihood = self.arena.make(
             Op::LogDensity(Density::Gaussian),
@@ -150,7 +152,8 @@ impl Unfolder<'_> {
             self.arena.select(is_fixed, at_mean, likelihood),
             self.arena.real(log_flat_width()),
         ]);
-        self.arena.select(is_fixed, given.mean, drawn)
+        let value = self.arena.select(is_fixed, given.mean, drawn);
+        (value, self.arena.minus(value, given.mean))
     }
 }
 

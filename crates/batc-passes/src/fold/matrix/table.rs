@@ -5,7 +5,6 @@ use std::f64::consts::{LN_2, LOG2_E, SQRT_2};
 use batc_theory::Expr;
 
 use super::{Kind, Matrix, Operation, Ports};
-use crate::fold::arithmetic::{Arithmetic, Doubles};
 use crate::fold::emit::Emitter;
 
 /// Adding this rounds a double to a whole number, which is left in its low bits.
@@ -14,25 +13,58 @@ const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 const LN_2_HIGH: f64 = 0.693_147_180_369_123_8;
 const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
 
+/// 1 / k!, from k = 13 down to 0.
+const EXPONENTIAL_SERIES: [f64; 14] = {
+    let (mut series, mut k) = ([1.0; 14], 1);
+    while k < 14 {
+        series[13 - k] = series[14 - k] / k as f64;
+        k += 1;
+    }
+    series
+};
+/// How many rows are summed side by side, in registers.
+const BAND: usize = 16;
+
 #[derive(Clone, Debug)]
 pub struct Table {
-    rows: Vec<Vec<f64>>,
+    /// Each band of rows, column by column. The last is padded with zeros.
+    bands: Vec<Vec<[f64; BAND]>>,
+    row_count: usize,
 }
 
 impl Table {
+    fn new(rows: &[Vec<f64>]) -> Self {
+        let band = |rows: &[Vec<f64>]| {
+            let column =
+                |column| std::array::from_fn(|row| rows.get(row).map_or(0.0, |it| it[column]));
+            (0..rows[0].len()).map(column).collect()
+        };
+        Self {
+            bands: rows.chunks(BAND).map(band).collect(),
+            row_count: rows.len(),
+        }
+    }
+
     #[inline(always)]
     pub fn apply(&self, logs: &mut [f64], results: &mut Vec<f64>) {
         let top = greatest(logs);
         for log in logs.iter_mut() {
             *log = exponential(*log - top);
         }
-        results.resize(self.rows.len(), 0.0);
-        for (result, row) in results.iter_mut().zip(&self.rows) {
-            *result = Doubles.dot(row, logs);
+        results.clear();
+        for band in &self.bands {
+            let mut sums = [0.0; BAND];
+            for (column, &size) in band.iter().zip(logs.iter()) {
+                for row in 0..BAND {
+                    sums[row] += column[row] * size;
+                }
+            }
+            results.extend_from_slice(&sums);
         }
-        for result in results {
+        for result in results.iter_mut() {
             *result = logarithm(*result) + top;
         }
+        results.truncate(self.row_count);
     }
 }
 
@@ -59,9 +91,9 @@ fn exponential(x: f64) -> f64 {
     let rounded = x * LOG2_E + ROUNDER;
     let power = rounded - ROUNDER;
     let rest = x - power * LN_2_HIGH - power * LN_2_LOW;
-    let mut series = 1.0;
-    for order in (1..=13).rev() {
-        series = 1.0 + series * (rest * (1.0 / f64::from(order)));
+    let mut series = 0.0;
+    for coefficient in &EXPONENTIAL_SERIES {
+        series = series * rest + coefficient;
     }
     let scale = f64::from_bits(rounded.to_bits().wrapping_add(1023) << 52);
     if x < -708.0 { 0.0 } else { series * scale }
@@ -96,7 +128,7 @@ impl Emitter<'_> {
                 outputs: outputs.clone(),
                 ..Ports::default()
             },
-            operation: Operation(Kind::Table(Table { rows })),
+            operation: Operation(Kind::Table(Table::new(&rows))),
         });
         outputs
     }

@@ -4,7 +4,7 @@ use batc::{Error, Theory};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
-use super::{ask, assert_close, assert_moments, log_gaussian, try_ask};
+use super::{ask, assert_close, assert_moments, log_gaussian, smooth, try_ask};
 
 const PAIR: &str = "
     (define-fluent x (draw GAUSSIAN 0 1))
@@ -279,4 +279,42 @@ fn what_does_not_fold_is_named_with_the_reason() {
     let report = Theory::parse(theory).unwrap().compile().unwrap();
     assert_eq!(report.folded["x"], "a Gaussian");
     assert!(report.not_folded_because["angle"].contains("`cos`"));
+}
+
+#[test]
+fn a_copy_stays_equal_when_it_is_drawn() {
+    let theory = "(define-fluent x (draw NORMAL .7 1)) (define-fluent y 0)
+                  (define-ss-exprs y (copy) x)
+                  (define-l-exprs (read z) (STUDENT-T z 3 x 1))";
+    let answer = try_ask(theory, "(copy) (read 1)", &["(= x y)"]).unwrap();
+    assert_close(answer.results[0].value, 1.0);
+}
+
+#[test]
+fn smoothing_reaches_back_to_where_fluents_were_flat() {
+    let answers = smooth(
+        TREND,
+        "(tick)\n(see 1)\n(tick) (see 3)\n(tick) (see 4)",
+        &["level"],
+    );
+    assert_moments(&answers[0], 0, 7.0 / 6.0, 5.0 / 6.0);
+    assert_moments(&answers[2], 0, 8.0 / 3.0, 1.0 / 3.0);
+}
+
+#[test]
+fn smoothing_follows_mixtures_counts_and_known_values() {
+    let theory = "(define-fluent wet (draw BINARY .5)) (define-fluent x 0) (define-fluent time 0)
+                  (define-fluent p (draw BETA 1 1))
+                  (define-ss-exprs x (move) (+ x (draw GAUSSIAN 0 (if wet 2 1))))
+                  (define-ss-exprs time (move) (+ time 1))
+                  (define-ss-exprs p (swap) (draw BETA 5 5))
+                  (define-l-exprs (gps z) (GAUSSIAN z x 1) (toss h) (BINARY h p))";
+    let plan = "(move)\n(move) (toss #t) (swap)\n(gps 3) (toss #f)";
+    let answers = smooth(theory, plan, &["wet", "x", "time", "p"]);
+    let wet = 1.0 / (1.0 + (log_gaussian(3.0, 3.0) - log_gaussian(3.0, 5.0)).exp());
+    let expected = [wet, wet * 6.0 / 5.0 + (1.0 - wet), 1.0, 2.0 / 3.0];
+    for (result, expected) in answers[0].results.iter().zip(expected) {
+        assert_close(result.value, expected);
+    }
+    assert_close(answers[1].results[3].value, 5.0 / 11.0);
 }

@@ -3,7 +3,7 @@
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
-use super::{ask, assert_close, log_gaussian};
+use super::{ask, assert_close, log_gaussian, smooth};
 
 struct Chain {
     table: Vec<Vec<f64>>,
@@ -92,5 +92,18 @@ fn sparse_and_dense_chains_match_the_forward_recursion() {
         let answer = ask(&chain.theory(), &chain.plan(), &["s"]);
         assert_close(answer.results[0].value, chain.mean_after(9));
         assert_close(answer.log_evidence, chain.evidence().ln());
+    }
+}
+
+#[test]
+fn smoothing_matches_a_sum_over_paths() {
+    for (seed, (size, density)) in (0..).zip([(2, 1.0), (5, 0.3), (12, 0.9)]) {
+        let chain = Chain::random(seed, size, density);
+        for (row, answer) in smooth(&chain.theory(), &chain.plan(), &["s"])
+            .iter()
+            .enumerate()
+        {
+            assert_close(answer.results[0].value, chain.mean_after(row));
+        }
     }
 }

@@ -3,7 +3,7 @@
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
-use super::{ask, assert_close, assert_moments, log_gaussian};
+use super::{ask, assert_close, assert_moments, log_gaussian, smooth};
 
 /// The mean and covariance of every state so far, with the present one last.
 struct Joint {
@@ -182,4 +182,19 @@ fn a_settled_covariance_is_still_right_and_notices_a_gap() {
     let mut system = System::random(2, 9, 600, 0.0);
     system.rows[597].1[0] = None;
     system.check_filter();
+}
+
+#[test]
+fn smoothing_matches_conditioning_on_every_reading() {
+    for (seed, size) in (0..).zip([1, 2, 3, 4, 8]) {
+        let system = System::random(seed, size, 6, 0.2);
+        let joint = system.joint(true);
+        for (row, answer) in smooth(&system.theory(), &system.plan(), &["x0"])
+            .iter()
+            .enumerate()
+        {
+            let place = (row + 1) * size;
+            assert_moments(answer, 0, joint.mean[place], joint.covariance[place][place]);
+        }
+    }
 }

@@ -5,7 +5,7 @@ mod finite;
 mod kalman;
 mod random_theories;
 
-use batc::{Answer, Error, Query, Theory};
+use batc::{Answer, Error, Query, Row, Sink, Theory, Tracking};
 
 /// The mean and standard deviation of each of `numbers`.
 fn try_ask(theory: &str, plan: &str, numbers: &[&str]) -> Result<Answer, Error> {
@@ -19,6 +19,49 @@ fn ask(theory: &str, plan: &str, numbers: &[&str]) -> Answer {
     let answer = try_ask(theory, plan, numbers).unwrap();
     assert!(answer.results.iter().all(|it| it.exact), "{answer:?}");
     answer
+}
+
+struct Answers(Vec<Answer>);
+
+impl Sink for Answers {
+    type Error = Error;
+
+    fn row(&mut self, row: Row) -> Result<(), Error> {
+        self.0.push(row.answer.clone());
+        Ok(())
+    }
+
+    fn warn(&mut self, _: &str) {}
+}
+
+/// The exact moments of `numbers` after each line of `plan`, given all of it.
+#[track_caller]
+fn smooth(theory: &str, plan: &str, numbers: &[&str]) -> Vec<Answer> {
+    let query = numbers
+        .iter()
+        .fold(Query::new().after(plan), |query, &it| query.expect(it));
+    let (tracking, mut answers) = (
+        Tracking {
+            smooth: true,
+            ..query.into()
+        },
+        Answers(Vec::new()),
+    );
+    Theory::parse(theory)
+        .unwrap()
+        .track_into(&tracking, &mut answers)
+        .unwrap();
+    assert_eq!(answers.0.len(), plan.lines().count());
+    assert!(
+        answers
+            .0
+            .iter()
+            .flat_map(|it| &it.results)
+            .all(|it| it.exact),
+        "{:?}",
+        answers.0
+    );
+    answers.0
 }
 
 #[track_caller]
