@@ -30,9 +30,11 @@ impl Tally {
         if living.len() < 2 {
             return pooled;
         }
-        let power = flattening(&living);
+        let standings = Standing::of_all(&living);
+        let power = flattening(&standings);
         let mut evened = Self::default();
-        let log_masses = flattened(&living, power);
+        let log_masses =
+            Vec::from_iter(standings.iter().map(|it| it.samples.ln() + power * it.lead));
         living
             .iter()
             .zip(&log_masses)
@@ -130,15 +132,40 @@ fn flattening_bias(moments: &Moments, replicates: usize, power: f64) -> f64 {
     (1.0 - power) * moments.variance.sqrt() * inverse_worth
 }
 
+/// A replicate beside the others.
+struct Standing {
+    samples: f64,
+    /// The log of its mean weight over the greatest.
+    lead: f64,
+}
+
+impl Standing {
+    fn of_all(replicates: &[&Tally]) -> Vec<Self> {
+        let standing = |it: &&Tally| Self {
+            samples: it.samples as f64,
+            lead: it.log_mass - (it.samples as f64).ln(),
+        };
+        let mut all: Vec<Self> = replicates.iter().map(standing).collect();
+        let top = all
+            .iter()
+            .map(|it| it.lead)
+            .fold(f64::NEG_INFINITY, f64::max);
+        all.iter_mut().for_each(|it| it.lead -= top);
+        all
+    }
+}
+
 /// Over a long history the replicates' evidence drifts apart by chance alone, until one would
 /// outweigh the rest. This is the power of it that leaves most of them counting.
-fn flattening(replicates: &[&Tally]) -> f64 {
+fn flattening(standings: &[Standing]) -> f64 {
     let effective = |power: f64| {
-        let weights: Vec<f64> = flattened(replicates, power)
-            .into_iter()
-            .map(f64::exp)
-            .collect();
-        weights.iter().sum::<f64>().powi(2) / weights.iter().map(|it| it * it).sum::<f64>()
+        let weights = standings
+            .iter()
+            .map(|it| it.samples * (power * it.lead).exp());
+        let (sum, squares) = weights.fold((0.0, 0.0), |(sum, squares), it| {
+            (sum + it, squares + it * it)
+        });
+        sum * sum / squares
     };
     let most = effective(0.0);
     if effective(1.0) >= BALANCED * most {
@@ -148,17 +175,4 @@ fn flattening(replicates: &[&Tally]) -> f64 {
     powers
         .find(|&it| effective(it) >= FLATTENED * most)
         .unwrap_or(0.0)
-}
-
-/// Log masses, up to a constant, with each replicate's mean weight raised to `power`.
-fn flattened(replicates: &[&Tally], power: f64) -> Vec<f64> {
-    let log_size = |it: &Tally| (it.samples as f64).ln();
-    let top = replicates
-        .iter()
-        .map(|it| it.log_mass - log_size(it))
-        .fold(f64::NEG_INFINITY, f64::max);
-    replicates
-        .iter()
-        .map(|it| log_size(it) + power * (it.log_mass - log_size(it) - top))
-        .collect()
 }

@@ -289,7 +289,7 @@ impl Filter {
             let count = setup.islands;
             let size = |index| setup.samples / count + u64::from(index < setup.samples % count);
             let spread = |index| only.spread(size(index) as usize, setup.seed, index);
-            self.islands = (0..count).map(spread).collect();
+            self.islands = (0..count).map(spread).map(|it| it.among(count)).collect();
             self.width = self.islands.len();
             self.summary.add(coming);
         }

@@ -21,8 +21,16 @@ pub struct Climber<'a> {
     pub strides: Vec<f64>,
     /// The standard deviation of the height, or 0 if that is exact.
     pub noise: f64,
-    /// The end at which each axis is held, if it is.
-    pub held: Vec<Option<End>>,
+    pub held: Vec<Option<Hold>>,
+}
+
+/// Why an axis is no longer climbed.
+#[derive(Clone, Copy)]
+pub enum Hold {
+    /// The evidence is greatest at this end of its range.
+    Bound(End),
+    /// Just past its place, the history is impossible or the theory breaks down.
+    Wall,
 }
 
 impl<'a> Climber<'a> {

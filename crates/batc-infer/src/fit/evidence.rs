@@ -3,19 +3,23 @@
 use batc_theory::Support;
 use rayon::ThreadPool;
 
-use crate::Sampling;
 use crate::belief::on_each;
 use crate::error::{Failure, Stop};
-use crate::population::Program;
+use crate::population::{Population, Program};
 use crate::route::Journey;
 use crate::sampler::Sampler;
+use crate::tally::Tally;
+use crate::{Effort, Sampling};
 
 /// The journeys are planned once; only the parameters change between runs.
+#[derive(Clone)]
 pub struct Evidence<'a> {
     pub program: Program<'a>,
     pub journeys: &'a [Journey<'a>],
     pub sampling: Sampling,
     pub pool: Option<&'a ThreadPool>,
+    /// Whether samples are tempered and moved, which far from the top takes long for no gain.
+    pub is_robust: bool,
 }
 
 /// What stopped one of the histories.
@@ -31,28 +35,52 @@ impl Evidence<'_> {
 
     /// Its logarithm. Runs with the same `replicate` share their noise.
     pub fn at(&self, parameters: &[f64], replicate: u64) -> Result<f64, Refusal> {
+        let program = Program {
+            parameters,
+            ..self.program
+        };
         let mut total = 0.0;
         for (series, journey) in self.journeys.iter().enumerate() {
-            let sampling = Sampling {
-                seed: self.sampling.seed ^ replicate << 56 ^ (series as u64) << 32,
-                ..self.sampling.clone()
+            let seed = self.sampling.seed ^ replicate << 56 ^ (series as u64) << 32;
+            let tally = match self.sampling.effort {
+                Effort::Samples(count) if journey.summary().varies() && !self.is_robust => {
+                    self.filter(program, journey, Population::new(count as usize, seed, 0))
+                }
+                _ => self.sample(program, journey, seed),
             };
-            let sampler = Sampler {
-                program: Program {
-                    parameters,
-                    ..self.program
-                },
-                journey,
-                questions: &[],
-                sampling: &sampling,
-                pool: self.pool,
-            };
-            let tally = sampler.run().and_then(|mut it| it.endings.remove(0));
             total += tally
                 .map_err(|stop| Refusal { series, stop })?
                 .log_evidence();
         }
         Ok(total)
+    }
+
+    /// No error bar is needed, so one large island does best.
+    fn filter(
+        &self,
+        program: Program,
+        journey: &Journey,
+        mut island: Population,
+    ) -> Result<Tally, Stop> {
+        let (ending, watch) = (&journey.endings[0], &self.sampling.watch);
+        island.begin(program, &journey.prior, watch)?;
+        island.follow(program, &journey.history, 0, watch)?;
+        island.follow(program, &ending.route, journey.history.legs.len(), watch)?;
+        island.read(program, &ending.readout)
+    }
+
+    fn sample(&self, program: Program, journey: &Journey, seed: u64) -> Result<Tally, Stop> {
+        let sampler = Sampler {
+            program,
+            journey,
+            questions: &[],
+            sampling: &Sampling {
+                seed,
+                ..self.sampling.clone()
+            },
+            pool: self.pool,
+        };
+        sampler.run()?.endings.remove(0)
     }
 
     /// Its logarithm at each point, which is minus infinity where the theory breaks down.

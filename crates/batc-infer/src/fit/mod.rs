@@ -19,6 +19,9 @@ use evidence::{Evidence, Refusal};
 use summit::NoSummit;
 pub use summit::Summit;
 
+/// Where a plain filter's log evidence is noisier than this, the search ends with a robust one.
+const PLAIN_NOISE: f64 = 1.0;
+
 /// What ended a search.
 enum Setback {
     Refused(Refusal),
@@ -60,6 +63,7 @@ impl Engine {
                 ..sampling.clone()
             },
             pool: pool.as_deref(),
+            is_robust: false,
         };
         let result = search(&evidence, &self.parameters, ranges);
         check_watch(&sampling.watch)?;
@@ -116,6 +120,11 @@ impl Engine {
                 Diagnostic::new(format!("the evidence has no one maximum: a change in `{name}` can be made up for by the other parameters"))
                     .hint("vary fewer parameters or, if the evidence is sampled, take more samples")
             }
+            NoSummit::Cornered(first, second) => {
+                let (first, second) = (self.parameter_name(first), self.parameter_name(second));
+                Diagnostic::new(format!("the search ran into a limit that `{first}` and `{second}` share, and cannot follow it"))
+                    .hint("define one of them as a share of what the other leaves, and vary that share")
+            }
             NoSummit::OutOfSteps => Diagnostic::new(
                 "the search for the greatest evidence did not converge",
             )
@@ -152,11 +161,19 @@ fn search(evidence: &Evidence, written: &[f64], ranges: &[Support]) -> Result<Su
         }
         axes.push(Axis::new(range, start[index]));
     }
+    let robust = Evidence {
+        is_robust: true,
+        ..evidence.clone()
+    };
     let mut climber = Climber::new(evidence, axes);
     // The history may be impossible at the start, and possible a little way off.
     if !climber.height.is_finite() && !climber.scout(&(0..ranges.len()).collect::<Vec<_>>()) {
         let lost = Setback::NoSummit(NoSummit::OutOfSteps);
         return Err(refusal.map_or(lost, Setback::Refused));
     }
-    climber.find_summit().map_err(Setback::NoSummit)
+    let summit = climber.find_summit();
+    if climber.noise <= PLAIN_NOISE {
+        return summit.map_err(Setback::NoSummit);
+    }
+    climber.refine_on(&robust).map_err(Setback::NoSummit)
 }

@@ -1,7 +1,8 @@
 //! From a start to the greatest evidence, and what can be said of the parameters there.
 
 use super::axis::End;
-use super::climber::Climber;
+use super::climber::{Climber, Hold};
+use super::evidence::Evidence;
 use super::quadratic::{Cholesky, Quadratic};
 use super::survey::Survey;
 
@@ -17,6 +18,8 @@ pub enum NoSummit {
     NoEffect(usize),
     /// This parameter can trade against those before it.
     Ridge(usize),
+    /// These two meet a wall that is not along either axis, and which the search cannot follow.
+    Cornered(usize, usize),
     OutOfSteps,
 }
 
@@ -29,19 +32,30 @@ pub struct Summit {
     pub noise: f64,
 }
 
-impl Climber<'_> {
-    pub fn find_summit(mut self) -> Result<Summit, NoSummit> {
+impl<'a> Climber<'a> {
+    pub fn find_summit(&mut self) -> Result<Summit, NoSummit> {
         for _ in 0..MOST_CLIMBS {
             let survey = self.climb().ok_or(NoSummit::OutOfSteps)?;
             let doubtful: Vec<usize> = self
                 .free_axes()
                 .filter(|&it| self.is_slack(&survey, it))
                 .collect();
-            if !self.scout(&doubtful) && !self.hold_one(&doubtful)? {
+            if !self.scout(&doubtful)
+                && !self.hold_at_walls(&doubtful)?
+                && !self.hold_one(&doubtful)?
+            {
                 return self.conclude(survey);
             }
         }
         Err(NoSummit::OutOfSteps)
+    }
+
+    /// Climbs on from here by a better estimate of the same evidence, without looking far.
+    pub fn refine_on(&mut self, evidence: &'a Evidence<'a>) -> Result<Summit, NoSummit> {
+        self.evidence = evidence;
+        self.go_to(self.place.clone());
+        let survey = self.climb().filter(|_| self.height.is_finite());
+        self.conclude(survey.ok_or(NoSummit::OutOfSteps)?)
     }
 
     /// Whether the evidence fails to pin an axis down to a small part of its unit.
@@ -50,7 +64,39 @@ impl Climber<'_> {
             return true;
         };
         let strides = self.axes[axis].unit(self.place[axis]) / self.strides[axis];
-        survey.quadratic.bend[index][index] * strides * strides < 10.0
+        let bend = survey.quadratic.bend[index][index];
+        // A stride that a wall has cut short bends by no more than rounding.
+        bend * strides * strides < 10.0 || bend < 1e-3 * self.fall()
+    }
+
+    /// Holds those of `axes` that have come up against a wall, as the end of a uniform density
+    /// does against the greatest reading.
+    fn hold_at_walls(&mut self, axes: &[usize]) -> Result<bool, NoSummit> {
+        let is_open =
+            |moves: &[(usize, f64)]| self.heights(vec![self.moved(moves)], 0)[0].is_finite();
+        let wall = |&axis: &usize| {
+            let is_plain = !self.axes[axis].is_logarithmic();
+            let nudge = 1e-6
+                * if is_plain {
+                    self.place[axis].abs().max(1e-3)
+                } else {
+                    1.0
+                };
+            let mut nudges = [(axis, -nudge), (axis, nudge)].into_iter();
+            nudges.find(|&it| !is_open(&[it]))
+        };
+        let walls: Vec<(usize, f64)> = axes.iter().filter_map(wall).collect();
+        for &(axis, nudge) in &walls {
+            let makes_room =
+                |it: &&(usize, f64)| it.0 != axis && is_open(&[(axis, nudge), (it.0, -1e3 * it.1)]);
+            if let Some(&(other, _)) = walls.iter().find(makes_room) {
+                return Err(NoSummit::Cornered(axis, other));
+            }
+        }
+        for &(axis, _) in &walls {
+            self.held[axis] = Some(Hold::Wall);
+        }
+        Ok(!walls.is_empty())
     }
 
     /// Holds one of `axes` at a bound, if the evidence is as high there as here.
@@ -72,13 +118,13 @@ impl Climber<'_> {
             if line.bound(end).is_infinite() || self.height - inside > 0.01 + self.margin() {
                 return Err(NoSummit::Unbounded(axis, end));
             }
-            self.held[axis] = Some(end);
+            self.held[axis] = Some(Hold::Bound(end));
             return Ok(true);
         }
         Ok(false)
     }
 
-    fn conclude(mut self, mut survey: Survey) -> Result<Summit, NoSummit> {
+    fn conclude(&mut self, mut survey: Survey) -> Result<Summit, NoSummit> {
         if self.noise > 0.0 {
             self.average(&mut survey);
         }
@@ -102,8 +148,10 @@ impl Climber<'_> {
             std_errors[axis] = Some(stride * bend.inverse_at(index).sqrt() * wobble.hypot(1.0));
         }
         let mut values = self.values(&self.place);
-        for (axis, end) in self.held.iter().enumerate() {
-            values[axis] = end.map_or(values[axis], |end| self.axes[axis].bound(end));
+        for (axis, hold) in self.held.iter().enumerate() {
+            if let Some(Hold::Bound(end)) = *hold {
+                values[axis] = self.axes[axis].bound(end);
+            }
         }
         Ok(Summit {
             values,

@@ -139,6 +139,12 @@ impl Population {
         self.particles.ancestors.as_deref()
     }
 
+    /// Tells it how many islands run together, itself among them.
+    pub fn among(mut self, islands: u64) -> Self {
+        self.particles.has_company = islands >= 8;
+        self
+    }
+
     pub fn memory(&self) -> &Memory {
         &self.particles.memory
     }

@@ -35,6 +35,8 @@ pub struct Particles {
     pub ledger: Ledger,
     #[serde(skip)]
     workspaces: Workspaces,
+    /// Whether enough other islands run beside it for their spread to give the error bar.
+    pub has_company: bool,
     pub log_prior_mass: f64,
     pub ancestors: Option<Vec<u32>>,
     /// The cost of tempering and moves for each sample, in the units of a summary's cost.
@@ -67,6 +69,7 @@ impl Particles {
         Self {
             memory: Memory::new(samples, seed, stream),
             ledger,
+            has_company: false,
             log_prior_mass: 0.0,
             ancestors: None,
             workspaces: Workspaces::default(),

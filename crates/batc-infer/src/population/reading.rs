@@ -60,7 +60,7 @@ impl Particles {
             .memory
             .moments(self.ledger.is_weighed.then_some(LOG_WEIGHT), column);
         let mut squared_error = sums.squared_weight_variance / (sums.weight * sums.weight);
-        if self.ledger.resamplings > 0 && self.samples() < LONE_BELOW {
+        if self.ledger.resamplings > 0 && self.samples() < LONE_BELOW && !self.has_company {
             squared_error = squared_error.max(self.batch_error(column, &sums));
         }
         Moments {

@@ -40,6 +40,14 @@ fn a_best_value_at_a_bound_is_that_bound() {
 }
 
 #[test]
+fn a_uniform_density_shrinks_to_its_readings() {
+    let uniform = "(define low -5) (define high 20) (define-l-exprs (see z) (UNIFORM z low high))";
+    let fit = fit(uniform, FOUR, &["low", "high"]).unwrap();
+    assert_near(fit.parameters["low"], 1.0, 1e-4);
+    assert_near(fit.parameters["high"], 9.0, 1e-4);
+}
+
+#[test]
 fn without_one_maximum_there_is_no_answer() {
     for (plan, names, cause) in [
         ("(see 1) (see 1)", ["m", "v"], "as `v` falls"),
@@ -61,6 +69,7 @@ fn sampled_evidence_has_nearly_the_same_maximum_as_exact() {
         .vary("r");
     let exact = theory(WALK).fit(&fitting).unwrap();
     fitting.sampling.method = Method::Sample;
+    fitting.sampling.effort = batc::Effort::Samples(4096);
     let sampled = theory(WALK).fit(&fitting).unwrap();
     assert!(exact.exact && !sampled.exact);
     for name in ["q", "r"] {
