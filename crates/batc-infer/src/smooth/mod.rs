@@ -4,6 +4,7 @@ mod audit;
 mod folded;
 mod genealogy;
 mod sampled;
+mod ties;
 
 use batc_theory::{Contents, ExprSet, Tape};
 

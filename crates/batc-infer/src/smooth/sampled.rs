@@ -10,15 +10,15 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use batc_passes::{FAULT_COLUMN, Method};
+use batc_passes::Method;
 use batc_syntax::Diagnostic;
-use batc_theory::Cell;
 use rayon::ThreadPool;
 
 use super::Retrospect;
 use super::audit::{Smoothed, audit};
-use super::genealogy::{Bequest, Genealogy, Hindsight, dot};
-use crate::belief::{Filter, Setup, is_death, on_each, shares_of, value_in, weights_in};
+use super::genealogy::{Bequest, Genealogy};
+use super::ties::{View, bequests, strongest_tie, values};
+use crate::belief::{Filter, Setup, is_death, on_each, shares_of};
 use crate::engine::CompiledReadout;
 use crate::error::Stop;
 use crate::population::{Population, Program};
@@ -118,7 +118,7 @@ impl Engine {
             }),
             Trouble::OutOfMemory => Error::NoAnswer(
                 Diagnostic::new("smoothing this history would keep over 4 GiB of samples")
-                    .hint("take fewer samples, or answer about fewer steps with `--every`"),
+                    .hint("take fewer samples, or ask fewer questions"),
             ),
         }
     }
@@ -209,8 +209,9 @@ impl Smoother<'_> {
     }
 
     fn look_back(&mut self, is_last: bool) {
-        let shares = shares_of(self.islands.iter().map(|it| &it.population));
-        let bequests = bequests(&self.islands, &shares);
+        let populations = Vec::from_iter(self.islands.iter().map(|it| &it.population));
+        let shares = shares_of(populations.iter().copied());
+        let bequests = bequests(&populations, &shares);
         let sums = |it: &Bequest| it.traits.iter().map(|it| it.iter().sum()).collect();
         let trait_means: Vec<Vec<f64>> = bequests.iter().map(sums).collect();
         let is_open: Vec<bool> = self.pending.iter().map(Pending::is_open).collect();
@@ -282,63 +283,6 @@ impl Island {
     }
 }
 
-/// Each sample's value. Only one of no weight can hold NaN, which must not reach the sums.
-fn values(population: &Population, cell: Cell) -> Vec<f64> {
-    let all = (0..population.memory().samples()).map(|it| value_in(population, cell, it));
-    all.map(|it| if it.is_finite() { it } else { 0.0 })
-        .collect()
-}
-
-/// The traits are each column and its square, with mean 0 and variance 1 over all islands.
-fn bequests(islands: &[Island], shares: &[f64]) -> Vec<Bequest> {
-    let bare = |island: &Island| Bequest {
-        weights: weights_in(&island.population),
-        traits: Vec::new(),
-    };
-    let mut bequests: Vec<Bequest> = islands.iter().map(bare).collect();
-    let count = islands
-        .iter()
-        .map(|it| it.population.memory().column_count());
-    for column in FAULT_COLUMN + 1..count.max().unwrap_or(0) {
-        let of_island = |it: &Island| values(&it.population, Cell::Column(column));
-        let mut columns: Vec<Vec<f64>> = islands.iter().map(of_island).collect();
-        for _power in 1..=2 {
-            columns = add_trait(&mut bequests, shares, columns);
-        }
-    }
-    bequests
-}
-
-/// Adds the trait with these values on each island, and gives the squares of their deviations.
-fn add_trait(bequests: &mut [Bequest], shares: &[f64], mut values: Vec<Vec<f64>>) -> Vec<Vec<f64>> {
-    let mean_of = |values: &[Vec<f64>], bequests: &[Bequest]| -> f64 {
-        let islands = values.iter().zip(bequests).zip(shares);
-        let means = islands.map(|((values, it), share)| share * dot(values, &it.weights));
-        means.sum()
-    };
-    let mean = mean_of(&values, bequests);
-    values.iter_mut().flatten().for_each(|it| *it -= mean);
-    let square = |values: &Vec<f64>| values.iter().map(|it| it * it).collect();
-    let squares: Vec<Vec<f64>> = values.iter().map(square).collect();
-    let sd = mean_of(&squares, bequests).sqrt();
-    if sd.is_normal() && sd > 1e-12 * mean.abs() {
-        for (bequest, mut values) in bequests.iter_mut().zip(values) {
-            let weighted = values.iter_mut().zip(&bequest.weights);
-            weighted.for_each(|(value, weight)| *value *= weight * sd.recip());
-            bequest.traits.push(values);
-        }
-    }
-    squares
-}
-
-/// One island's view of one moment.
-struct View<'a> {
-    population: &'a Population,
-    share: f64,
-    trait_means: &'a [f64],
-    hindsight: &'a Hindsight,
-}
-
 impl Pending {
     fn new(answer: Answer, readout: &Arc<CompiledReadout>, filtered: &Tally) -> Self {
         let filtered = filtered.estimates(&readout.questions, &readout.outputs);
@@ -379,30 +323,4 @@ impl Pending {
             }
         }
     }
-}
-
-impl View<'_> {
-    fn tally(&self) -> Tally {
-        Tally {
-            log_mass: self.population.log_mass(),
-            inverse_effective: self.hindsight.inverse_effective,
-            is_resampled: true,
-            moments: self.hindsight.moments.clone(),
-            ..self.population.remains()
-        }
-    }
-}
-
-/// The greatest covariance, over all islands, between a past value and a trait of the present.
-fn strongest_tie(views: &[View], question: usize, mean: f64) -> f64 {
-    let covariance = |index: usize| -> f64 {
-        let of_island = |view: &View| {
-            let within = view.hindsight.covariances[question][index];
-            let gap = view.hindsight.moments[question].mean - mean;
-            view.share * (within + gap * view.trait_means[index])
-        };
-        views.iter().map(of_island).sum()
-    };
-    let ties = (0..views[0].trait_means.len()).map(|it| covariance(it).abs());
-    ties.fold(0.0, f64::max)
 }

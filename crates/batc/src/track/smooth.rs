@@ -10,15 +10,15 @@ use crate::{Diagnostic, Error};
 #[derive(Default)]
 struct Log {
     all: Vec<Series>,
-    /// The series and step of each line that is answered, in the order of the input.
-    answered: Vec<(usize, usize)>,
+    /// The series and step of each line, in the order of the input.
+    lines: Vec<(usize, usize)>,
 }
 
 #[derive(Default)]
 struct Series {
     name: Option<String>,
     tape: Tape,
-    steps: usize,
+    /// One for every line, so that thinning the answers does not change them.
     moments: Vec<usize>,
 }
 
@@ -40,8 +40,10 @@ pub fn smooth<S: Sink>(
         let smoothed = smoothed.map_err(|error| error.in_series(series.name.as_deref()))?;
         answers.push(smoothed.into_iter());
     }
-    for &(series, step) in &log.answered {
-        if let Some(answer) = &answers[series].next() {
+    for &(series, step) in &log.lines {
+        if let Some(answer) = &answers[series].next()
+            && tracking.answers_at(step)
+        {
             let series = log.all[series].name.as_deref();
             sink.row(Row {
                 series,
@@ -66,11 +68,8 @@ impl Log {
             }
             let series = &mut log.all[index];
             series.tape.append(&line);
-            series.steps += 1;
-            if tracking.answers_at(series.steps) {
-                series.moments.push(series.tape.len());
-                log.answered.push((index, series.steps));
-            }
+            series.moments.push(series.tape.len());
+            log.lines.push((index, series.moments.len()));
             line.clear();
         }
         Ok(log)
