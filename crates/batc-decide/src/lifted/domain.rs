@@ -167,7 +167,7 @@ impl<'t> Domain<'t> {
         let mut error = Diagnostic::new(problem);
         let test = Writer::new(self.theory).sentence(cube);
         if test != Expr::TRUE {
-            let example = self.theory.print(test);
+            let example = refusal::one_line(self.theory, test);
             error = error.hint(format!("that happens where {example}")).hint(
                 "`--lifted` allows for every state, and for objects that the theory does not name; \
                  plain `solve` visits only the states of one instance",
