@@ -7,7 +7,7 @@ use super::query::Variables;
 use crate::lifted::{Solved, outgrown};
 
 /// One unit is about one literal rewritten, one step of a join, or one atom in a round of a proof.
-const MOST_WORK: usize = 60_000_000;
+const MOST_WORK: usize = 150_000_000;
 const MOST_PARTS: usize = 300;
 const MOST_CASES: usize = 5000;
 

@@ -76,14 +76,16 @@ fn no_horizon_and_no_discount() {
 }
 
 #[test]
-fn a_case_for_every_length_of_road() {
-    let roads = "(define-type town home) (define-fluents here (road town town))
-        (define-actions (wait) (go town))
-        (define-poss-exprs (go t) (road here t))
-        (define-ss-exprs here (go t) t)
-        (define-reward (= here home))";
-    let Err(Error::NoAnswer(error)) = lifted(roads, for_ever(0.99)) else {
-        panic!("the cases cannot be finitely many");
+fn a_value_for_each_setting_of_twenty_switches() {
+    let switch = |it: u32| {
+        format!(
+            "(define-fluents s{it}) (define-reward (if s{it} {} 0))",
+            1 << it
+        )
+    };
+    let switches: String = (0..20).map(switch).collect();
+    let Err(Error::NoAnswer(error)) = lifted(&format!("{LAMPS} {switches}"), for_ever(0.9)) else {
+        panic!("a million cases were listed");
     };
     assert!(error.message().contains("outgrew its budget"), "{error}");
 }
