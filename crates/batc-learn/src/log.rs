@@ -65,7 +65,8 @@ impl Log {
     /// Fills in the unknown values that inertia settles.
     ///
     /// A stretch of states is joined by actions that were often seen, and never seen to change the
-    /// fluent. If the known values in a stretch agree, they hold for all of it.
+    /// fluent. If the known values in each stretch agree, they hold for all of it. If not, some
+    /// action does change the fluent, and nothing is filled in.
     pub fn fill_inert_gaps(&mut self) {
         for fluent in 0..self.states.len() {
             if self.states[fluent].has_unknown() {
@@ -95,26 +96,17 @@ impl Log {
     }
 }
 
-/// What the known values in a stretch come to.
-#[derive(Clone, Copy)]
-enum Verdict {
-    NoneKnown,
-    AllLike { row: usize },
-    Disagree,
-}
-
+/// Gives each row the known value of its stretch, unless any stretch has two.
 fn fill(column: &mut Column, stretches: &[usize]) {
-    let mut verdicts = vec![Verdict::NoneKnown; stretches.len()];
+    let mut witnesses: Vec<Option<usize>> = vec![None; stretches.len()];
     for (row, &stretch) in stretches.iter().enumerate() {
         let value = column.get(row);
-        verdicts[stretch] = match verdicts[stretch] {
-            Verdict::NoneKnown if !value.is_nan() => Verdict::AllLike { row },
-            Verdict::AllLike { row } if differ(column.get(row), value) => Verdict::Disagree,
-            verdict => verdict,
-        };
+        if !value.is_nan() && differ(column.get(*witnesses[stretch].get_or_insert(row)), value) {
+            return;
+        }
     }
     for (row, &stretch) in stretches.iter().enumerate() {
-        if let Verdict::AllLike { row: known } = verdicts[stretch] {
+        if let Some(known) = witnesses[stretch] {
             column.copy(known, row);
         }
     }

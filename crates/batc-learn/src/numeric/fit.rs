@@ -278,7 +278,7 @@ impl Fitter {
         let error = 0.25 * formula.sd / (2.0 * cases.len() as f64).sqrt();
         formula.sd = roundest(formula.sd - error, formula.sd + error);
         // An offset that noise alone could have made is not worth writing.
-        if formula.intercept.abs() < 2.0 * formula.sd / (cases.len() as f64).sqrt() {
+        if formula.intercept.abs() < 2.5 * formula.sd / (cases.len() as f64).sqrt() {
             formula.intercept = 0.0;
         }
         formula

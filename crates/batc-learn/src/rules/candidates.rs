@@ -45,16 +45,21 @@ impl<'a> Evidence<'a> {
         evidence
     }
 
-    /// Where two fluents serve equally as a cause, the one that an action is named for is taken.
+    /// Where two fluents serve equally as a cause, the one that an action is named for is taken, and
+    /// then the one that fewer actions move.
     pub fn likely_causes_first(&self) -> Vec<usize> {
         let (data, vocabulary) = (self.data, &self.data.vocabulary);
-        let is_handled = |fluent| {
-            (0..vocabulary.actions.len()).any(|action| {
-                vocabulary.is_named_for(action, fluent) && data.ever_changes(fluent, action)
-            })
+        let remoteness = |&fluent: &usize| {
+            let movers =
+                (0..vocabulary.actions.len()).filter(|&action| data.ever_changes(fluent, action));
+            let movers: Vec<usize> = movers.collect();
+            let is_named = movers
+                .iter()
+                .any(|&action| vocabulary.is_named_for(action, fluent));
+            (!is_named, movers.len())
         };
         let mut fluents: Vec<usize> = (0..vocabulary.fluents.len()).collect();
-        fluents.sort_by_cached_key(|&fluent| !is_handled(fluent));
+        fluents.sort_by_cached_key(remoteness);
         fluents
     }
 
@@ -99,7 +104,7 @@ impl<'a> Evidence<'a> {
             .is_some_and(|first| actions.any(|action| action != first))
     }
 
-    /// The laws for `fluent` that explain changes under several actions, and read only what `may_read`.
+    /// The laws for `fluent` that several actions bear out, and read only what `may_read`.
     pub fn laws(&self, fluent: usize, may_read: impl Fn(usize) -> bool) -> Vec<Law> {
         let mut laws = Vec::new();
         for value in self.values(fluent) {
@@ -154,7 +159,19 @@ impl<'a> Evidence<'a> {
         } else {
             history.rises()
         };
-        self.spans_actions(&fires.and(&changes)).then(|| Law {
+        // A law that holds in every state needs only to have been put to the test by several actions.
+        let is_constraint = [
+            (&history.before, &reached.before),
+            (&history.after, &reached.after),
+        ]
+        .iter()
+        .all(|(condition, value)| condition.yes.count_shared(&value.no) == 0);
+        let tests = if is_constraint {
+            fires
+        } else {
+            fires.and(&changes)
+        };
+        self.spans_actions(&tests).then(|| Law {
             fluent,
             any_of: any_of.iter().map(|part| part.literals.clone()).collect(),
             on_rise: value,

@@ -88,7 +88,7 @@ impl<'a> Chooser<'a> {
         }
     }
 
-    /// Laws that shorten the theory, and that each carry changes on under several actions.
+    /// Laws that shorten the theory, and that each carry some change on.
     pub fn rules(&mut self) -> Rules {
         loop {
             for fluent in 0..self.standings.len() {

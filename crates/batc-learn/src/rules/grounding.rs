@@ -13,7 +13,7 @@ use super::{Firing, Law, Rules};
 pub(super) struct Grounding {
     /// Each is an action and a fluent.
     pub seeds: FxHashSet<(usize, usize)>,
-    /// The laws that carry a change on under more than one action.
+    /// The laws that carry some change on.
     at_work: Vec<Law>,
 }
 
@@ -36,15 +36,9 @@ impl Grounding {
             work.extend(tracer.trace(&chosen).laws);
             seeds.extend(chosen.into_iter().map(|fluent| (action, fluent)));
         }
-        let is_at_work = |law: &&Law| {
-            work.iter()
-                .filter(|other| std::ptr::eq(**other, *law))
-                .count()
-                > 1
-        };
         Grounding {
             seeds,
-            at_work: rules.all().filter(is_at_work).cloned().collect(),
+            at_work: work.into_iter().cloned().collect(),
         }
     }
 

@@ -1,5 +1,7 @@
 //! The search for conditions whose becoming true is always followed by some value.
 
+use std::cmp::Reverse;
+
 use rustc_hash::FxHashSet;
 
 use crate::bits::{Bits, Extent};
@@ -142,8 +144,13 @@ fn best_conjunction(
     wanted: &Bits,
     refuting: &Bits,
 ) -> Option<Vec<usize>> {
-    let worth = |hits: usize, length: usize| {
-        CHANGE_BITS * hits as f64 - literal_bits(signals.len()) * length as f64
+    // Of equals, the one with earlier signals is taken.
+    let merit = |trial: &Trial| {
+        let bits = literal_bits(signals.len()) * trial.signals.len() as f64;
+        (
+            CHANGE_BITS * trial.hits as f64 - bits,
+            Reverse(trial.signals.iter().sum::<usize>()),
+        )
     };
     let changes = wanted.count();
     // Among many changes, some long conjunction fits a few by luck.
@@ -186,10 +193,7 @@ fn best_conjunction(
             .into_iter()
             .filter(|trial| trial.hits >= fewest_hits(length))
         {
-            if best
-                .as_ref()
-                .is_none_or(|best| worth(trial.hits, length) > worth(best.hits, best.signals.len()))
-            {
+            if best.as_ref().is_none_or(|best| merit(&trial) > merit(best)) {
                 best = Some(trial);
             }
         }
