@@ -29,7 +29,7 @@ def storm_value(model: Path, formula: str) -> float:
     built = stormpy.build_model(program, properties)
     print(f"Storm has built {built.nr_transitions} transitions at {time.process_time():.2f} s")
     result = stormpy.model_checking(built, properties[0], only_initial_states=True)
-    return float(result.at(built.initial_states[0]))
+    return float(result.get_value(built.initial_states[0]))
 
 
 def main() -> None:

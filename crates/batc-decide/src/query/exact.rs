@@ -4,7 +4,7 @@ use batc_infer::{Answer, Engine, Error, Estimate, Question, Questions};
 use batc_syntax::Diagnostic;
 use batc_theory::{Contents, Expr, Function};
 
-use super::{Projection, Trial, endless, idles, long_run_warning, timed};
+use super::{Projection, Trial, endless, idles, long_run_warning, recursive, timed};
 use crate::chain::{Allowance, Chain, Trap};
 use crate::machine::Machine;
 use crate::program::{Ending, Program};
@@ -39,67 +39,126 @@ pub fn project(engine: &mut Engine, program: Program, trial: &Trial) -> Result<P
     let asked = trial.questions.roots();
     let machine = Machine::new(&mut engine.theory, program, &asked)?;
     let inputs = machine.inputs(&mut engine.theory, &asked)?;
-    let moments = moments_of(engine, trial.questions)?;
-    let worlds = Worlds::after(engine, trial.history, &inputs, MOST_WORLDS)?;
-    let watch = trial.sampling.watch.clone();
-    let bounds = Bounds {
-        horizon: trial.outlook.horizon,
-        bytes: DEFAULT_BUDGET_MIB << 20,
-        watch,
+    let search = Search {
+        moments: moments_of(engine, trial.questions)?,
+        worlds: Worlds::after(engine, trial.history, &inputs, MOST_WORLDS)?,
+        trial,
     };
-    let mut space = Space::new(engine, machine, &worlds, bounds)?;
+    let may_summarise =
+        machine.variables.contains(&machine.stack) && trial.outlook.horizon.is_none();
+    let mut space = search.space(engine, machine, DEFAULT_BUDGET_MIB)?;
     for pause in PAUSES {
         let is_whole = space.explore(engine, pause)?;
         if space.forecast() > HOPELESS {
             break;
         }
-        let Some(fates) = fates(&space.graph, trial, is_whole)? else {
-            continue;
-        };
-        if fates.lost > NEGLIGIBLE_MASS {
-            continue;
-        }
-        let (results, extreme) = read(engine, &space, &fates.masses, trial.questions, &moments)?;
-        let (least, greatest) = space.graph.reward_range();
-        if is_whole
-            || fates.lost * extreme.max(greatest - least).max(fates.reward.abs()) < NEGLIGIBLE_SHIFT
+        if let Some(fates) = fates(&space.graph, trial, is_whole)?
+            && let Some(projection) = search.conclude(engine, &space, &fates)?
         {
-            let answer = Answer {
-                results,
-                log_evidence: worlds.log_evidence,
-                ..Answer::default()
-            };
-            return Ok(conclude(
-                answer,
-                &fates,
-                space.graph.state_count(),
-                is_whole,
-            ));
+            return Ok(projection);
+        }
+        if may_summarise
+            && pause == PAUSES[1]
+            && let Some(projection) =
+                search.without_stacks(engine, space.machine.program.clone())?
+        {
+            return Ok(projection);
         }
     }
     Err(inexact("there are too many states"))
 }
 
-fn inexact(why: &str) -> Halt {
-    Halt::Inexact(Error::no_answer(why))
+struct Search<'a> {
+    trial: &'a Trial<'a>,
+    moments: Vec<Expr>,
+    worlds: Worlds,
 }
 
-fn conclude(mut answer: Answer, fates: &Fates, states: usize, is_whole: bool) -> Projection {
-    let rest = if is_whole {
-        ""
-    } else {
-        ", past which no run is likely to go"
-    };
-    answer.method = format!("exact: {states} states of the program{rest}");
-    if fates.endless > 0.0 && !answer.results.is_empty() {
-        answer.warnings.push(long_run_warning(fates.endless));
+impl Search<'_> {
+    fn space(
+        &self,
+        engine: &mut Engine,
+        machine: Machine,
+        budget_mib: usize,
+    ) -> Result<Space, Halt> {
+        let bounds = Bounds {
+            horizon: self.trial.outlook.horizon,
+            bytes: budget_mib << 20,
+            watch: self.trial.sampling.watch.clone(),
+        };
+        Space::new(engine, machine, &self.worlds, bounds)
     }
-    Projection {
-        answer,
-        stuck: fates.stuck.min(1.0),
-        expected_reward: fates.reward,
-        ..Projection::default()
+
+    /// Where stacks are too many, the states in which calls begin may still be few.
+    fn without_stacks(
+        &self,
+        engine: &mut Engine,
+        program: Program,
+    ) -> Result<Option<Projection>, Halt> {
+        let machine = Machine::new(&mut engine.theory, program, &self.trial.questions.roots())?;
+        let mut space = self.space(engine, machine, DEFAULT_BUDGET_MIB / 16)?;
+        space.summarise_calls();
+        match space.explore(engine, PAUSES[2]) {
+            Ok(true) => {}
+            Ok(false) | Err(Halt::Inexact(_)) => return Ok(None),
+            Err(failure) => return Err(failure),
+        }
+        let mut allowance = Allowance {
+            work: MOST_WORK,
+            watch: self.trial.sampling.watch.clone(),
+        };
+        let fates = recursive::fates(&space, self.trial.outlook.discount, &mut allowance);
+        fates.map_or(Ok(None), |fates| self.conclude(engine, &space, &fates))
     }
+
+    /// `None` if the runs that go past the states so far could matter.
+    fn conclude(
+        &self,
+        engine: &mut Engine,
+        space: &Space,
+        fates: &Fates,
+    ) -> Result<Option<Projection>, Halt> {
+        if fates.lost > NEGLIGIBLE_MASS {
+            return Ok(None);
+        }
+        let (results, extreme) = read(
+            engine,
+            space,
+            &fates.masses,
+            self.trial.questions,
+            &self.moments,
+        )?;
+        let (least, greatest) = space.graph.reward_range();
+        if fates.lost * extreme.max(greatest - least).max(fates.reward.abs()) > NEGLIGIBLE_SHIFT {
+            return Ok(None);
+        }
+        let rest = if fates.lost == 0.0 {
+            ""
+        } else {
+            ", past which no run is likely to go"
+        };
+        let is_about_long_runs = fates.endless > 0.0 && !results.is_empty();
+        let answer = Answer {
+            results,
+            log_evidence: self.worlds.log_evidence,
+            method: format!(
+                "exact: {} states of the program{rest}",
+                space.graph.state_count()
+            ),
+            warnings: Vec::from_iter(is_about_long_runs.then(|| long_run_warning(fates.endless))),
+            ..Answer::default()
+        };
+        Ok(Some(Projection {
+            answer,
+            stuck: fates.stuck.min(1.0),
+            expected_reward: fates.reward,
+            ..Projection::default()
+        }))
+    }
+}
+
+fn inexact(why: &str) -> Halt {
+    Halt::Inexact(Error::no_answer(why))
 }
 
 /// `None` if the states so far are too slow to solve, though more may be found.

@@ -1,6 +1,7 @@
 //! stGolog: what would happen if a program ran.
 
 mod exact;
+mod recursive;
 mod timed;
 
 use std::time::Instant;

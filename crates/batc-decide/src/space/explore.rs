@@ -173,6 +173,9 @@ impl Space {
     }
 
     fn use_stack(&mut self, place: NodeId, states: &[u32]) -> Result<(), Halt> {
+        if let Some(calls) = self.calls.take() {
+            return self.summarise(calls, place, states);
+        }
         for (lane, &state) in states.iter().enumerate() {
             let mut values = self.values(state);
             let next = self.frames.pass(&self.machine, place, &mut values);
@@ -305,7 +308,7 @@ impl Space {
         self.check_room(0)
     }
 
-    fn check_room(&self, unrecorded: usize) -> Result<(), Halt> {
+    pub(super) fn check_room(&self, unrecorded: usize) -> Result<(), Halt> {
         if self.graph.bytes() + self.states.bytes() + self.frames.bytes() + unrecorded
             <= self.bounds.bytes
         {

@@ -126,12 +126,17 @@ impl Graph {
     pub fn chain(&self, policy: impl Fn(u32) -> Option<u32>, discount: f64) -> Chain {
         let mut chain = Chain::default();
         for row in self.states().map(policy) {
-            let factor = row.map_or(0.0, |it| self.row(it).kind.factor(discount));
-            let edges = row
-                .filter(|_| factor > 0.0)
-                .map_or(&[][..], |it| self.edges_of(it));
-            chain.push(edges.iter().map(|it| it.scaled(factor)), 1.0 - factor);
+            self.add_to(&mut chain, row, discount);
         }
         chain
+    }
+
+    /// Gives a chain one more state, which takes `row`.
+    pub fn add_to(&self, chain: &mut Chain, row: Option<u32>, discount: f64) {
+        let factor = row.map_or(0.0, |it| self.row(it).kind.factor(discount));
+        let edges = row
+            .filter(|_| factor > 0.0)
+            .map_or(&[][..], |it| self.edges_of(it));
+        chain.push(edges.iter().map(|it| it.scaled(factor)), 1.0 - factor);
     }
 }

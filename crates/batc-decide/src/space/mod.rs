@@ -1,6 +1,7 @@
 //! The states that a program can reach when its draws are finite, found on compiled code.
 
 mod batch;
+mod calls;
 mod draws;
 mod explore;
 mod graph;
@@ -80,6 +81,8 @@ pub struct Space {
     variables: Variables,
     states: States,
     frames: Frames,
+    /// In place of the frames, where calls are summarised.
+    calls: Option<calls::Calls>,
     /// Stores a state's reward and its fault.
     worth: Code,
     /// Every stage compiled so far. A state that waits for one is at a place past the program's.
@@ -115,6 +118,7 @@ impl Space {
             variables,
             states: States::default(),
             frames: Frames::default(),
+            calls: None,
             links: Vec::new(),
             ways: FxHashMap::default(),
             depth: 0,

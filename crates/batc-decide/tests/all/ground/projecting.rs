@@ -88,6 +88,27 @@ fn an_unbounded_stack_is_followed_until_nothing_is_left() {
 }
 
 #[test]
+fn branching_recursion_is_exact() {
+    let tree = "(define-proc (tree k) (flip) (when heads (tree 1) (null) (tree 2) (add (- k n))))";
+    let case = Case::new(
+        &format!("{} {tree}", COIN.replace(".25", ".45")),
+        "(tree 3)",
+    );
+    // Each flip has 0.9 children on average, so a tree has 10. The root is the last to set `n`.
+    both_ways(case.clone(), &["n"], &[0.45 * 3.0], 0.0, -10.0);
+    // A run with a `test` survives each of its nodes with probability 0.55 + 0.45 * 0.45 s^2.
+    let pruned =
+        "(define-proc (tree) (flip) (when heads (flip) (test heads) (tree) (tree) (null)))";
+    let case = Case {
+        theory: case.theory.replace(tree, pruned),
+        program: "(tree)".to_owned(),
+        ..case
+    };
+    let survival = (1.0 - (1.0_f64 - 4.0 * 0.55 * 0.2025).sqrt()) / 0.405;
+    assert_near(case.project(&[]).unwrap().stuck, 1.0 - survival, 1e-10);
+}
+
+#[test]
 fn a_program_may_draw() {
     let program =
         "(if (draw BINARY .5) (add (draw DISCRETE 1 .5 3 .5)) (add (draw BINOMIAL 10 .6)))";
