@@ -81,7 +81,9 @@ def ring_prism(size: int) -> str:
             f"[reboot{j}] true -> " + (f"(r{i}'=true);" if i == j else f"{drift};")
             for j in range(size)
         )
-        return f"module m{i}\nr{i} : bool init true;\n{commands}\n[wait] true -> {drift};\nendmodule"
+        return (
+            f"module m{i}\nr{i} : bool init true;\n{commands}\n[wait] true -> {drift};\nendmodule"
+        )
 
     running = " + ".join(f"(r{i} ? 1 : 0)" for i in range(size))
     # Storm's rewards may not be negative, so the cost of a reboot is paid to `wait` instead.
