@@ -121,7 +121,12 @@ impl<'a> Reader<'a> {
             })
             .collect();
         let (mut examples, mut seen, mut room) = (Vec::new(), FxHashSet::default(), MOST_VALUES);
-        let mut changes = self.decisions.changes.iter().rev().peekable();
+        let changes = self
+            .decisions
+            .changes
+            .as_ref()
+            .ok_or("it changes too often with the time left")?;
+        let mut changes = changes.iter().rev().peekable();
         let mut left = horizon;
         while !layer.is_empty() && left != Some(0) {
             while let Some(change) = changes.next_if(|it| Some(it.left) > left) {

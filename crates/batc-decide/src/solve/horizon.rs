@@ -11,6 +11,8 @@ use crate::space::{Graph, Kind};
 const TIE: f64 = 1e-12;
 /// A chance of success is kept from underflowing, since any chance beats none.
 const SLIMMEST: f64 = 1e-200;
+/// A policy that changes with time more often than this is not kept.
+const MOST_CHANGES: usize = 1 << 25;
 /// After this many passes, values that are still changing are not expected to settle.
 const PATIENCE: u64 = 50_000;
 
@@ -44,7 +46,7 @@ pub fn solve(
         })
         .collect();
     let (mut now, mut rows) = (later.clone(), vec![NO_ROW; graph.state_count()]);
-    let (mut changes, mut iterations) = (Vec::new(), 0);
+    let (mut changes, mut iterations) = (Some(Vec::new()), 0);
     for left in 1..=horizon {
         let reached =
             order.partition_point(|&it| u64::from(graph.depths[it as usize]) <= horizon - left);
@@ -52,7 +54,10 @@ pub fn solve(
         for &state in &order[..reached] {
             let (row, prospect) = induction.best(state, &now, &later);
             let before = std::mem::replace(&mut rows[state as usize], row);
-            if before != row && before != NO_ROW {
+            if let Some(changes) = &mut changes
+                && before != row
+                && before != NO_ROW
+            {
                 changes.push(Change {
                     left,
                     state,
@@ -63,6 +68,7 @@ pub fn solve(
             now[state as usize] = prospect;
         }
         std::mem::swap(&mut now, &mut later);
+        changes.take_if(|it| it.len() > MOST_CHANGES);
         iterations = left;
         if is_settled {
             break;

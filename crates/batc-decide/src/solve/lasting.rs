@@ -53,7 +53,7 @@ pub fn solve(graph: &Graph, discount: f64, allowance: &mut Allowance) -> Result<
                 success,
                 iterations: sweeps,
                 rows,
-                changes: Vec::new(),
+                changes: Some(Vec::new()),
             });
         }
     }

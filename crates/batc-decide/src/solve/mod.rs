@@ -70,7 +70,8 @@ pub struct Decisions {
     /// The row that each state takes at the start.
     pub rows: Vec<u32>,
     /// Under a horizon, how the rows change as time runs out: the last change comes first.
-    pub changes: Vec<Change>,
+    /// `None` if they were too many to keep.
+    pub changes: Option<Vec<Change>>,
 }
 
 /// With fewer than `left` actions left, `state` takes `row`.

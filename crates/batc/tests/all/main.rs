@@ -4,6 +4,7 @@ mod calibration;
 mod folding;
 mod learning;
 mod lifted;
+mod programs;
 mod progression;
 mod quadrature;
 mod tracking;
