@@ -139,7 +139,9 @@ def run(race: Race, batc: Path, repeats: int) -> None:
         ]
     best = min(answers, key=lambda answer: answer["seconds"]["run"])
     seconds = best["seconds"]
-    print(f"{race.name}\n  batc: {seconds['run']:.3f} s, after {seconds['compile']:.3f} s compiling")
+    print(
+        f"{race.name}\n  batc: {seconds['run']:.3f} s, after {seconds['compile']:.3f} s compiling"
+    )
     for name, peer in race.peers.items():
         np.testing.assert_allclose(peer(), best["log_evidence"], rtol=1e-8)
         fastest = min(timed(peer) for _ in range(repeats))

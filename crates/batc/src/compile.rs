@@ -21,7 +21,7 @@ pub struct Report {
     pub code_bytes: usize,
     /// In order of first mention.
     pub actions: Vec<ActionReport>,
-    /// The form in which each uncertain fluent stays exact, whichever actions are done.
+    /// The form in which each uncertain fluent stays exact when all the actions are done in turn.
     pub folded: BTreeMap<String, String>,
     /// For each of the others, what stops it from folding.
     pub not_folded_because: BTreeMap<String, String>,
@@ -156,18 +156,25 @@ impl Theory {
     }
 }
 
-/// What folds when the actions are done in turn, twice over so that each follows the others.
+/// What folds when the actions are done in turn, round after round.
 fn folding(engine: &mut Engine, units: &[Unit]) -> fold::Report {
+    /// Enough for a mixture that doubles in each round to pass its limit.
+    const MOST_ROUNDS: usize = 8;
     let start = engine.planner.start(Method::Auto);
     let mut layout = engine.planner.deferring(start);
-    let actions = units.iter().filter(|unit| unit.is_action);
-    for unit in units.iter().chain(actions) {
-        let step = engine.steps.get(unit.step);
-        // Whether a fluent has its value by then depends on the plan.
-        let advance = engine
-            .planner
-            .advance(&mut engine.theory, layout, step, Freedom::Free);
-        layout = advance.map_or(layout, |it| it.next);
+    for round in 0..MOST_ROUNDS {
+        let before = layout;
+        for unit in units.iter().filter(|unit| round == 0 || unit.is_action) {
+            let step = engine.steps.get(unit.step);
+            // Whether a fluent has its value by then depends on the plan.
+            let advance = engine
+                .planner
+                .advance(&mut engine.theory, layout, step, Freedom::Free);
+            layout = advance.map_or(layout, |it| it.next);
+        }
+        if layout == before {
+            break;
+        }
     }
     engine.planner.folded(layout).report().clone()
 }
