@@ -1,4 +1,5 @@
 //! The crate, through its public interface.
 
+mod densities;
 mod history;
 mod print;

@@ -2,9 +2,12 @@
 
 mod calibration;
 mod folding;
+mod language;
 mod learning;
 mod lifted;
+mod mistakes;
 mod programs;
 mod progression;
 mod quadrature;
+mod sampling;
 mod tracking;
