@@ -19,7 +19,7 @@ const COLLAPSE_BELOW: f64 = 0.02;
 const WORN_BELOW: f64 = 0.02;
 /// The same where no noise has come since the last resampling, so that moves are cheap.
 const WORN_WITHOUT_NOISE_BELOW: f64 = 0.5;
-/// However few the samples, about this many must count.
+/// At least this many must count, unless that is more than one in 25.
 const FEWEST_EFFECTIVE: f64 = 20.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -215,7 +215,7 @@ impl Particles {
 
     fn least(&self, share: f64) -> f64 {
         let samples = self.samples() as f64;
-        (share * samples).max(FEWEST_EFFECTIVE.min(samples / 8.0))
+        (share * samples).max(FEWEST_EFFECTIVE.min(samples / 25.0))
     }
 }
 

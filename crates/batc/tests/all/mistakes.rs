@@ -21,7 +21,7 @@ fn is_bad_input(second_line: &str, plan: &str, words: &[&str]) {
 fn mistakes_in_a_theory() {
     for (line, words) in [
         ("(define-fluent g (+ hh 1))", [":2:21", "did you mean `h`"]),
-        ("(define-fluent g (sqt h))", [":2:19", "`sqrt`"]),
+        ("(define-fluent g (sqrrt h))", [":2:19", "`sqrt`"]),
         ("(define-l-expr (see z) 1)", [":2:1", "`define-l-exprs`"]),
         ("(define-l-exprs (see z) (GAUSSIAN z h))", [":2:25", "mean variance"]),
         ("(define-l-exprs (see h) (GAUSSIAN h 0 1))", [":2:35", "both a parameter and a fluent"]),

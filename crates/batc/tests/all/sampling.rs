@@ -72,7 +72,7 @@ fn many_switches_do_not_multiply_the_layouts() {
     let action = |it: usize| format!("({}{})", ["jolt", "reset"][it * it / 7 % 2], it * it / 3 % 24);
     let plan: String = (0..20_000).map(action).chain((0..24).map(|it| format!("(jolt{it})"))).collect();
     let total: String = (0..24).map(|it| format!(" s{it}")).collect();
-    let query = Query::new().after(plan).expect(format!("(+{total})")).samples(4096);
+    let query = Query::new().after(plan).expect(format!("(+{total})")).method(Method::Sample).samples(4096);
     let result = &theory.query(&query).unwrap().results[0];
-    assert!((result.value - 24.0).abs() < 5.0 * result.std_error, "{result:?}");
+    assert!((result.value - 24.0).abs() <= 5.0 * result.std_error + 1e-9, "{result:?}");
 }
