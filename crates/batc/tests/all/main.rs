@@ -1,6 +1,8 @@
 //! The library and the command line, as users meet them.
 
 mod calibration;
+mod command_line;
+mod docs;
 mod folding;
 mod language;
 mod learning;
