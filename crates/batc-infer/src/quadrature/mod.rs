@@ -108,10 +108,12 @@ impl Quadrature<'_> {
         quantities: Vec<Expr>,
     ) -> Option<(Mass, &'static str)> {
         let arena = &mut self.unroller.arena;
-        let faults = belief
+        // An infinite weight keeps a stretch that may hold a fault from ever looking negligible.
+let unbounded = arena.real(f64::INFINITY);
+let faults = belief
             .faults
             .iter()
-            .map(|&it| arena.select(it, Expr::NAN, Expr::ZERO));
+            .map(|&it| arena.select(it, unbounded, Expr::ZERO));
         let integral = Integral {
             log_weights: belief.log_weights.iter().copied().chain(faults).collect(),
             quantities,

@@ -86,7 +86,8 @@ fn the_theories_in_the_language_reference_compile() {
 #[test]
 fn each_fixture_runs_the_command_at_its_head() {
     let folder = scratch();
-    for path in files_in("fixtures", "bat") {
+    let folders = ["fixtures", "fixtures/programs", "fixtures/lifted"];
+for path in folders.into_iter().flat_map(|it| files_in(it, "bat")) {
         let text = fs::read_to_string(&path).unwrap();
         let command = text.lines().find_map(|line| line.strip_prefix("; Try: "));
         let command = command.unwrap_or_else(|| panic!("{} has no command to try", path.display()));

@@ -8,6 +8,9 @@ use crate::{History, Input, learn_actions, learn_values};
 
 /// Learn a theory from traces, or a reward from demonstrations
 #[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  batc learn actions fixtures/traces/circuit.csv")]
 pub struct Command {
     #[command(subcommand)]
     subject: Subject,
