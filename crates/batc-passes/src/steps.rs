@@ -60,6 +60,7 @@ impl Steps {
     pub fn define(&mut self, shape: ShapeId, step: Step) {
         let count = self.by_shape.len().max(shape.index() + 1);
         self.by_shape.resize(count, None);
+        self.variants.resize_with(count, Variants::default);
         self.by_shape[shape.index()] = Some(self.add(step));
     }
 

@@ -12,7 +12,17 @@ use crate::solve::DEFAULT_BUDGET_MIB;
 use crate::space::{Bounds, Graph, Halt, Kind, MOST_WORLDS, Space, Worlds, mean};
 
 /// The numbers of states at which the search looks at how much probability is still ahead of it.
-const PAUSES: [usize; 5] = [1 << 12, 1 << 15, 1 << 18, 1 << 20, 1 << 22];
+const PAUSES: [usize; 7] = [
+    1 << 12,
+    1 << 15,
+    1 << 18,
+    1 << 20,
+    1 << 22,
+    1 << 23,
+    1 << 24,
+];
+/// It gives up once actions have led to this many. A large policy has more between its tests.
+const MOST_ARRIVALS: usize = 1 << 21;
 /// It gives up at once where one action seems to have this many successors.
 const HOPELESS: f64 = 1e9;
 /// Runs that go further may be left out when they are this unlikely,
@@ -56,6 +66,9 @@ pub fn project(engine: &mut Engine, program: Program, trial: &Trial) -> Result<P
             && let Some(projection) = search.conclude(engine, &space, &fates)?
         {
             return Ok(projection);
+        }
+        if space.arrivals > MOST_ARRIVALS {
+            break;
         }
         if may_summarise
             && pause == PAUSES[1]

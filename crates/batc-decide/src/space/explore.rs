@@ -99,6 +99,7 @@ impl Space {
             graph.rows_of.push(0..0);
             graph.worths.push(f64::NAN);
             graph.depths.push(u32::MAX);
+            self.arrivals += usize::from(kind == Kind::Acts);
         } else if kind == Kind::Acts {
             return number;
         }

@@ -77,6 +77,8 @@ pub struct Bounds {
 pub struct Space {
     pub machine: Machine,
     pub graph: Graph,
+    /// How many of the states were first met just after an action.
+    pub arrivals: usize,
     bounds: Bounds,
     variables: Variables,
     states: States,
@@ -114,6 +116,7 @@ impl Space {
             batch: Some(Batch::new(variables.layout.words)),
             machine,
             graph: Graph::default(),
+            arrivals: 0,
             bounds,
             variables,
             states: States::default(),
