@@ -200,12 +200,13 @@ impl<N: Copy + PartialEq> Factor<N> {
         let loadings = self.combination(math, reading);
         let is_noisy = math.known(reading.variance).is_some_and(|it| it > 0.0);
         let share = |math: &mut A, part: N, whole: N, otherwise: N| {
-            let (quotient, is_positive) = (math.over(part, whole), math.exceeds(whole, 0.0));
             if is_noisy {
-                quotient
-            } else {
-                math.choose(is_positive, quotient, otherwise)
+                // Shares of one whole then need one division. An exact sensor needs exact shares.
+                let reciprocal = math.over(A::ONE, whole);
+                return math.times(part, reciprocal);
             }
+            let (quotient, is_positive) = (math.over(part, whole), math.exceeds(whole, 0.0));
+            math.choose(is_positive, quotient, otherwise)
         };
         let mut variance = reading.variance;
         let mut covariances = vec![A::ZERO; self.rows.len()];
