@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use batc_syntax::Diagnostic;
-use batc_theory::{Cell, Expr, ExprMap, Op, Start, Theory};
+use batc_theory::{Cell, Expr, ExprMap, Op, Sort, Start, Theory};
+use rustc_hash::FxHashSet;
 
 /// The column of each sample's own log weight.
 pub const LOG_WEIGHT: u32 = 0;
@@ -92,6 +93,17 @@ impl Columns {
     /// The columns that hold the state.
     pub fn in_use(&self) -> Vec<u32> {
         self.numbers.values().copied().collect()
+    }
+
+    /// The cells of the truth-valued fluents.
+    pub fn truths(&self, theory: &mut Theory) -> FxHashSet<Expr> {
+        let mut truths = FxHashSet::default();
+        for (&variable, &column) in &self.numbers {
+            if theory.sort_of(variable) == Sort::Truth {
+                truths.insert(theory.arena.leaf(Op::Cell(Cell::Column(column))));
+            }
+        }
+        truths
     }
 
     pub fn release(&mut self, variable: Expr) {

@@ -3,6 +3,7 @@
 //! How a step compiles depends on the belief's layout, which the step changes in turn. The
 //! planner is that automaton's transition function; its callers remember the transitions.
 
+mod algebra;
 mod backward;
 mod cells;
 mod flat;

@@ -8,7 +8,7 @@ use batc_theory::{
 };
 
 use super::cells::{Columns, FAULT_COLUMN, FAULT_SCALAR, LOG_EVIDENCE, LOG_WEIGHT, Scalars};
-use super::{Freedom, MatrixStage};
+use super::{Freedom, MatrixStage, algebra};
 
 /// A kernel, and what its runner must look at afterwards.
 #[derive(Clone, Debug)]
@@ -60,6 +60,8 @@ impl Stage {
     ) -> Result<Self, Diagnostic> {
         let mut named = read_from_cells(theory, scalars, columns, step)?;
         let step = named.map(|roots| expand_densities(&mut theory.arena, roots));
+        let truths = columns.truths(theory);
+        let step = algebra::simplify(&mut theory.arena, step, &truths);
         place_updates(&theory.arena, columns, &step, freedom);
         let mut stores = Vec::new();
         for (update, named) in step.updates.iter().zip(&mut named.updates) {
@@ -91,7 +93,8 @@ impl Stage {
         ));
         let fault_store = fault_store(arena, &step, is_dead);
         let fault = fault_store.map_or(Spread::Absent, |it| Spread::of(arena, it.value));
-        stores.extend(fault_store);
+        // First, so that the checks do not keep the old state alive while the new is computed.
+        stores.splice(..0, fault_store);
         let weight = Spread::of(arena, weight.own).max(Spread::of(arena, weight.shared));
         let columns = columns.in_use();
         Ok(Self {
