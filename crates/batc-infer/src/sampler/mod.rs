@@ -50,6 +50,7 @@ struct Fate {
 
 impl Sampler<'_> {
     pub fn run(&self) -> Result<Sampled, Stop> {
+        keep_freed_pages();
         let summary = self.journey.summary();
         let mut strategy = Strategy::new(summary, self.sampling);
         let head_start = HeadStart::of(self.program, self.journey, &self.sampling.watch);
@@ -215,6 +216,14 @@ impl Sampler<'_> {
         }
         Ok(())
     }
+}
+
+/// Each island frees its columns, and the next takes as many. glibc would hand them back to the
+/// system in between, at a fault for each page. Once it has freed a large block, it keeps up to
+/// twice as much; see `M_MMAP_THRESHOLD` in mallopt(3). The block is never touched.
+fn keep_freed_pages() {
+    const LARGE_BLOCK: usize = 8 << 20;
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(LARGE_BLOCK)));
 }
 
 impl Fate {

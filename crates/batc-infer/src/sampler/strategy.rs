@@ -15,6 +15,8 @@ const MARGIN: f64 = 1.1;
 const MOST_SOBOL_NOISES: usize = 12;
 /// Weights that leave less than this share of Sobol points effective call for a filter.
 const SOBOL_EFFICIENCY: f64 = 0.05;
+/// More Sobol points than this are too many to risk on weights that nothing has tried.
+const TRIAL_ABOVE: u64 = 8 * PILOT;
 /// Islands worth fewer independent samples than this are made larger, up to a limit.
 const WEAK_ISLAND: f64 = 40.0;
 const LARGEST_ISLAND: u64 = 1 << 19;
@@ -54,6 +56,8 @@ pub struct Strategy {
     summary: Summary,
     effort: Effort,
     allows_sobol: bool,
+    /// Whether this round only finds out if the weights suit Sobol points.
+    is_trial: bool,
     /// The samples that count, and the cost of those thrown away.
     taken: u64,
     wasted: f64,
@@ -69,19 +73,25 @@ impl Strategy {
             summary,
             effort: sampling.effort,
             allows_sobol: is_short && has_enough && !sampling.independent,
+            is_trial: false,
             taken: 0,
             wasted: 0.0,
             largest_island: USUAL_ISLAND,
         }
     }
 
-    pub fn first_round(&self) -> Round {
+    pub fn first_round(&mut self) -> Round {
         let design = match Design::without_points(self.summary) {
             Design::Exact => return Round::first(Design::Exact, 1),
             _ if self.allows_sobol => Design::Sobol,
             other => other,
         };
-        Round::first(design, self.first_samples(design))
+        let samples = self.first_samples(design);
+        if design == Design::Sobol && self.summary.weighs && samples > TRIAL_ABOVE {
+            self.is_trial = true;
+            return Round::first(design, PILOT);
+        }
+        Round::first(design, samples)
     }
 
     fn first_samples(&self, design: Design) -> u64 {
@@ -102,12 +112,17 @@ impl Strategy {
     pub fn after(&mut self, round: &Round, findings: Findings) -> Decision {
         self.taken += round.samples;
         let cost = self.summary.cost + findings.extra_cost;
+        let was_trial = std::mem::take(&mut self.is_trial);
         if round.design == Design::Sobol && findings.efficiency < SOBOL_EFFICIENCY {
             return self.restart(
                 round,
                 cost,
                 Round::first(Design::Filter, self.first_samples(Design::Filter)),
             );
+        }
+        if was_trial {
+            let whole = Round::first(Design::Sobol, self.first_samples(Design::Sobol));
+            return self.restart(round, cost, whole);
         }
         let (tolerance, most) = match self.effort {
             _ if round.design == Design::Exact => return Decision::Stop(Halt::Exact),
