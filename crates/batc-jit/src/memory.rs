@@ -101,6 +101,19 @@ impl Memory {
         self.random.scalar().sample(Open01)
     }
 
+    /// A standard normal number for each sample, as fine as a kernel's noise.
+    pub fn normals(&mut self) -> Vec<f64> {
+        let mut normals = Vec::with_capacity(self.samples);
+        let mut singles = [0.0; 4 * TILE];
+        while normals.len() < self.samples {
+            let count = singles.len().min(self.samples - normals.len());
+            let tiles = &mut singles[..count.next_multiple_of(TILE)];
+            self.random.fill_normals(self.level, tiles);
+            normals.extend(tiles[..count].iter().map(|&it| f64::from(it)));
+        }
+        normals
+    }
+
     #[inline]
     pub fn scalar(&self, index: u32) -> f64 {
         self.scalars.get(index as usize).copied().unwrap_or(0.0)

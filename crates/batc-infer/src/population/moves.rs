@@ -100,7 +100,10 @@ impl Trace {
     ) -> Result<f64, Failure> {
         let rng = &mut scene.particles.generator();
         let (kept, moved) = self.noise.split_at(block.first);
-        let proposed = block.proposal.propose(moved, block.stride, rng);
+        let proposed =
+            block
+                .proposal
+                .propose(moved, block.stride, rng, &mut scene.particles.memory);
         scene.particles.extra_cost += COST_OF_JUDGING + COST_OF_A_NOISE * moved.len() as f64;
         let scores = self.replay(scene, kept.iter().chain(&proposed.noise))?;
         let accepted = self.judge(target, &proposed, &scores, rng);

@@ -235,7 +235,20 @@ pub fn apply_presets(memory: &mut Memory, program: Program, first: usize) {
 /// share of neighbours that are unrelated. NaN if all are equal.
 fn families(values: &[f64]) -> f64 {
     let (near, far) = values.split_at(values.len() / 2);
-    let spread =
-        |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum::<f64>();
-    spread(values, &values[1..]) / spread(near, far) * near.len() as f64
+    squared_distance(values, &values[1..]) / squared_distance(near, far) * near.len() as f64
+}
+
+/// Over the places that both have. Separate sums let the loop run in vectors.
+fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
+    let length = a.len().min(b.len());
+    let ((a, a_rest), (b, b_rest)) = (a[..length].as_chunks::<8>(), b[..length].as_chunks::<8>());
+    let mut sums = [0.0; 8];
+    let mut add = |a: &[f64], b: &[f64]| {
+        for ((sum, a), b) in sums.iter_mut().zip(a).zip(b) {
+            *sum += (a - b) * (a - b);
+        }
+    };
+    a.iter().zip(b).for_each(|(a, b)| add(a, b));
+    add(a_rest, b_rest);
+    sums.iter().sum()
 }

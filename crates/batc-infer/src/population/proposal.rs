@@ -4,9 +4,10 @@
 //! and at full stride it is an independent draw. A Gaussian would do worse: it seldom proposes
 //! the belief's tail, so the tail would thin out from one stage to the next.
 
+use batc_jit::Memory;
 use rand::Rng;
 use rand::rngs::SmallRng;
-use rand_distr::{ChiSquared, StandardNormal};
+use rand_distr::ChiSquared;
 
 /// The sources of noise that the readings have changed most get a full covariance.
 const MOST_FITTED: usize = 16;
@@ -128,7 +129,13 @@ impl Proposal {
         });
     }
 
-    pub fn propose(&self, noise: &[Vec<f64>], stride: f64, rng: &mut SmallRng) -> Proposed {
+    pub fn propose(
+        &self,
+        noise: &[Vec<f64>],
+        stride: f64,
+        rng: &mut SmallRng,
+        memory: &mut Memory,
+    ) -> Proposed {
         let samples = noise[0].len();
         let strides: Vec<f64> = (0..samples)
             .map(|_| (stride * STRIDES[rng.random_range(..STRIDES.len())]).min(1.0))
@@ -144,7 +151,7 @@ impl Proposal {
         for (rank, (axis, old)) in self.axes.iter().zip(&self.whitened).enumerate() {
             let is_heavy = rank < self.fitted;
             let strides = if is_heavy { &heavy_strides } else { &strides };
-            let new = step(old, &proposed.retained, strides, rng);
+            let new = step(old, &proposed.retained, strides, memory.normals());
             let values = axis.unwhiten(&new, &proposed.whitened);
             shift_log_ratio(&mut proposed.log_ratio, &values, &noise[axis.source]);
             if !is_heavy {
@@ -187,11 +194,13 @@ impl Proposal {
     }
 }
 
-fn step(old: &[f64], retained: &[f64], strides: &[f64], rng: &mut SmallRng) -> Vec<f64> {
-    let step = |((old, retained), stride): ((&f64, &f64), &f64)| {
-        retained * old + stride * rng.sample::<f64, _>(StandardNormal)
-    };
-    old.iter().zip(retained).zip(strides).map(step).collect()
+fn step(old: &[f64], retained: &[f64], strides: &[f64], mut normals: Vec<f64>) -> Vec<f64> {
+    for (((normal, old), retained), stride) in
+        normals.iter_mut().zip(old).zip(retained).zip(strides)
+    {
+        *normal = retained * old + stride * *normal;
+    }
+    normals
 }
 
 impl Axis {

@@ -3,8 +3,6 @@
 use std::sync::Arc;
 
 use batc_passes::{LOG_WEIGHT, NoiseScale, Spread};
-use rand::Rng;
-use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
 use super::bridge::Bridge;
@@ -147,11 +145,7 @@ impl Trace {
         }
         self.has_just_weighed |= pass.stage.plan.weight == Spread::Varying;
         for column in twin.noise_columns.clone() {
-            let values: Vec<f64> = particles
-                .generator()
-                .sample_iter(StandardNormal)
-                .take(particles.samples())
-                .collect();
+            let values = particles.memory.normals();
             particles.memory.column_mut(column).copy_from_slice(&values);
             self.noise.push(values);
         }

@@ -173,3 +173,14 @@ fn resampling_is_unbiased() {
     }
     assert_close(f64::from(firsts), 3000.0, 185.0);
 }
+
+#[test]
+fn each_sample_gets_a_standard_normal() {
+    let normals = Memory::new(100_003, 0, 0).normals();
+    assert_eq!(normals.len(), 100_003);
+    let moment = |power| normals.iter().map(|it| it.powi(power)).sum::<f64>() / 100_003.0;
+    // Each bound is five standard errors.
+    assert!(moment(1).abs() < 0.016);
+    assert!((moment(2) - 1.0).abs() < 0.023);
+    assert!((moment(4) - 3.0).abs() < 0.16);
+}
