@@ -21,7 +21,7 @@ const COST_OF_WEIGHING: f64 = 0.3;
 impl Summary {
     pub fn of(arena: &Arena, stage: &Stage) -> Self {
         let weighs = stage.weight == Spread::Varying;
-        let is_search = |expr| matches!(arena.op(expr), Op::Draw(_));
+        let is_search = |expr| arena.is_draw(expr);
         Self {
             cost: Self::cost_of(arena, &stage.kernel) + if weighs { COST_OF_WEIGHING } else { 0.0 },
             weighs,
@@ -36,7 +36,7 @@ impl Summary {
     pub fn cost_of(arena: &Arena, kernel: &Kernel) -> f64 {
         use Function::*;
         let cost = |expr| match arena.view(expr) {
-            (Op::Draw(_), [source, ..]) if !matches!(arena.op(*source), Op::Noise(_)) => 1000.0,
+            (Op::Draw(_), [source, ..]) if !arena.is_noise(*source) => 1000.0,
             (Op::Cdf(_), _) => 100.0,
             (Op::Draw(_) | Op::Call(LogGamma | LogBessel), _) => 10.0,
             (Op::Call(NormalCdf), _) => 3.0,

@@ -2,6 +2,7 @@
 
 use batc_passes::Output;
 use batc_theory::Cell;
+use batc_theory::special::log_sum;
 
 use crate::{Estimate, Question};
 
@@ -47,15 +48,6 @@ impl Default for Tally {
             replicates: 0,
             moments: Vec::new(),
         }
-    }
-}
-
-fn log_sum(a: f64, b: f64) -> f64 {
-    let (high, low) = (a.max(b), a.min(b));
-    if low == f64::NEG_INFINITY {
-        high
-    } else {
-        high + (low - high).exp().ln_1p()
     }
 }
 

@@ -12,7 +12,7 @@ pub struct Outcome {
 
 /// The draws under `roots`, each after those that it depends on, unless one is not finite.
 pub fn finite_draws(arena: &Arena, roots: &[Expr]) -> Option<Vec<Expr>> {
-    let is_noise = |expr: &Expr| matches!(arena.op(*expr), Op::Noise(_));
+    let is_noise = |expr: &Expr| arena.is_noise(*expr);
     let mut draws = Vec::new();
     for expr in arena.children_first_where(roots, |it| arena.contains(it, Contents::NOISE)) {
         match arena.view(expr) {

@@ -109,8 +109,8 @@ impl Quadrature<'_> {
     ) -> Option<(Mass, &'static str)> {
         let arena = &mut self.unroller.arena;
         // An infinite weight keeps a stretch that may hold a fault from ever looking negligible.
-let unbounded = arena.real(f64::INFINITY);
-let faults = belief
+        let unbounded = arena.real(f64::INFINITY);
+        let faults = belief
             .faults
             .iter()
             .map(|&it| arena.select(it, unbounded, Expr::ZERO));

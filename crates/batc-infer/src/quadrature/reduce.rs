@@ -115,7 +115,7 @@ impl<'a> Reducer<'a> {
         for node in arena.children_first_where(roots, |it| arena.contains(it, Contents::NOISE)) {
             let below = arena.operands(node).iter().filter_map(|it| sets.get(it));
             let mut set = below.fold(0, |all, it| all | it);
-            if matches!(arena.op(node), Op::Noise(_)) {
+            if arena.is_noise(node) {
                 set |= Noises::checked_shl(1, count)?;
                 count += 1;
             }

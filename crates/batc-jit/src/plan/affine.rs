@@ -47,7 +47,7 @@ pub fn fold_into_noise(arena: &mut Arena, roots: &[Expr]) -> Vec<Expr> {
 
 fn is_normal_noise(arena: &Arena, expr: Expr) -> bool {
     let (op, operands) = arena.view(expr);
-    op == Op::Call(Function::NormalQuantile) && matches!(arena.op(operands[0]), Op::Noise(_))
+    op == Op::Call(Function::NormalQuantile) && arena.is_noise(operands[0])
 }
 
 fn affine_form(arena: &mut Arena, node: Expr, forms: &ExprMap<Affine>) -> Option<Affine> {

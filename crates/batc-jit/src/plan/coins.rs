@@ -11,13 +11,13 @@ const DEEPEST_CHOICE: u32 = 2;
 /// Whether `expr` is `threshold < noise`, with a uniform threshold.
 pub fn is_toss(arena: &Arena, expr: Expr) -> bool {
     matches!(arena.view(expr), (Op::Call(Function::Less), &[threshold, noise])
-        if is_noise(arena, noise) && !is_varying(arena, threshold))
+        if arena.is_noise(noise) && !is_varying(arena, threshold))
 }
 
 pub fn expose_tosses(arena: &mut Arena, roots: &[Expr]) -> Vec<Expr> {
     let nodes = varying_nodes(arena, roots);
     let uses = count_uses(arena, roots, &nodes);
-    let is_private = |arena: &Arena, expr| is_noise(arena, expr) && uses[&expr] == 1;
+    let is_private = |arena: &Arena, expr| arena.is_noise(expr) && uses[&expr] == 1;
     let side_of = |arena: &Arena, node| match arena.view(node) {
         (Op::Call(Function::Less), &[_, right]) if is_private(arena, right) => Some(Side::Above),
         (Op::Call(Function::Less), &[left, _]) if is_private(arena, left) => Some(Side::Below),
@@ -74,8 +74,4 @@ fn mirrored(arena: &mut Arena, operands: &[Expr]) -> Option<Expr> {
         return None;
     };
     Some(arena.call(Function::Less, &[operands[1], chance]))
-}
-
-fn is_noise(arena: &Arena, expr: Expr) -> bool {
-    matches!(arena.op(expr), Op::Noise(_))
 }

@@ -140,9 +140,9 @@ impl<'a> Walk<'a> {
     fn item(&self, expr: Expr) -> Option<Item> {
         let (op, operands) = self.arena.view(expr);
         // Any sampler will do only if nothing else depends on the same noise.
-        let owns_noise = operands.first().is_some_and(|first| {
-            matches!(self.arena.op(*first), Op::Noise(_)) && self.uses[first] == 1
-        });
+        let owns_noise = operands
+            .first()
+            .is_some_and(|first| self.arena.is_noise(*first) && self.uses[first] == 1);
         let routine = match op {
             Op::Cell(_) if !self.roots.contains(&expr) => return None,
             Op::Noise(_) => Routine::Uniforms,

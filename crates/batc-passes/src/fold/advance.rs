@@ -300,7 +300,5 @@ pub fn bare_draws(arena: &Arena, unknowns: &mut Unknowns, value: Expr) -> Vec<Ex
             pending.extend([yes, no]);
         }
     }
-    seen.into_iter()
-        .filter(|&it| matches!(arena.op(it), Op::Draw(_)))
-        .collect()
+    seen.into_iter().filter(|&it| arena.is_draw(it)).collect()
 }

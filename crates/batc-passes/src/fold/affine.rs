@@ -86,7 +86,7 @@ impl Unknowns {
     }
 
     pub fn is_unknown(&self, arena: &Arena, expr: Expr) -> bool {
-        !matches!(arena.op(expr), Op::Noise(_)) && self.sources.contains(&Self::source(arena, expr))
+        !arena.is_noise(expr) && self.sources.contains(&Self::source(arena, expr))
     }
 
     /// Whether an unknown occurs in `expr`.

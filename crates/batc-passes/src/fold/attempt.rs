@@ -144,7 +144,7 @@ impl Attempt<'_> {
         for node in
             arena.children_first_where(&self.step.roots(), |it| unknowns.is_uncertain(arena, it))
         {
-            if matches!(arena.op(node), Op::Draw(_)) && !unknowns.is_unknown(arena, node) {
+            if arena.is_draw(node) && !unknowns.is_unknown(arena, node) {
                 blames.push(unknowns.blame(
                     arena,
                     arena.operands(node),

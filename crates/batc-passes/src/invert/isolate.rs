@@ -76,8 +76,7 @@ impl Dependence {
             unknown,
             forms: ExprMap::from_iter([(unknown, Form::of_core(unknown))]),
         };
-        let is_draw = |it| matches!(arena.op(it), Op::Draw(_));
-        for node in arena.children_first_where(&[expr], |it| it > unknown && !is_draw(it)) {
+        for node in arena.children_first_where(&[expr], |it| it > unknown && !arena.is_draw(it)) {
             if arena
                 .operands(node)
                 .iter()

@@ -105,7 +105,7 @@ fn solve_alone(
     let [unknown] = read[..] else {
         return false;
     };
-    let is_draw = |it: &&Expr| matches!(theory.arena.op(**it), Op::Draw(_));
+    let is_draw = |it: &&Expr| theory.arena.is_draw(**it);
     let nodes = theory.arena.children_first(&[equation.value]);
     if nodes
         .iter()

@@ -103,14 +103,7 @@ impl Planner {
                     stages.extend(self.lay_out(theory, layout, &step, freedom)?)
                 }
                 Piece::Step(step) => {
-                    let step = layout.unset.resolve(theory, &step)?;
-                    let stage = Stage::of(
-                        theory,
-                        &mut self.scalars,
-                        &mut layout.columns,
-                        &step,
-                        freedom,
-                    )?;
+                    let stage = self.stage(theory, layout, &step, freedom)?;
                     stages.push(Stage {
                         matrices: std::mem::take(&mut matrices),
                         ..stage

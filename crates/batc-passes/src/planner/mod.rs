@@ -197,19 +197,29 @@ impl Planner {
         step: &Step,
         freedom: Freedom,
     ) -> Result<Vec<Stage>, Diagnostic> {
-        let step = layout.unset.resolve(theory, step)?;
-        let stage = Stage::of(
-            theory,
-            &mut self.scalars,
-            &mut layout.columns,
-            &step,
-            freedom,
-        )?;
+        let stage = self.stage(theory, layout, step, freedom)?;
         Ok(if stage.kernel.stores.is_empty() {
             Vec::new()
         } else {
             vec![stage]
         })
+    }
+
+    fn stage(
+        &mut self,
+        theory: &mut Theory,
+        layout: &mut Layout,
+        step: &Step,
+        freedom: Freedom,
+    ) -> Result<Stage, Diagnostic> {
+        let step = layout.unset.resolve(theory, step)?;
+        Stage::of(
+            theory,
+            &mut self.scalars,
+            &mut layout.columns,
+            &step,
+            freedom,
+        )
     }
 
     fn intern(&mut self, layout: Layout) -> LayoutId {

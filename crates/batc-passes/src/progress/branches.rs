@@ -3,14 +3,13 @@
 
 use batc_theory::{Arena, Bounds, Builder, Expr, ExprSet, Function, Op};
 
-use super::draws::is_draw;
 use crate::regress::always_evaluated;
 
 /// `roots`, where no draw that is only on some branch can fail.
 pub fn with_draws_guarded(arena: &mut Arena, roots: &[Expr]) -> Vec<Expr> {
     let (certain, mut bounds) = (always_evaluated(arena, roots), Bounds::default());
     let mut optional = arena.children_first(roots);
-    optional.retain(|&it| is_draw(arena, it));
+    optional.retain(|&it| arena.is_draw(it));
     let in_parameters = arena.children_first_where(&optional, |it| !certain.contains(&it));
     let in_parameters: ExprSet = in_parameters.into_iter().collect();
     arena.rebuild(roots, |arena, node, operands| {
@@ -55,7 +54,7 @@ pub fn may_fail_unasked(arena: &Arena, nodes: &[Expr], certain: &ExprSet) -> Exp
     let mut doubtful = ExprSet::default();
     for &node in nodes
         .iter()
-        .filter(|&&it| !certain.contains(&it) && !is_draw(arena, it))
+        .filter(|&&it| !certain.contains(&it) && !arena.is_draw(it))
     {
         let is_partial = match arena.op(node) {
             Op::Call(function) => function.is_partial(),

@@ -7,7 +7,6 @@ use batc_theory::{
 use indexmap::IndexMap;
 
 use super::Prior;
-use super::draws::is_draw;
 use crate::invert::{Dependence, Isolated};
 use crate::linear::collect_terms;
 
@@ -91,7 +90,7 @@ impl Claims<'_> {
     fn leaves(&self, expr: Expr) -> Vec<Expr> {
         let mut leaves = Vec::new();
         self.arena.children_first_where(&[expr], |it| {
-            let is_leaf = is_draw(self.arena, it) || self.arena.is_state(it);
+            let is_leaf = self.arena.is_draw(it) || self.arena.is_state(it);
             leaves.extend(is_leaf.then_some(it));
             !is_leaf
         });
@@ -105,7 +104,7 @@ impl Claims<'_> {
             .values
             .get(&atom)
             .map_or(Vec::new(), |&it| self.leaves(it));
-        leaves.retain(|&it| is_draw(self.arena, it));
+        leaves.retain(|&it| self.arena.is_draw(it));
         leaves
     }
 

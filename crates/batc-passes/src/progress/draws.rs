@@ -4,10 +4,6 @@ use batc_theory::{
     Arena, Contents, Density, Expr, ExprMap, ExprSet, Function, Op, expand_densities,
 };
 
-pub fn is_draw(arena: &Arena, expr: Expr) -> bool {
-    matches!(arena.op(expr), Op::Draw(_))
-}
-
 /// `value`, whose draws are on separate branches, with one noise for each draw. Branches that draw
 /// from the same density become one draw, whose parameters branch.
 pub fn with_own_noises(arena: &mut Arena, value: Expr) -> Expr {
@@ -37,7 +33,7 @@ pub fn with_own_noises(arena: &mut Arena, value: Expr) -> Expr {
 
 /// The nodes that read each noise directly. A root that is noise reads itself.
 pub fn users_of_noise(arena: &Arena, roots: &[Expr]) -> indexmap::IndexMap<Expr, ExprSet> {
-    let is_noise = |it: &&Expr| matches!(arena.op(**it), Op::Noise(_));
+    let is_noise = |it: &&Expr| arena.is_noise(**it);
     let mut users = indexmap::IndexMap::<Expr, ExprSet>::new();
     for node in arena.children_first_where(roots, |it| arena.contains(it, Contents::NOISE)) {
         for &noise in arena.operands(node).iter().filter(is_noise) {

@@ -4,7 +4,6 @@ use batc_theory::{Contents, Expr, ExprMap, ExprSet, Op, Printer, Sort, Theory, T
 use indexmap::IndexMap;
 
 use super::branches::{may_fail_unasked, with_draws_guarded};
-use super::draws::is_draw;
 use super::text::AUXILIARY_MARK;
 use super::{Prior, Priors};
 use crate::regress::always_evaluated;
@@ -159,13 +158,13 @@ impl Writer<'_> {
         let mut inlined = may_fail_unasked(arena, &nodes, &certain);
         // A density must read its own fluent directly, and not through another.
         let factors = [&prior.densities[..], &prior.weights].concat();
-        let reads_state = |it: Expr| arena.contains(it, Contents::STATE) && !is_draw(arena, it);
+        let reads_state = |it: Expr| arena.contains(it, Contents::STATE) && !arena.is_draw(it);
         inlined.extend(arena.children_first_where(&factors, reads_state));
         holders.retain(|node, _| !inlined.contains(node));
         let draws: Vec<Expr> = nodes
             .iter()
             .copied()
-            .filter(|&it| is_draw(arena, it))
+            .filter(|&it| arena.is_draw(it))
             .collect();
         if draws.len() <= MOST_NAMED_DRAWS {
             shared.extend(draws.iter().filter(|it| certain.contains(*it)));
@@ -180,7 +179,7 @@ impl Writer<'_> {
             arena
                 .children_first(&defined)
                 .into_iter()
-                .filter(|&it| is_draw(arena, it)),
+                .filter(|&it| arena.is_draw(it)),
         );
 
         for node in nodes

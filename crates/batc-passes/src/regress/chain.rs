@@ -5,7 +5,7 @@ use batc_theory::{Contents, Expr, ExprMap, ExprSet, Op, Sort, Start, Tape, Theor
 use indexmap::IndexMap;
 
 use super::effects::{Effect, Relevant};
-use super::unknowns::{Origin, Unknown, density_at, fresh_variable, is_noise, open_draws};
+use super::unknowns::{Origin, Unknown, density_at, fresh_variable, open_draws};
 
 /// The state at some point, and the integrand so far. A state variable with no entry in `state`
 /// stands for its own initial value.
@@ -69,7 +69,7 @@ impl Chain {
         };
         let mut value = self.over_unknowns(theory, &value, &ExprMap::default(), &[])[0];
         let is_drawn = match theory.arena.view(value) {
-            (Op::Draw(_), operands) => is_noise(&theory.arena, operands[0]),
+            (Op::Draw(_), operands) => theory.arena.is_noise(operands[0]),
             _ => false,
         };
         if let (Op::Draw(density), true) = (theory.arena.op(value), is_drawn) {

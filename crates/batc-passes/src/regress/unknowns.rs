@@ -68,10 +68,9 @@ pub struct Opened {
 }
 
 pub fn open_draws(theory: &mut Theory, roots: &[Expr]) -> Opened {
-    let is_draw = |arena: &Arena, it| matches!(arena.op(it), Op::Draw(_));
     let mut variables = batc_theory::ExprMap::default();
     for node in theory.arena.children_first(roots) {
-        if is_draw(&theory.arena, node) && is_noise(&theory.arena, theory.arena.operands(node)[0]) {
+        if theory.arena.is_draw(node) && theory.arena.is_noise(theory.arena.operands(node)[0]) {
             variables.insert(node, fresh_variable(theory, node));
         }
     }
@@ -98,10 +97,6 @@ pub fn open_draws(theory: &mut Theory, roots: &[Expr]) -> Opened {
         unknowns,
         densities,
     }
-}
-
-pub fn is_noise(arena: &Arena, expr: Expr) -> bool {
-    matches!(arena.op(expr), Op::Noise(_))
 }
 
 pub fn density_at(arena: &mut Arena, density: Density, x: Expr, parameters: &[Expr]) -> Expr {

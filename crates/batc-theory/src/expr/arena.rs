@@ -111,6 +111,16 @@ impl Arena {
         matches!(self.op(expr), Op::Fluent(_) | Op::Auxiliary(_))
     }
 
+    /// Whether `expr` is a source of chance itself.
+    pub fn is_noise(&self, expr: Expr) -> bool {
+        matches!(self.op(expr), Op::Noise(_))
+    }
+
+    /// Whether `expr` is a density's quantile, whose first operand is usually noise.
+    pub fn is_draw(&self, expr: Expr) -> bool {
+        matches!(self.op(expr), Op::Draw(_))
+    }
+
     pub fn leaf(&mut self, op: Op) -> Expr {
         self.intern(op, &[])
     }

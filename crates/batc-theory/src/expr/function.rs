@@ -109,10 +109,4 @@ impl Function {
             Div | Sqrt | Log | Expt | Asin | Acos | Modulo | Log1p | NormalQuantile
         )
     }
-
-    /// Whether ordinary operands can give an infinity, which later arithmetic may turn to NaN.
-    pub fn has_poles(self) -> bool {
-        use Function::*;
-        matches!(self, Div | Log | Exp | Expt | Log1p | LogGamma)
-    }
 }

@@ -82,7 +82,7 @@ impl Printer<'_> {
     }
 
     fn is_private_noise(&self, expr: Expr) -> bool {
-        matches!(self.theory.arena.op(expr), Op::Noise(_)) && !self.words.contains_key(&expr)
+        self.theory.arena.is_noise(expr) && !self.words.contains_key(&expr)
     }
 
     fn christen(&mut self, leaf: Expr, wanted: &str) -> Tree {

@@ -14,18 +14,43 @@ struct Example {
 }
 
 fn examples() -> Vec<Example> {
-    let example = |density, parameters, at, value| Example { density, parameters, at, value };
+    let example = |density, parameters, at, value| Example {
+        density,
+        parameters,
+        at,
+        value,
+    };
     vec![
-        example(Density::Gaussian, &[1.0, 4.0], 3.0, 1.0 / (4.0 * TAU * E).sqrt()),
-        example(Density::Normal, &[1.0, 2.0], 3.0, 1.0 / (4.0 * TAU * E).sqrt()),
+        example(
+            Density::Gaussian,
+            &[1.0, 4.0],
+            3.0,
+            1.0 / (4.0 * TAU * E).sqrt(),
+        ),
+        example(
+            Density::Normal,
+            &[1.0, 2.0],
+            3.0,
+            1.0 / (4.0 * TAU * E).sqrt(),
+        ),
         example(Density::Uniform, &[2.0, 12.0], 3.0, 0.1),
         example(Density::Laplace, &[1.0, 2.0], -1.0, 0.25 / E),
         example(Density::StudentT, &[1.0, 1.0, 2.0], 3.0, 0.25 / PI),
         example(Density::StudentT, &[4.0, 5.0, 1.0], 5.0, 0.375),
         // I0(1) is 1.2660658777520084.
-        example(Density::VonMises, &[0.5, 1.0], 0.5, E / (TAU * 1.266_065_877_752_008_4)),
+        example(
+            Density::VonMises,
+            &[0.5, 1.0],
+            0.5,
+            E / (TAU * 1.266_065_877_752_008_4),
+        ),
         // I0(30) is 7.816722978239775e11.
-        example(Density::VonMises, &[0.0, 30.0], 0.0, 30f64.exp() / (TAU * 7.816_722_978_239_775e11)),
+        example(
+            Density::VonMises,
+            &[0.0, 30.0],
+            0.0,
+            30f64.exp() / (TAU * 7.816_722_978_239_775e11),
+        ),
         example(Density::Beta, &[2.0, 3.0], 0.5, 1.5),
         example(Density::Gamma, &[3.0, 2.0], 0.5, 1.0 / E),
         example(Density::Gamma, &[0.5, 1.0], 1.0, 1.0 / (E * PI.sqrt())),
@@ -42,7 +67,11 @@ impl Example {
     /// The formula for `op` at `first`, unless it has none.
     fn formula(&self, op: Op, first: f64) -> Option<f64> {
         let mut arena = Arena::default();
-        let operands: Vec<Expr> = [first].iter().chain(self.parameters).map(|&it| arena.real(it)).collect();
+        let operands: Vec<Expr> = [first]
+            .iter()
+            .chain(self.parameters)
+            .map(|&it| arena.real(it))
+            .collect();
         let expr = arena.make(op, &operands);
         let expanded = expand_densities(&mut arena, &[expr])[0];
         arena.constant(expanded)
@@ -55,17 +84,33 @@ impl Example {
 
 #[test]
 fn every_density_has_an_example() {
-    assert!(Density::ALL.iter().all(|&it| examples().iter().any(|example| example.density == it)));
+    assert!(
+        Density::ALL
+            .iter()
+            .all(|&it| examples().iter().any(|example| example.density == it))
+    );
 }
 
 #[test]
 fn densities_have_their_known_values_and_are_the_slopes_of_their_cdfs() {
     for it in examples() {
         let value = it.formula(Op::Density(it.density), it.at).unwrap();
-        assert!((value / it.value - 1.0).abs() < 1e-12, "{:?}: {value}", it.density);
-        let width = if it.density.measure().is_summed() { 1.0 } else { 1e-6 };
+        assert!(
+            (value / it.value - 1.0).abs() < 1e-12,
+            "{:?}: {value}",
+            it.density
+        );
+        let width = if it.density.measure().is_summed() {
+            1.0
+        } else {
+            1e-6
+        };
         let slope = (it.cdf(it.at + width / 2.0) - it.cdf(it.at - width / 2.0)) / width;
-        assert!((slope / it.value - 1.0).abs() < 1e-6, "{:?}: {slope}", it.density);
+        assert!(
+            (slope / it.value - 1.0).abs() < 1e-6,
+            "{:?}: {slope}",
+            it.density
+        );
     }
 }
 
@@ -76,12 +121,24 @@ fn quantiles_invert_cdfs() {
             let x = it.density.quantile(u, it.parameters);
             match it.density.measure() {
                 Measure::Continuous | Measure::Circular => {
-                    assert!((it.cdf(x) - u).abs() < 1e-13 + 1e-9 * u, "{:?} at {u}: {x}", it.density);
+                    assert!(
+                        (it.cdf(x) - u).abs() < 1e-13 + 1e-9 * u,
+                        "{:?} at {u}: {x}",
+                        it.density
+                    );
                 }
-                _ => assert!(it.cdf(x - 0.5) < u && u <= it.cdf(x), "{:?} at {u}: {x}", it.density),
+                _ => assert!(
+                    it.cdf(x - 0.5) < u && u <= it.cdf(x),
+                    "{:?} at {u}: {x}",
+                    it.density
+                ),
             }
             if let Some(formula) = it.formula(Op::Draw(it.density), u) {
-                assert!((formula - x).abs() < 1e-7 * (1.0 + x.abs()), "{:?} at {u}: {formula}, {x}", it.density);
+                assert!(
+                    (formula - x).abs() < 1e-7 * (1.0 + x.abs()),
+                    "{:?} at {u}: {formula}, {x}",
+                    it.density
+                );
             }
         }
     }
@@ -92,11 +149,17 @@ fn samplers_follow_their_cdfs() {
     const COUNT: usize = 4000;
     let mut rng = StdRng::seed_from_u64(1);
     for it in examples() {
-        let draws: Vec<f64> = (0..COUNT).map(|_| it.density.sample(it.parameters, &mut rng)).collect();
+        let draws: Vec<f64> = (0..COUNT)
+            .map(|_| it.density.sample(it.parameters, &mut rng))
+            .collect();
         for u in [0.05, 0.3, 0.5, 0.7, 0.95] {
             let x = it.density.quantile(u, it.parameters);
             let share = draws.iter().filter(|&&draw| draw <= x).count() as f64 / COUNT as f64;
-            assert!((share - it.cdf(x)).abs() < 2.0 / (COUNT as f64).sqrt(), "{:?} at {x}: {share}", it.density);
+            assert!(
+                (share - it.cdf(x)).abs() < 2.0 / (COUNT as f64).sqrt(),
+                "{:?} at {x}: {share}",
+                it.density
+            );
         }
     }
 }

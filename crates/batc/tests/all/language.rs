@@ -7,11 +7,25 @@ use batc::{Method, Query, Theory};
 fn means(theory: &str, plan: &str, number: &str, truth: f64) {
     let theory = Theory::parse(theory).unwrap_or_else(|error| panic!("{error}"));
     for method in [Method::Auto, Method::Sample] {
-        let query = Query::new().after(plan).expect(number).method(method).samples(1 << 15);
-        let result = theory.query(&query).unwrap_or_else(|error| panic!("{error}")).results.remove(0);
+        let query = Query::new()
+            .after(plan)
+            .expect(number)
+            .method(method)
+            .samples(1 << 15);
+        let result = theory
+            .query(&query)
+            .unwrap_or_else(|error| panic!("{error}"))
+            .results
+            .remove(0);
         let slack = 5.0 * result.std_error + 1e-8;
-        assert!((result.value - truth).abs() <= slack, "{method:?}: {result:?}, wanted {truth}");
-        assert!(result.std_error <= 0.02 * result.sd.unwrap(), "{method:?}: {result:?}");
+        assert!(
+            (result.value - truth).abs() <= slack,
+            "{method:?}: {result:?}, wanted {truth}"
+        );
+        assert!(
+            result.std_error <= 0.02 * result.sd.unwrap(),
+            "{method:?}: {result:?}"
+        );
     }
 }
 
@@ -46,7 +60,12 @@ fn fluents_change_at_once() {
 
 #[test]
 fn a_quote_tells_a_parameter_from_a_fluent() {
-    means("(define-fluent x 1) (define-ss-exprs x (go x) `(- x ,x))", "(go 5)", "x", -4.0);
+    means(
+        "(define-fluent x 1) (define-ss-exprs x (go x) `(- x ,x))",
+        "(go 5)",
+        "x",
+        -4.0,
+    );
 }
 
 #[test]
@@ -56,7 +75,12 @@ fn each_evaluation_draws_and_let_shares() {
     means(noise, "", "(let ((e (noise))) (sqr (+ e e)))", 4.0);
     let items = format!("{noise} (define-type item a b c)");
     means(&items, "", "(sqr (sum ((i item)) (noise)))", 3.0);
-    means(&items, "", "(let ((e (noise))) (sqr (sum ((i item)) e)))", 9.0);
+    means(
+        &items,
+        "",
+        "(let ((e (noise))) (sqr (sum ((i item)) e)))",
+        9.0,
+    );
 }
 
 #[test]
@@ -77,7 +101,12 @@ fn a_prior_may_be_a_mixture_or_branch_on_a_fluent() {
 
 #[test]
 fn a_bare_weight_on_a_truth_value_or_a_symbol_is_summed() {
-    means("(define-fluents on) (define-ini-p-expr (if on 3 1))", "", "on", 0.75);
+    means(
+        "(define-fluents on) (define-ini-p-expr (if on 3 1))",
+        "",
+        "on",
+        0.75,
+    );
     let colours = "(define-type colour red green blue) (define-fluents c) (define-ini-p-expr (if (= c red) 2 1))";
     means(colours, "", "(= c blue)", 0.25);
 }
@@ -85,12 +114,19 @@ fn a_bare_weight_on_a_truth_value_or_a_symbol_is_summed() {
 #[test]
 fn an_unobserved_argument_may_be_shifted_scaled_or_wrapped() {
     let theory = |density: &str| {
-        format!("(define-fluent x 0) (define-ss-exprs x (go u) u) (define-l-exprs (go u) {density})")
+        format!(
+            "(define-fluent x 0) (define-ss-exprs x (go u) u) (define-l-exprs (go u) {density})"
+        )
     };
     means(&theory("(NORMAL (- 1 u) 3 1)"), "(go _)", "x", -2.0);
     means(&theory("(UNIFORM (* 2 u) 0 1)"), "(go _)", "x", 0.25);
     means(&theory("(NORMAL 5 u 1)"), "(go _)", "x", 5.0);
-    means(&theory("(NORMAL (wrap (- u 3)) 0 .2)"), "(go _)", "(cos (- x 3))", (-0.02f64).exp());
+    means(
+        &theory("(NORMAL (wrap (- u 3)) 0 .2)"),
+        "(go _)",
+        "(cos (- x 3))",
+        (-0.02f64).exp(),
+    );
 }
 
 #[test]
@@ -139,10 +175,22 @@ fn an_outcome_is_evidence_only_when_it_is_named() {
 #[test]
 fn deep_nesting_and_long_chains_fit_a_small_stack() {
     let nested = format!("(define deep {}1{})", "(+ 1 ".repeat(990), ")".repeat(990));
-    let chain: String = (0..3000).map(|it| format!("(define d{it} (max d{} x))", it + 1)).collect();
+    let chain: String = (0..3000)
+        .map(|it| format!("(define d{it} (max d{} x))", it + 1))
+        .collect();
     let work = move || {
         means(&nested, "", "deep", 991.0);
-        means(&format!("(define-fluent x (draw UNIFORM 0 1)) (define d3000 .5) {chain}"), "", "d0", 0.625);
+        means(
+            &format!("(define-fluent x (draw UNIFORM 0 1)) (define d3000 .5) {chain}"),
+            "",
+            "d0",
+            0.625,
+        );
     };
-    std::thread::Builder::new().stack_size(512 * 1024).spawn(work).unwrap().join().unwrap();
+    std::thread::Builder::new()
+        .stack_size(512 * 1024)
+        .spawn(work)
+        .unwrap()
+        .join()
+        .unwrap();
 }

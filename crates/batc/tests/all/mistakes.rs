@@ -6,7 +6,8 @@ const BASE: &str = "(define-fluent h (draw UNIFORM -1 3)) (define-ss-exprs h (fw
 
 fn error_of(second_line: &str, plan: &str) -> Error {
     let theory = Theory::parse(&format!("{BASE}{second_line}"));
-    let answer = theory.and_then(|it| it.query(&Query::new().after(plan).expect("h").samples(2048)));
+    let answer =
+        theory.and_then(|it| it.query(&Query::new().after(plan).expect("h").samples(2048)));
     answer.expect_err(second_line)
 }
 
@@ -14,7 +15,10 @@ fn error_of(second_line: &str, plan: &str) -> Error {
 fn is_bad_input(second_line: &str, plan: &str, words: &[&str]) {
     let error = error_of(second_line, plan);
     assert!(matches!(error, Error::Input(_)), "{error}");
-    assert!(words.iter().all(|word| error.to_string().contains(word)), "{error}");
+    assert!(
+        words.iter().all(|word| error.to_string().contains(word)),
+        "{error}"
+    );
 }
 
 #[test]
@@ -23,16 +27,40 @@ fn mistakes_in_a_theory() {
         ("(define-fluent g (+ hh 1))", [":2:21", "did you mean `h`"]),
         ("(define-fluent g (sqrrt h))", [":2:19", "`sqrt`"]),
         ("(define-l-expr (see z) 1)", [":2:1", "`define-l-exprs`"]),
-        ("(define-l-exprs (see z) (GAUSSIAN z h))", [":2:25", "mean variance"]),
-        ("(define-l-exprs (see h) (GAUSSIAN h 0 1))", [":2:35", "both a parameter and a fluent"]),
-        ("(define-l-exprs (fwd a b) 1)", [":2:17", "takes 1 argument"]),
+        (
+            "(define-l-exprs (see z) (GAUSSIAN z h))",
+            [":2:25", "mean variance"],
+        ),
+        (
+            "(define-l-exprs (see h) (GAUSSIAN h 0 1))",
+            [":2:35", "both a parameter and a fluent"],
+        ),
+        (
+            "(define-l-exprs (fwd a b) 1)",
+            [":2:17", "takes 1 argument"],
+        ),
         ("(define-ss-exprs h (fwd z) 0)", [":2:20", "overlaps"]),
-        ("(define-ss-exprs h (go) 'far)", [":2:25", "expected a number"]),
-        ("(define-poss-exprs (go) h)", [":2:25", "expected a truth value"]),
-        ("(define a b) (define b (+ a 1))", [":2:27", "a uses b uses a"]),
+        (
+            "(define-ss-exprs h (go) 'far)",
+            [":2:25", "expected a number"],
+        ),
+        (
+            "(define-poss-exprs (go) h)",
+            [":2:25", "expected a truth value"],
+        ),
+        (
+            "(define a b) (define b (+ a 1))",
+            [":2:27", "a uses b uses a"],
+        ),
         ("(define h 1)", [":2:9", "defined twice"]),
-        ("(define-fluent a b) (define-fluent b a)", [":2:", "depends on itself"]),
-        ("(define-fluents k) (define-ini-p-expr (* (POISSON k 1) (NORMAL k 0 1)))", [":2:56", "both a discrete"]),
+        (
+            "(define-fluent a b) (define-fluent b a)",
+            [":2:", "depends on itself"],
+        ),
+        (
+            "(define-fluents k) (define-ini-p-expr (* (POISSON k 1) (NORMAL k 0 1)))",
+            [":2:56", "both a discrete"],
+        ),
     ] {
         is_bad_input(line, "", &words);
     }
@@ -43,32 +71,65 @@ fn mistakes_in_a_plan() {
     is_bad_input("", "(fwd 1) (fdw 1)", &[":1:10", "`fwd`"]);
     is_bad_input("", "(fwd 1 2)", &[":1:1", "(fwd z)"]);
     is_bad_input("", "(fwd _)", &["`z`", "no density"]);
-    is_bad_input("(define-fluents g)", "(fwd g)", &["`g`", "no initial value"]);
-    is_bad_input("(define-l-exprs (see s) (DISCRETE s 'on 1))", "(see of)", &[":1:6", "never mentions"]);
+    is_bad_input(
+        "(define-fluents g)",
+        "(fwd g)",
+        &["`g`", "no initial value"],
+    );
+    is_bad_input(
+        "(define-l-exprs (see s) (DISCRETE s 'on 1))",
+        "(see of)",
+        &[":1:6", "never mentions"],
+    );
 }
 
 #[test]
 fn faults_at_run_time_name_the_expression_and_the_action() {
     for (line, words) in [
-        ("(define-ss-exprs h (go) (max 0 (sqrt h)))", [":2:32", "`sqrt`"]),
-        ("(define-ss-exprs h (go) (draw GAUSSIAN 0 h))", [":2:25", "variance"]),
-        ("(define-ss-exprs h (go) (case (floor h) ((0 1 2) 0)))", [":2:25", "`case`"]),
+        (
+            "(define-ss-exprs h (go) (max 0 (sqrt h)))",
+            [":2:32", "`sqrt`"],
+        ),
+        (
+            "(define-ss-exprs h (go) (draw GAUSSIAN 0 h))",
+            [":2:25", "variance"],
+        ),
+        (
+            "(define-ss-exprs h (go) (case (floor h) ((0 1 2) 0)))",
+            [":2:25", "`case`"],
+        ),
         ("(define-l-exprs (go) h)", [":2:22", "negative"]),
     ] {
-        is_bad_input(line, "(fwd 0) (go)", &[words[0], words[1], "action 2, (go)"]);
+        is_bad_input(
+            line,
+            "(fwd 0) (go)",
+            &[words[0], words[1], "action 2, (go)"],
+        );
     }
 }
 
 #[test]
 fn impossible_evidence_is_no_answer() {
-    let error = error_of("(define-l-exprs (tape z) (UNIFORM z (- h 1) (+ h 1)))", "(fwd 1) (tape 40)");
-    assert!(matches!(error, Error::NoAnswer(_)) && error.to_string().contains("(tape 40)"), "{error}");
+    let error = error_of(
+        "(define-l-exprs (tape z) (UNIFORM z (- h 1) (+ h 1)))",
+        "(fwd 1) (tape 40)",
+    );
+    assert!(
+        matches!(error, Error::NoAnswer(_)) && error.to_string().contains("(tape 40)"),
+        "{error}"
+    );
 }
 
 #[test]
 fn a_definition_that_expands_too_far_is_refused() {
-    let doubling: String = (0..40).map(|it| format!("(define (n{}) (+ (n{it}) (n{it})))", it + 1)).collect();
-    is_bad_input(&format!("(define (n0) (draw NORMAL 0 1)) {doubling}"), "", &["a million"]);
+    let doubling: String = (0..40)
+        .map(|it| format!("(define (n{}) (+ (n{it}) (n{it})))", it + 1))
+        .collect();
+    is_bad_input(
+        &format!("(define (n0) (draw NORMAL 0 1)) {doubling}"),
+        "",
+        &["a million"],
+    );
 }
 
 #[test]
@@ -76,5 +137,11 @@ fn likely_slips_are_warned_about() {
     let text = "(define spare 1) (define-ss-exprs h (go x y) (- h y)) (define-l-exprs (go x y) (NORMAL y x 1))";
     let warnings = Theory::parse(&format!("{BASE}{text}")).unwrap().warnings();
     let messages: Vec<&str> = warnings.iter().map(|it| it.message()).collect();
-    assert_eq!(messages, ["nothing uses `spare`", "`y` looks like noise, but `go` takes it as observed"]);
+    assert_eq!(
+        messages,
+        [
+            "nothing uses `spare`",
+            "`y` looks like noise, but `go` takes it as observed"
+        ]
+    );
 }

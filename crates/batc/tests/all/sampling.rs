@@ -7,13 +7,21 @@ fn robot() -> Theory {
 }
 
 fn sampled(plan: &str) -> Query {
-    Query::new().after(plan).bel("(<= h 7)").method(Method::Sample)
+    Query::new()
+        .after(plan)
+        .bel("(<= h 7)")
+        .method(Method::Sample)
 }
 
 #[test]
 fn the_seed_fixes_the_answer_and_the_threads_do_not() {
     let (robot, long) = (robot(), "(nfwd -.1) (sonar 7) ".repeat(50));
-    for plan in ["(sonar 5) (nfwd -2)", &"(nfwd 0)".repeat(20), &long, &format!("{long} (sonar 40) (fwd 12)")] {
+    for plan in [
+        "(sonar 5) (nfwd -2)",
+        &"(nfwd 0)".repeat(20),
+        &long,
+        &format!("{long} (sonar 40) (fwd 12)"),
+    ] {
         let answer = |query: Query| robot.query(&query.samples(10_007)).unwrap();
         let alone = answer(sampled(plan).threads(1));
         assert_eq!(alone.samples, 10_007);
@@ -24,9 +32,14 @@ fn the_seed_fixes_the_answer_and_the_threads_do_not() {
 
 #[test]
 fn a_tolerance_is_reached_and_the_evidence_is_reported() {
-    let answer = robot().query(&sampled("(sonar 5) (nfwd -2)").tolerance(1e-4)).unwrap();
+    let answer = robot()
+        .query(&sampled("(sonar 5) (nfwd -2)").tolerance(1e-4))
+        .unwrap();
     let result = &answer.results[0];
-    assert!(result.std_error <= 1e-4 && (result.value - 0.464_342_6).abs() < 4e-4, "{result:?}");
+    assert!(
+        result.std_error <= 1e-4 && (result.value - 0.464_342_6).abs() < 4e-4,
+        "{result:?}"
+    );
     // A tenth of the standard normal's mass from -1.5 to 3.5.
     let mass = 0.5 * (libm::erf(3.5 / 2f64.sqrt()) + libm::erf(1.5 / 2f64.sqrt()));
     assert!((answer.log_evidence - (0.1 * mass).ln()).abs() < 1e-3);
@@ -34,18 +47,33 @@ fn a_tolerance_is_reached_and_the_evidence_is_reported() {
 
 #[test]
 fn rare_evidence_has_its_probability() {
-    let theory = "(define-fluent h (draw UNIFORM 2 12)) (define-poss-exprs (touch) (> h 11.999999))";
-    let answer = Theory::parse(theory).unwrap().query(&sampled("(touch)").samples(8192)).unwrap();
-    assert!((answer.log_evidence - 1e-7f64.ln()).abs() < 0.5, "{}", answer.log_evidence);
+    let theory =
+        "(define-fluent h (draw UNIFORM 2 12)) (define-poss-exprs (touch) (> h 11.999999))";
+    let answer = Theory::parse(theory)
+        .unwrap()
+        .query(&sampled("(touch)").samples(8192))
+        .unwrap();
+    assert!(
+        (answer.log_evidence - 1e-7f64.ln()).abs() < 0.5,
+        "{}",
+        answer.log_evidence
+    );
 }
 
 #[test]
 fn candidates_share_their_noise_and_fail_alone() {
-    let theory = "(define-fluent x (draw NORMAL 0 1)) (define-ss-exprs x (go d) (draw LAPLACE (+ x d) 1))
+    let theory =
+        "(define-fluent x (draw NORMAL 0 1)) (define-ss-exprs x (go d) (draw LAPLACE (+ x d) 1))
         (define-poss-exprs (fly) #f)";
-    let query = Query::new().after("(go 0)".repeat(20)).expect("x").samples(2048);
+    let query = Query::new()
+        .after("(go 0)".repeat(20))
+        .expect("x")
+        .samples(2048);
     let plans = History::text("(go 1)\n(fly)\n(go 3)");
-    let answers = Theory::parse(theory).unwrap().query_plans(&query, &plans).unwrap();
+    let answers = Theory::parse(theory)
+        .unwrap()
+        .query_plans(&query, &plans)
+        .unwrap();
     let mean = |index: usize| answers[index].as_ref().unwrap().results[0].value;
     assert!((mean(2) - mean(0) - 2.0).abs() < 1e-9);
     assert!(matches!(answers[1], Err(Error::NoAnswer(_))));
@@ -53,9 +81,19 @@ fn candidates_share_their_noise_and_fail_alone() {
 
 #[test]
 fn one_of_gives_a_range() {
-    let theory = "(define-fluents h) (define-ini-p-expr (one-of (UNIFORM h 2 12) (UNIFORM h 0 20)))";
-    let range = Theory::parse(theory).unwrap().query(&sampled("")).unwrap().results[0].range.unwrap();
-    assert!((range.low - 0.35).abs() < 0.003 && (range.high - 0.5).abs() < 0.003, "{range:?}");
+    let theory =
+        "(define-fluents h) (define-ini-p-expr (one-of (UNIFORM h 2 12) (UNIFORM h 0 20)))";
+    let range = Theory::parse(theory)
+        .unwrap()
+        .query(&sampled(""))
+        .unwrap()
+        .results[0]
+        .range
+        .unwrap();
+    assert!(
+        (range.low - 0.35).abs() < 0.003 && (range.high - 0.5).abs() < 0.003,
+        "{range:?}"
+    );
 }
 
 #[test]
@@ -67,12 +105,32 @@ fn a_cancelled_query_stops() {
 
 #[test]
 fn many_switches_do_not_multiply_the_layouts() {
-    let switch = |it| format!("(define-fluent s{it} 0) (define-ss-exprs s{it} (jolt{it}) (draw UNIFORM 0 2) (reset{it}) 1)");
+    let switch = |it| {
+        format!(
+            "(define-fluent s{it} 0) (define-ss-exprs s{it} (jolt{it}) (draw UNIFORM 0 2) (reset{it}) 1)"
+        )
+    };
     let theory = Theory::parse(&(0..24).map(switch).collect::<String>()).unwrap();
-    let action = |it: usize| format!("({}{})", ["jolt", "reset"][it * it / 7 % 2], it * it / 3 % 24);
-    let plan: String = (0..20_000).map(action).chain((0..24).map(|it| format!("(jolt{it})"))).collect();
+    let action = |it: usize| {
+        format!(
+            "({}{})",
+            ["jolt", "reset"][it * it / 7 % 2],
+            it * it / 3 % 24
+        )
+    };
+    let plan: String = (0..20_000)
+        .map(action)
+        .chain((0..24).map(|it| format!("(jolt{it})")))
+        .collect();
     let total: String = (0..24).map(|it| format!(" s{it}")).collect();
-    let query = Query::new().after(plan).expect(format!("(+{total})")).method(Method::Sample).samples(4096);
+    let query = Query::new()
+        .after(plan)
+        .expect(format!("(+{total})"))
+        .method(Method::Sample)
+        .samples(4096);
     let result = &theory.query(&query).unwrap().results[0];
-    assert!((result.value - 24.0).abs() <= 5.0 * result.std_error + 1e-9, "{result:?}");
+    assert!(
+        (result.value - 24.0).abs() <= 5.0 * result.std_error + 1e-9,
+        "{result:?}"
+    );
 }
