@@ -18,6 +18,7 @@ mod belief;
 #[doc(hidden)]
 pub mod cli;
 mod compile;
+mod digits;
 mod distribution;
 mod fit;
 mod learn;

@@ -1,7 +1,8 @@
 //! A lifted solution as a table for a person.
 
-use super::format::{aligned, label, significant};
+use super::format::{aligned, label};
 use crate::LiftedSolution;
+use crate::digits::significant;
 
 /// `digits` is how many significant digits the values support.
 pub fn for_people(solution: &LiftedSolution, digits: i32) -> String {

@@ -1,7 +1,8 @@
 //! A distribution in one line of a terminal.
 
-use super::format::{aligned, label, significant};
+use super::format::{aligned, label};
 use crate::Distribution;
+use crate::digits::significant;
 
 const CELLS: usize = 32;
 const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];

@@ -2,7 +2,7 @@
 
 mod cases;
 mod commands;
-pub(crate) mod format;
+mod format;
 mod histogram;
 mod options;
 mod output;

@@ -1,9 +1,10 @@
 //! What the commands that take a program share.
 
-use super::format::{self, significant, to_error};
+use super::format;
 use super::options::finite;
 use super::output::OutputOptions;
 use super::{Outcome, warn_all};
+use crate::digits::{significant, to_error};
 use crate::{Outlook, Projection, Theory};
 
 #[derive(clap::Args)]

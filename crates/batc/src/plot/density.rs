@@ -2,6 +2,7 @@
 
 use super::panel::{ACROSS, Anchor, COLOURS, Panel, UP, dot, line, page, text};
 use super::scale::Scale;
+use crate::digits::estimate;
 use crate::{Distribution, Error, PointMass, Portrait};
 
 /// The room above the highest point, as a factor.
@@ -17,7 +18,7 @@ pub fn plot_beliefs(portraits: &[Portrait]) -> Result<String, Error> {
         let means = portrait.answer.results.iter().filter(|it| it.sd.is_some());
         for (distribution, mean) in distributions.iter().zip(means) {
             let mut panel = panel(distribution, portrait.answer.series.as_deref());
-            panel.note(&crate::cli::format::estimate(mean));
+            panel.note(&estimate(mean));
             panels.push(panel);
         }
     }

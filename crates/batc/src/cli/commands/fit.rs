@@ -1,9 +1,10 @@
 //! `batc fit`.
 
-use crate::cli::format::{aligned, label, significant, to_error};
+use crate::cli::format::{aligned, label};
 use crate::cli::options::{HistoryOptions, SamplingOptions, TheoryOptions, finite};
 use crate::cli::output::OutputOptions;
 use crate::cli::{Outcome, warn_all};
+use crate::digits::{significant, to_error};
 use crate::{Fit, Fitting, Varied};
 
 /// Tune a theory's numbers to maximise the evidence of a history

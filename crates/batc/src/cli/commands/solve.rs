@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use batc_decide::DEFAULT_BUDGET_MIB;
 
-use crate::cli::format::{aligned, significant};
+use crate::cli::format::aligned;
 use crate::cli::options::{HistoryOptions, TheoryOptions};
 use crate::cli::output::{json_line, to_stdout, write_whole};
 use crate::cli::programs::OutlookOptions;
 use crate::cli::{Outcome, cases, warn_all};
+use crate::digits::significant;
 use crate::{Error, Solution, Solve, Theory};
 
 /// A longer policy is cut short on the screen.

@@ -6,6 +6,7 @@ use super::learn::inputs;
 use crate::cli::options::{HistoryOptions, SamplingOptions, TheoryOptions};
 use crate::cli::output::OutputOptions;
 use crate::cli::{Outcome, format, warn_all};
+use crate::digits::{significant, to_error};
 use crate::{Suggest, Suggestion, Suggestions};
 
 /// Rank the next actions by their expected gain in reward, less their cost
@@ -53,9 +54,9 @@ fn for_people(suggestions: &Suggestions) -> String {
                    std_error,
                    ..
                }: &Suggestion| {
-        let mut text = format::to_error(*score, *std_error);
+        let mut text = to_error(*score, *std_error);
         if *std_error > 0.0 {
-            text += &format!(" ± {}", format::significant(*std_error, 1));
+            text += &format!(" ± {}", significant(*std_error, 1));
         }
         (format::label(action), text)
     };
