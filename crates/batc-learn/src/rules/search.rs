@@ -137,6 +137,41 @@ fn history_of(signals: &[&Signal], chosen: &[usize]) -> History {
         })
 }
 
+/// Each conjunction of `beam` with one more signal, once.
+fn longer_trials(
+    signals: &[&Signal],
+    beam: &[Vec<usize>],
+    fires: fn(&History) -> Bits,
+    wanted: &Bits,
+    refuting: &Bits,
+) -> Vec<Trial> {
+    let mut seen = FxHashSet::default();
+    let mut trials = Vec::new();
+    for parent in beam {
+        let parent_history = (!parent.is_empty()).then(|| history_of(signals, parent));
+        for (index, signal) in signals
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| !parent.contains(index))
+        {
+            let mut chosen = [&parent[..], &[index]].concat();
+            chosen.sort_unstable();
+            if seen.insert(chosen.clone()) {
+                let firings = parent_history.as_ref().map_or_else(
+                    || fires(&signal.history),
+                    |parent| fires(&parent.and(&signal.history)),
+                );
+                trials.push(Trial {
+                    signals: chosen,
+                    hits: firings.count_shared(wanted),
+                    misses: firings.count_shared(refuting),
+                });
+            }
+        }
+    }
+    trials
+}
+
 /// A beam search for the conjunction that `fires` in most of `wanted` and in none of `refuting`.
 fn best_conjunction(
     signals: &[&Signal],
@@ -161,30 +196,7 @@ fn best_conjunction(
     let mut best: Option<Trial> = None;
     let mut beam: Vec<Vec<usize>> = vec![Vec::new()];
     for length in 1..=LONGEST_CONJUNCTION {
-        let mut seen = FxHashSet::default();
-        let mut trials = Vec::new();
-        for parent in &beam {
-            let parent_history = (!parent.is_empty()).then(|| history_of(signals, parent));
-            for (index, signal) in signals
-                .iter()
-                .enumerate()
-                .filter(|(index, _)| !parent.contains(index))
-            {
-                let mut chosen = [&parent[..], &[index]].concat();
-                chosen.sort_unstable();
-                if seen.insert(chosen.clone()) {
-                    let firings = parent_history.as_ref().map_or_else(
-                        || fires(&signal.history),
-                        |parent| fires(&parent.and(&signal.history)),
-                    );
-                    trials.push(Trial {
-                        signals: chosen,
-                        hits: firings.count_shared(wanted),
-                        misses: firings.count_shared(refuting),
-                    });
-                }
-            }
-        }
+        let trials = longer_trials(signals, &beam, fires, wanted, refuting);
         let (sound, mut unsound): (Vec<Trial>, Vec<Trial>) = trials
             .into_iter()
             .filter(|trial| trial.hits > 0)

@@ -144,17 +144,11 @@ impl Task<'_> {
     ) -> Result<(), Blame> {
         let (values, rest) = branch.roots.split_at(self.outputs.len());
         let (log_weights, failures) = rest.split_at(self.part.log_weights.len());
-        if log_weights
-            .iter()
-            .any(|&it| emitter.arena.constant(it) == Some(f64::NEG_INFINITY))
-        {
+        let is_impossible = |&it: &Expr| emitter.arena.constant(it) == Some(f64::NEG_INFINITY);
+        if log_weights.iter().any(is_impossible) {
             return Ok(());
         }
-        let pinning = match self.all_flat().is_empty() {
-            true => Pinning::Never,
-            false if is_mixture || self.is_varying => Pinning::Integrated,
-            false => Pinning::Free,
-        };
+        let pinning = self.pinning(is_mixture);
         let specialised = Specialised {
             values,
             log_weights: &[&branch.log_weights, log_weights].concat(),
@@ -172,11 +166,8 @@ impl Task<'_> {
         let size = outcome.spread.len().max(outcome.model.before.len());
         let is_plain = !is_mixture && !self.is_varying && self.root_count == 0;
         let outputs = if is_plain && (LEAST_MATRIX..=MOST_VARIABLES).contains(&size) {
-            let variables: Vec<Expr> = outcome
-                .spread
-                .iter()
-                .map(|&it| self.outputs[it].target)
-                .collect();
+            let target = |&it: &usize| self.outputs[it].target;
+            let variables: Vec<Expr> = outcome.spread.iter().map(target).collect();
             emitter.filter(
                 &outcome.model,
                 &variables,
@@ -201,12 +192,7 @@ impl Task<'_> {
             arena,
             &[&joint.log_probabilities[..], &log_weights].concat(),
         );
-        let checks = outcome
-            .failures
-            .iter()
-            .zip(&self.part.checks)
-            .map(|(&fails, it)| Check { fails, ..*it });
-        let fault = fault_of(arena, checks);
+        let fault = self.fault(arena, &outcome.failures);
         let is_moot = if is_mixture {
             is_ruled_out(arena, log)
         } else {
@@ -215,14 +201,24 @@ impl Task<'_> {
         flows
             .faults
             .insert(arena.select(is_moot, Expr::ZERO, fault));
-        *flows
-            .cases
-            .entry(entries)
-            .or_default()
-            .entry(log)
-            .or_default() += branch.chance;
+        let chances = flows.cases.entry(entries).or_default();
+        *chances.entry(log).or_default() += branch.chance;
         flows.log_weights = log_weights;
         Ok(())
+    }
+
+    fn pinning(&self, is_mixture: bool) -> Pinning {
+        match self.all_flat().is_empty() {
+            true => Pinning::Never,
+            false if is_mixture || self.is_varying => Pinning::Integrated,
+            false => Pinning::Free,
+        }
+    }
+
+    /// The fault code, given when each of the part's checks fails.
+    fn fault(&self, arena: &mut Arena, failures: &[Expr]) -> Expr {
+        let checks = failures.iter().zip(&self.part.checks);
+        fault_of(arena, checks.map(|(&fails, it)| Check { fails, ..*it }))
     }
 
     fn check_size(

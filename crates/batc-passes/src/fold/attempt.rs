@@ -168,6 +168,25 @@ impl Attempt<'_> {
         blames
     }
 
+    /// The `old` variables that the step leaves alone, and its `updates`, in the layout's order.
+    fn outputs<'o>(
+        &self,
+        old: impl Iterator<Item = &'o Expr>,
+        updates: impl Iterator<Item = &'o Update>,
+    ) -> Vec<Update> {
+        let overwritten = self.step.updates.iter().map(|it| it.target);
+        let lost: ExprSet = overwritten.chain(self.step.forgotten.clone()).collect();
+        let kept = old.filter(|it| !lost.contains(*it));
+        let unchanged = |&target| Update {
+            target,
+            value: target,
+        };
+        let mut outputs: Vec<Update> = kept.map(unchanged).collect();
+        outputs.extend(updates);
+        outputs.sort_by_key(|output| self.names.rank(output.target));
+        outputs
+    }
+
     fn task<'t>(
         &mut self,
         layout: &'t Layout,
@@ -188,31 +207,9 @@ impl Attempt<'_> {
             .copied()
             .filter(|it| arena.is_state(*it) && !homes.contains_key(it))
             .collect();
-        let lost: ExprSet = self
-            .step
-            .updates
-            .iter()
-            .map(|it| it.target)
-            .chain(self.step.forgotten.clone())
-            .collect();
-        let old = groups
-            .iter()
-            .flat_map(|group| &group.variables)
-            .chain(&flat);
-        let mut outputs: Vec<Update> = old
-            .filter(|it| !lost.contains(*it))
-            .map(|&it| Update {
-                target: it,
-                value: it,
-            })
-            .collect();
-        outputs.extend(
-            roots
-                .iter()
-                .filter(|root| used.contains(&root.value))
-                .chain(&part.updates),
-        );
-        outputs.sort_by_key(|output| self.names.rank(output.target));
+        let old = groups.iter().flat_map(|group| &group.variables);
+        let fresh = roots.iter().filter(|root| used.contains(&root.value));
+        let outputs = self.outputs(old.chain(&flat), fresh.chain(&part.updates));
 
         let parameters = groups.iter().flat_map(|group| group.parameters(arena));
         let read = arena.find(&part.roots(), Contents::STATE | Contents::NOISE);

@@ -105,51 +105,7 @@ impl Folder {
             .get_or_insert_with(|| chancy_fluents(theory))
             .clone();
         let constants = layout.constants.read_by(theory, &chancy, &step.roots());
-        let mut pieces = Vec::new();
-        let mut is_stuck = self.layouts.len() > MOST_LAYOUTS || self.nodes > MOST_NODES;
-        while !is_stuck {
-            let names = &mut self.names;
-            let limits = if surroundings.holds_past {
-                Limits::WITH_PAST
-            } else {
-                Limits::UNIFORM
-            };
-            match (Attempt {
-                theory,
-                names,
-                step,
-                surroundings: &surroundings,
-                constants: &constants,
-                limits,
-                is_settling: self.layouts.len() > MOST_LAYOUTS_FOR_SPLITTING,
-            })
-            .run(layout)
-            {
-                Ok(folded) => {
-                    pieces.extend(folded);
-                    break;
-                }
-                Err(blames) => {
-                    let before = layout.clone();
-                    let unfolding = self.give_way(theory, layout, step, &blames);
-                    surroundings
-                        .varying
-                        .extend(unfolding.updates.iter().map(|it| it.target));
-                    pieces.push(Piece::Step(unfolding));
-                    is_stuck = *layout == before;
-                }
-            }
-        }
-        if is_stuck {
-            let everything = Blame::new(layout.variables().collect(), Obstacle::TooManyLayouts);
-            pieces.extend(
-                [
-                    self.give_way(theory, layout, step, &[everything]),
-                    step.clone(),
-                ]
-                .map(Piece::Step),
-            );
-        }
+        let pieces = self.pieces(theory, layout, step, &mut surroundings, &constants);
         for piece in &pieces {
             if let Piece::Step(step) = piece {
                 layout.constants.follow(
@@ -167,6 +123,52 @@ impl Folder {
             self.layouts.insert(layout.clone());
         }
         self.nodes += theory.arena.node_count() - nodes;
+        pieces
+    }
+
+    /// Tries to fold `step`, drawing what stands in the way, until it folds or all is drawn.
+    fn pieces(
+        &mut self,
+        theory: &mut Theory,
+        layout: &mut Layout,
+        step: &Step,
+        surroundings: &mut Surroundings,
+        constants: &ExprMap<Expr>,
+    ) -> Vec<Piece> {
+        let limits = if surroundings.holds_past {
+            Limits::WITH_PAST
+        } else {
+            Limits::UNIFORM
+        };
+        let mut pieces = Vec::new();
+        let mut is_stuck = self.layouts.len() > MOST_LAYOUTS || self.nodes > MOST_NODES;
+        while !is_stuck {
+            let mut attempt = Attempt {
+                theory,
+                names: &mut self.names,
+                step,
+                surroundings,
+                constants,
+                limits,
+                is_settling: self.layouts.len() > MOST_LAYOUTS_FOR_SPLITTING,
+            };
+            let blames = match attempt.run(layout) {
+                Ok(folded) => {
+                    pieces.extend(folded);
+                    return pieces;
+                }
+                Err(blames) => blames,
+            };
+            let before = layout.clone();
+            let unfolding = self.give_way(theory, layout, step, &blames);
+            let drawn = unfolding.updates.iter().map(|it| it.target);
+            surroundings.varying.extend(drawn);
+            pieces.push(Piece::Step(unfolding));
+            is_stuck = *layout == before;
+        }
+        let everything = Blame::new(layout.variables().collect(), Obstacle::TooManyLayouts);
+        let unfolding = self.give_way(theory, layout, step, &[everything]);
+        pieces.extend([unfolding, step.clone()].map(Piece::Step));
         pieces
     }
 

@@ -43,24 +43,7 @@ impl Outcome {
         root_count: usize,
         pinning: Pinning,
     ) -> Result<Self, Blame> {
-        for &draw in branch.values[..root_count].iter().rev() {
-            if let Op::Draw(density) = arena.op(draw) {
-                let parameters = arena.operands(draw)[1..].to_vec();
-                for &parameter in &parameters {
-                    unknowns.certain(arena, parameter, Obstacle::within(Op::Draw(density)))?;
-                }
-                joint.put_first(
-                    draw,
-                    Entry::flat(
-                        arena,
-                        Some(Prior {
-                            density,
-                            parameters,
-                        }),
-                    ),
-                );
-            }
-        }
+        admit_roots(arena, unknowns, &mut joint, &branch.values[..root_count])?;
         let forms: Vec<Affine> = branch
             .values
             .iter()
@@ -127,6 +110,30 @@ impl Outcome {
         }
         entries
     }
+}
+
+/// Puts the roots that are fresh draws at the head of `joint`, each under its own density.
+fn admit_roots(
+    arena: &mut Arena,
+    unknowns: &mut Unknowns,
+    joint: &mut Joint,
+    roots: &[Expr],
+) -> Result<(), Blame> {
+    for &draw in roots.iter().rev() {
+        let Op::Draw(density) = arena.op(draw) else {
+            continue;
+        };
+        let parameters = arena.operands(draw)[1..].to_vec();
+        for &parameter in &parameters {
+            unknowns.certain(arena, parameter, Obstacle::within(Op::Draw(density)))?;
+        }
+        let prior = Prior {
+            density,
+            parameters,
+        };
+        joint.put_first(draw, Entry::flat(arena, Some(prior)));
+    }
+    Ok(())
 }
 
 /// Its mean and variance.

@@ -147,7 +147,6 @@ impl Writer<'_> {
             arena.children_first(&roots),
             always_evaluated(arena, &roots),
         );
-        let mut shared: ExprSet = self.printer.shared_terms(&roots).into_iter().collect();
         let mut holders = ExprMap::<Expr>::default();
         for (&atom, &value) in prior.values.iter().rev() {
             holders.extend(
@@ -161,49 +160,27 @@ impl Writer<'_> {
         let reads_state = |it: Expr| arena.contains(it, Contents::STATE) && !arena.is_draw(it);
         inlined.extend(arena.children_first_where(&factors, reads_state));
         holders.retain(|node, _| !inlined.contains(node));
-        let draws: Vec<Expr> = nodes
-            .iter()
-            .copied()
-            .filter(|&it| arena.is_draw(it))
-            .collect();
-        if draws.len() <= MOST_NAMED_DRAWS {
-            shared.extend(draws.iter().filter(|it| certain.contains(*it)));
-        }
-        // A definition is evaluated at each use, so it must not hold a draw.
-        let defined: Vec<Expr> = shared
-            .iter()
-            .copied()
-            .filter(|it| inlined.contains(it))
-            .collect();
-        shared.extend(
-            arena
-                .children_first(&defined)
-                .into_iter()
-                .filter(|&it| arena.is_draw(it)),
-        );
+        let shared = self.named_terms(&roots, &nodes, &certain, &inlined);
 
         for node in nodes
             .into_iter()
             .filter(|it| shared.contains(it) || holders.contains_key(it))
         {
             let value = self.printer.definition(node);
-            let (head, name) = match holders.get(&node) {
-                Some(&atom) => {
-                    let name = self.printer.tree(atom);
-                    self.printer.write_as(node, name.clone());
-                    ("define-init", name)
-                }
-                None => {
-                    let name = self.name(node, self.stems.get(&node).unwrap_or(&"past"));
-                    (
-                        if inlined.contains(&node) {
-                            "define"
-                        } else {
-                            "define-fluent"
-                        },
-                        name,
-                    )
-                }
+            let (head, name) = if let Some(&atom) = holders.get(&node) {
+                let name = self.printer.tree(atom);
+                self.printer.write_as(node, name.clone());
+                ("define-init", name)
+            } else {
+                let head = if inlined.contains(&node) {
+                    "define"
+                } else {
+                    "define-fluent"
+                };
+                (
+                    head,
+                    self.name(node, self.stems.get(&node).unwrap_or(&"past")),
+                )
             };
             self.forms.push(Tree::call(head, [name, value]));
         }
@@ -213,6 +190,27 @@ impl Writer<'_> {
                 self.forms.push(Tree::call("define-init", pair));
             }
         }
+    }
+
+    /// Which of `nodes`, all that lie under `roots`, get a name.
+    fn named_terms(
+        &self,
+        roots: &[Expr],
+        nodes: &[Expr],
+        certain: &ExprSet,
+        inlined: &ExprSet,
+    ) -> ExprSet {
+        let arena = &self.theory.arena;
+        let is_draw = |it: &Expr| arena.is_draw(*it);
+        let mut named: ExprSet = self.printer.shared_terms(roots).into_iter().collect();
+        let draws: Vec<Expr> = nodes.iter().copied().filter(is_draw).collect();
+        if draws.len() <= MOST_NAMED_DRAWS {
+            named.extend(draws.iter().filter(|it| certain.contains(*it)));
+        }
+        // A definition is evaluated at each use, so it must not hold a draw.
+        let defined: Vec<Expr> = named.intersection(inlined).copied().collect();
+        named.extend(arena.children_first(&defined).into_iter().filter(is_draw));
+        named
     }
 
     fn densities(&mut self, prior: &Prior, alternatives: &[Expr]) {
