@@ -305,10 +305,11 @@ impl Robust {
             if pass.stage.plan.weight != Spread::Varying {
                 continue;
             }
-            if particles.has_collapsed() {
+            let is_early = self.journal.reaches_the_start();
+            if particles.is_wrecked() || (is_early && particles.has_collapsed()) {
                 return Ok(Health::Collapsed);
             }
-            if self.journal.reaches_the_start() && particles.is_worn(&pass.stage.plan.columns) {
+            if is_early && particles.is_worn(&pass.stage.plan.columns) {
                 return Ok(Health::Worn);
             }
         }

@@ -15,6 +15,10 @@ use crate::error::Failure;
 pub const RESAMPLE_BELOW: f64 = 0.5;
 /// One reading that leaves less than this share has collapsed them.
 const COLLAPSE_BELOW: f64 = 0.02;
+/// Far into a plan a rewind costs as much as thousands of actions, and later noise soon mends a
+/// mild collapse. There, only less than this share, or than this many, is worth one.
+const WRECKED_BELOW: f64 = 0.002;
+const FEWEST_UNWRECKED: f64 = 6.0;
 /// They are worn when they act as fewer unrelated families than this share.
 const WORN_BELOW: f64 = 0.02;
 /// The same where no noise has come since the last resampling, so that moves are cheap.
@@ -193,7 +197,11 @@ impl Particles {
     }
 
     pub fn has_collapsed(&self) -> bool {
-        self.ledger.effective < self.least(COLLAPSE_BELOW)
+        self.ledger.effective < self.least(COLLAPSE_BELOW, FEWEST_EFFECTIVE)
+    }
+
+    pub fn is_wrecked(&self) -> bool {
+        self.ledger.effective < self.least(WRECKED_BELOW, FEWEST_UNWRECKED)
     }
 
     /// Whether some column has few families left, looked at before a resampling.
@@ -204,7 +212,9 @@ impl Particles {
         } else {
             WORN_WITHOUT_NOISE_BELOW
         };
-        ledger.due.is_some() && ledger.resamplings > 0 && self.families(columns) < self.least(share)
+        ledger.due.is_some()
+            && ledger.resamplings > 0
+            && self.families(columns) < self.least(share, FEWEST_EFFECTIVE)
     }
 
     /// How many unrelated samples the least varied column is worth.
@@ -213,9 +223,9 @@ impl Particles {
         counts.fold(self.samples() as f64, f64::min)
     }
 
-    fn least(&self, share: f64) -> f64 {
+    fn least(&self, share: f64, fewest: f64) -> f64 {
         let samples = self.samples() as f64;
-        (share * samples).max(FEWEST_EFFECTIVE.min(samples / 25.0))
+        (share * samples).max(fewest.min(samples / 25.0))
     }
 }
 
