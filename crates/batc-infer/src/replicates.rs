@@ -5,7 +5,9 @@ use crate::tally::{Moments, Tally};
 /// With fewer replicates than this their spread says too little alone.
 const FEWEST: usize = 6;
 /// A replicate that is worth fewer independent samples than this is degenerate.
-const DEGENERATE_BELOW: f64 = 4.0;
+const DEGENERATE_BELOW: f64 = 3.0;
+/// An error is widened by this over the worth of an island.
+const SKEW: f64 = 4.0;
 /// Weights are left alone while this share of the replicates counts, and are otherwise
 /// flattened until the second share does.
 const BALANCED: f64 = 0.5;
@@ -56,7 +58,9 @@ impl Tally {
                 0.0
             };
             moments.squared_error = spread.max(own);
-            moments.squared_error += flattening_bias(moments, living.len(), power).powi(2);
+            if pooled.is_resampled {
+                moments.squared_error = with_bias(moments, living.len(), power);
+            }
         }
         evened.widen_for_tails(replicates);
         Self {
@@ -125,11 +129,13 @@ fn spread_error(shares: &[f64], deviations: impl Iterator<Item = f64>) -> f64 {
     squares * effective / (effective - 3.0).max(0.5)
 }
 
-/// Each island's own answer is biased by about its spread over its worth. Weighing islands by
-/// their evidence removes that, and flattening brings it back.
-fn flattening_bias(moments: &Moments, replicates: usize, power: f64) -> f64 {
+/// The squared error with room for bias. Each island's own answer is biased by about its spread
+/// over its worth. Weighing many islands by their evidence removes that, and flattening brings it
+/// back. Weak islands also have so skewed an evidence that a few dozen of them look too alike.
+fn with_bias(moments: &Moments, replicates: usize, power: f64) -> f64 {
     let inverse_worth = (moments.squared_error * replicates as f64 / moments.variance).min(1.0);
-    (1.0 - power) * moments.variance.sqrt() * inverse_worth
+    let bias = (1.0 - power) * moments.variance.sqrt() * inverse_worth;
+    moments.squared_error * (1.0 + SKEW * inverse_worth).powi(2) + bias * bias
 }
 
 /// A replicate beside the others.

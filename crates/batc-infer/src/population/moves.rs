@@ -1,9 +1,12 @@
 //! Metropolis moves: perturb each sample's noise, replay the stages, and keep it or not.
 
+use std::ops::Range;
+
 use batc_jit::Memory;
 use batc_passes::{FAULT_COLUMN, LOG_WEIGHT, NoiseScale, Spread};
 use rand::Rng;
 use rand_distr::Exp1;
+use serde::{Deserialize, Serialize};
 
 use super::bridge::Bridge;
 use super::journal::Saved;
@@ -21,73 +24,94 @@ const FUTILE_STRIDE: f64 = 0.05;
 const COST_OF_A_NOISE: f64 = 8.0;
 const COST_OF_JUDGING: f64 = 25.0;
 
-/// The noise that a move changes: all from the source `first` on.
-struct Block {
-    first: usize,
-    proposal: Proposal,
-    stride: f64,
+/// The size of each kind of move, from 0 to 1, as tuned so far.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Strides {
+    all: f64,
+    recent: f64,
+    earliest: f64,
 }
 
-impl Block {
-    fn new(noise: &[Vec<f64>], first: usize, stride: f64) -> Self {
-        Self {
-            first,
-            proposal: Proposal::fit(&noise[first..]),
-            stride,
-        }
-    }
+impl Strides {
+    pub const UNTUNED: Self = Self {
+        all: 0.5,
+        recent: 0.5,
+        earliest: 0.5,
+    };
+}
+
+/// The noise that a move changes.
+struct Block {
+    sources: Range<usize>,
+    proposal: Proposal,
+    stride: f64,
 }
 
 impl Trace {
     /// Resamples, and moves the copies apart without changing the belief `target`.
     pub fn rejuvenate(&mut self, scene: &mut Scene, target: Bridge) -> Result<(), Failure> {
         self.resample(scene.particles, scene.columns);
-        if self.noise.is_empty() {
-            return Ok(());
-        }
-        let mut state = Saved::all(&scene.particles.memory, scene.columns);
-        let mut sweeps = most_sweeps(self.noise.len());
+        let (count, strides) = (self.noise.len(), self.strides);
+        let mut sweeps = most_sweeps(count);
         // Sharp readings pin old noise so tightly that a move of everything must be tiny.
         if self.first_recent > 0 {
-            let mut recent = Block::new(&self.noise, self.first_recent, self.recent_stride);
-            self.mix(
-                scene,
-                target,
-                &mut recent,
-                &mut state,
-                most_sweeps(self.noise.len() - self.first_recent),
-            )?;
-            self.recent_stride = recent.stride;
-            sweeps = if self.stride < FUTILE_STRIDE * recent.stride {
+            let recent = self.first_recent..count;
+            let most = most_sweeps(recent.len());
+            self.strides.recent = self.mix(scene, target, recent, strides.recent, most)?;
+            sweeps = if strides.all < FUTILE_STRIDE * self.strides.recent {
                 1
             } else {
                 sweeps
             };
         }
-        let mut all = Block::new(&self.noise, 0, self.stride);
-        self.mix(scene, target, &mut all, &mut state, sweeps)?;
-        self.stride = all.stride;
-        Saved::restore_all(&state, &mut scene.particles.memory);
-        scene.particles.memory.column_mut(LOG_WEIGHT).fill(0.0);
+        self.strides.all = self.mix(scene, target, 0..count, strides.all, sweeps)?;
         Ok(())
     }
 
+    /// Resamples, and moves only the earliest noise, which is where constants come from.
+    pub fn refresh_constants(&mut self, scene: &mut Scene) -> Result<(), Failure> {
+        self.resample(scene.particles, scene.columns);
+        let count = self.earliest.unwrap_or(self.noise.len());
+        let target = Bridge::Power(1.0);
+        self.strides.earliest = self.mix(
+            scene,
+            target,
+            0..count,
+            self.strides.earliest,
+            most_sweeps(count),
+        )?;
+        Ok(())
+    }
+
+    /// Moves some sources of noise in samples of equal weight, and gives the stride as tuned.
     fn mix(
         &mut self,
         scene: &mut Scene,
         target: Bridge,
-        block: &mut Block,
-        state: &mut [Saved],
+        sources: Range<usize>,
+        stride: f64,
         sweeps: usize,
-    ) -> Result<(), Failure> {
+    ) -> Result<f64, Failure> {
+        if sources.is_empty() {
+            return Ok(stride);
+        }
+        let mut state = Saved::all(&scene.particles.memory, scene.columns);
+        let proposal = Proposal::fit(&self.noise[sources.clone()]);
+        let mut block = Block {
+            sources,
+            proposal,
+            stride,
+        };
         let mut travelled = 0.0;
         for _ in 0..sweeps {
-            travelled += self.sweep(scene, target, block, state)?;
+            travelled += self.sweep(scene, target, &mut block, &mut state)?;
             if travelled >= FORGOTTEN {
                 break;
             }
         }
-        Ok(())
+        Saved::restore_all(&state, &mut scene.particles.memory);
+        scene.particles.memory.column_mut(LOG_WEIGHT).fill(0.0);
+        Ok(block.stride)
     }
 
     /// Offers every sample one move, and gives the mean correlation that a sample lost.
@@ -99,19 +123,23 @@ impl Trace {
         state: &mut [Saved],
     ) -> Result<f64, Failure> {
         let rng = &mut scene.particles.generator();
-        let (kept, moved) = self.noise.split_at(block.first);
+        let (before, after) = (
+            &self.noise[..block.sources.start],
+            &self.noise[block.sources.end..],
+        );
+        let moved = &self.noise[block.sources.clone()];
         let proposed =
             block
                 .proposal
                 .propose(moved, block.stride, rng, &mut scene.particles.memory);
         scene.particles.extra_cost += COST_OF_JUDGING + COST_OF_A_NOISE * moved.len() as f64;
-        let scores = self.replay(scene, kept.iter().chain(&proposed.noise))?;
+        let scores = self.replay(scene, before.iter().chain(&proposed.noise).chain(after))?;
         let accepted = self.judge(target, &proposed, &scores, rng);
         let keep = |old: &mut [f64], new: &[f64]| accepted.iter().for_each(|&it| old[it] = new[it]);
         for Saved { column, values } in state {
             keep(values, scene.particles.memory.column(*column));
         }
-        self.noise[block.first..]
+        self.noise[block.sources.clone()]
             .iter_mut()
             .zip(&proposed.noise)
             .for_each(|(old, new)| keep(old, new));

@@ -20,9 +20,9 @@ const COLLAPSE_BELOW: f64 = 0.02;
 const WRECKED_BELOW: f64 = 0.002;
 const FEWEST_UNWRECKED: f64 = 6.0;
 /// They are worn when they act as fewer unrelated families than this share.
-const WORN_BELOW: f64 = 0.02;
+const WORN_BELOW: f64 = 0.01;
 /// The same where no noise has come since the last resampling, so that moves are cheap.
-const WORN_WITHOUT_NOISE_BELOW: f64 = 0.5;
+const WORN_WITHOUT_NOISE_BELOW: f64 = 0.7;
 /// At least this many must count, unless that is more than one in 25.
 const FEWEST_EFFECTIVE: f64 = 20.0;
 
@@ -218,7 +218,7 @@ impl Particles {
     }
 
     /// How many unrelated samples the least varied column is worth.
-    pub fn families(&self, columns: &[u32]) -> f64 {
+    fn families(&self, columns: &[u32]) -> f64 {
         let counts = columns.iter().map(|&it| families(self.memory.column(it)));
         counts.fold(self.samples() as f64, f64::min)
     }

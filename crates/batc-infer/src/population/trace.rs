@@ -5,19 +5,17 @@ use std::sync::Arc;
 use batc_passes::{LOG_WEIGHT, NoiseScale, Spread};
 use serde::{Deserialize, Serialize};
 
-use super::bridge::Bridge;
 use super::journal::{Journal, Saved, Snapshot};
+use super::moves::Strides;
 use super::particles::Particles;
 use super::{Pass, Program};
 use crate::error::Failure;
 
-/// With this little noise a move is cheap, and is made once half of the families are gone.
-const FEW_NOISES: usize = 24;
 /// A trace of a window ends this many stages after the last collapse, or at this length.
 const CALM_STAGES: usize = 16;
 const LONGEST_WINDOW: usize = 96;
-const MOVE_BELOW: f64 = 0.5;
-const MOVE_BELOW_WITH_MANY_NOISES: f64 = 0.05;
+/// Beside other noise a move may not mend worn constants, so it waits this many resamplings.
+const REST: u32 = 6;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Trace {
@@ -33,10 +31,11 @@ pub struct Trace {
     /// The first source of noise in the latest run of them that no reading interrupts.
     pub first_recent: usize,
     has_just_weighed: bool,
-    /// The size of a move of all the noise, from 0 to 1, as tuned so far.
-    pub stride: f64,
-    /// The same for a move of the recent noise alone.
-    pub recent_stride: f64,
+    /// The number of sources in the first such run, once it has ended.
+    pub earliest: Option<usize>,
+    /// The count of resamplings at which constants may next be moved.
+    next_move: u32,
+    pub strides: Strides,
 }
 
 /// How well each sample fits the readings since the anchor.
@@ -77,8 +76,9 @@ impl Trace {
             last_collapse: 0,
             first_recent: 0,
             has_just_weighed: false,
-            stride: 0.5,
-            recent_stride: 0.5,
+            earliest: None,
+            next_move: 0,
+            strides: Strides::UNTUNED,
         }
     }
 
@@ -126,7 +126,8 @@ impl Trace {
                 self.last_collapse = self.length;
                 self.temper(scene)?;
             } else {
-                self.rejuvenate(scene, Bridge::Power(1.0))?;
+                self.next_move = scene.particles.ledger.resamplings.saturating_add(REST);
+                self.refresh_constants(scene)?;
             }
         }
         Ok(())
@@ -142,6 +143,7 @@ impl Trace {
         let twin = pass.stage.twin(program.arena, NoiseScale::Normal)?;
         if pass.stage.noises > 0 && std::mem::take(&mut self.has_just_weighed) {
             self.first_recent = self.noise.len();
+            self.earliest.get_or_insert(self.noise.len());
         }
         self.has_just_weighed |= pass.stage.plan.weight == Spread::Varying;
         for column in twin.noise_columns.clone() {
@@ -178,16 +180,8 @@ impl Trace {
     }
 
     fn wants_a_move(&self, particles: &Particles, columns: &[u32]) -> bool {
-        let share = if self.noise.len() <= FEW_NOISES {
-            MOVE_BELOW
-        } else {
-            MOVE_BELOW_WITH_MANY_NOISES
-        };
-        // Resampling is about to keep only the effective share of the families.
-        let families_left = || {
-            particles.families(columns) * particles.ledger.effective / particles.samples() as f64
-        };
-        particles.ledger.due.is_some() && families_left() < share * particles.samples() as f64
+        let is_rested = self.earliest.is_none() || particles.ledger.resamplings >= self.next_move;
+        is_rested && particles.is_worn(columns)
     }
 
     pub fn resample(&mut self, particles: &mut Particles, columns: &[u32]) {

@@ -11,7 +11,7 @@ pub const BLOCK: u64 = 512;
 pub const USUAL_ISLAND: u64 = 1 << 14;
 const PLAIN_REPLICATES: u64 = 64;
 pub const SOBOL_REPLICATES: u64 = 32;
-const SOBOL_BLOCK: u64 = 2048;
+const SOBOL_BLOCK: u64 = 1024;
 
 /// Where the samples' noise comes from, and what is done about their weights.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
