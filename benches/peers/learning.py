@@ -85,7 +85,7 @@ def write_table(path: Path, states: States, actions: NDArray[np.int64]) -> None:
 
 
 def fit_trees(states: States, actions: NDArray[np.int64], trees: int) -> float:
-    from sklearn.tree import DecisionTreeClassifier  # type: ignore[import-untyped]
+    from sklearn.tree import DecisionTreeClassifier
 
     before, after = states[:, :-1].reshape(-1, FLUENTS), states[:, 1:].reshape(-1, FLUENTS)
     done = actions.reshape(-1, 1) == np.arange(ACTIONS)

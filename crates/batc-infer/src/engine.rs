@@ -8,11 +8,12 @@ use batc_passes::{
     Transitions,
 };
 use batc_theory::{Arena, Kernel, Theory};
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::ThreadPool;
 use rustc_hash::FxHashMap;
 
 use crate::error::Failure;
 pub use crate::summary::Summary;
+use crate::threads::Threads;
 use crate::twin::{Twin, Twins};
 use crate::{Error, Questions};
 
@@ -30,7 +31,7 @@ pub struct Engine {
     codes: FxHashMap<Kernel, Code>,
     readouts: FxHashMap<LayoutId, FxHashMap<Questions, Arc<CompiledReadout>>>,
     unfoldings: FxHashMap<LayoutId, MoveId>,
-    pool: Option<Arc<ThreadPool>>,
+    threads: Threads,
 }
 
 #[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
@@ -87,7 +88,7 @@ impl Engine {
             codes: FxHashMap::default(),
             readouts: FxHashMap::default(),
             unfoldings: FxHashMap::default(),
-            pool: None,
+            threads: Threads::default(),
         })
     }
 
@@ -108,9 +109,21 @@ impl Engine {
     /// The code for `step` from `layout`.
     #[inline]
     pub fn move_for(&mut self, layout: LayoutId, step: StepId) -> Result<MoveId, Error> {
-        self.transitions
-            .get(layout.number(), step)
+        self.known_move(layout, step)
             .map_or_else(|| self.compile_move(layout, step), Ok)
+    }
+
+    #[inline]
+    pub(crate) fn known_move(&mut self, layout: LayoutId, step: StepId) -> Option<MoveId> {
+        self.transitions.get(layout.number(), step)
+    }
+
+    pub(crate) fn known_readout(
+        &self,
+        layout: LayoutId,
+        questions: &Questions,
+    ) -> Option<&Arc<CompiledReadout>> {
+        self.readouts.get(&layout)?.get(questions)
     }
 
     /// The code that draws all that is folded in `layout`.
@@ -139,7 +152,7 @@ impl Engine {
         layout: LayoutId,
         questions: &Questions,
     ) -> Result<Arc<CompiledReadout>, Error> {
-        if let Some(readout) = self.readouts.get(&layout).and_then(|it| it.get(questions)) {
+        if let Some(readout) = self.known_readout(layout, questions) {
             return Ok(Arc::clone(readout));
         }
         let planned =
@@ -163,26 +176,7 @@ impl Engine {
 
     /// The threads to work on, or `None` to stay on this one.
     pub fn pool(&mut self, threads: Option<usize>) -> Option<Arc<ThreadPool>> {
-        let all_cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        let count = threads
-            .or(self.pool.as_ref().map(|it| it.current_num_threads()))
-            .unwrap_or_else(all_cores);
-        if count <= 1 {
-            return None;
-        }
-        if self
-            .pool
-            .as_ref()
-            .is_none_or(|pool| pool.current_num_threads() != count)
-        {
-            // Where threads cannot be had, one gives the same answer.
-            self.pool = ThreadPoolBuilder::new()
-                .num_threads(count)
-                .build()
-                .ok()
-                .map(Arc::new);
-        }
-        self.pool.clone()
+        self.threads.pool(threads)
     }
 
     fn compile_move(&mut self, layout: LayoutId, step: StepId) -> Result<MoveId, Error> {

@@ -19,6 +19,7 @@ mod settings;
 mod smooth;
 mod summary;
 mod tally;
+mod threads;
 mod twin;
 mod unroll;
 mod watch;
@@ -26,7 +27,7 @@ mod words;
 mod world;
 
 pub use answer::{Answer, Estimate, Range, Seconds};
-pub use belief::{Belief, Draws, Lapse};
+pub use belief::{Asking, Belief, Draws, Lapse};
 pub use engine::{CompiledStage, Engine, Move, MoveId};
 pub use error::Error;
 pub use fit::Summit;

@@ -110,11 +110,20 @@ impl Tally {
     pub fn estimates(&self, questions: &[Question], outputs: &[Output]) -> Vec<Estimate> {
         let results = questions.iter().zip(outputs).zip(&self.moments);
         results
-            .map(|((question, output), moments)| self.estimate(question, output, moments))
+            .map(|((question, output), moments)| Estimate {
+                query: question.text().to_owned(),
+                ..self.estimate(question, output, moments)
+            })
             .collect()
     }
 
-    fn estimate(&self, question: &Question, output: &Output, moments: &Moments) -> Estimate {
+    /// All but the question's text.
+    pub(crate) fn estimate(
+        &self,
+        question: &Question,
+        output: &Output,
+        moments: &Moments,
+    ) -> Estimate {
         let exact = matches!(output.mean, Cell::Scalar(_));
         let (value, sd, scale) = match question {
             Question::Bel(_) => (moments.mean.clamp(0.0, 1.0), None, 1.0),
@@ -126,7 +135,7 @@ impl Tally {
         // What no sample of n has seen has, 95 times in 100, a probability below 3 / n.
         let unseen = scale * (1.5 * self.inverse_effective).min(0.5);
         Estimate {
-            query: question.text().to_owned(),
+            query: String::new(),
             value,
             range: None,
             std_error: if exact {

@@ -6,6 +6,8 @@ use batc_theory::{Expr, Op, Theory};
 use crate::sampler::{Design, Halt};
 use crate::tally::Tally;
 
+pub const EXACT: &str = "exact: nothing is left to sample";
+
 /// How many fluents are named before the rest are counted.
 const MOST_NAMES: usize = 6;
 
@@ -34,7 +36,7 @@ fn list(theory: &Theory, variables: impl IntoIterator<Item = Expr>) -> Option<St
 
 pub fn method(design: Design, tally: &Tally) -> String {
     let name = match design {
-        Design::Exact => "exact: nothing is left to sample",
+        Design::Exact => EXACT,
         Design::Sobol => "scrambled Sobol points",
         _ if tally.extra_cost > 0.0 => "particle filter with tempering and moves",
         _ if tally.is_resampled => "particle filter",

@@ -81,7 +81,9 @@ pub(crate) fn decode(input: impl Read) -> impl Read {
 /// A line and a column, both from 1. Columns count characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Position {
+    /// The line.
     pub line: u64,
+    /// The column.
     pub column: u64,
 }
 

@@ -179,7 +179,7 @@ fn folding(engine: &mut Engine, units: &[Unit]) -> fold::Report {
     engine.planner.folded(layout).report().clone()
 }
 
-fn written_actions(theory: &batc_theory::Theory) -> Vec<ActionId> {
+pub(crate) fn written_actions(theory: &batc_theory::Theory) -> Vec<ActionId> {
     let is_written =
         |&id: &ActionId| theory.action(id).span.is_some() && !theory.action(id).is_outcome();
     theory.action_ids().filter(is_written).collect()

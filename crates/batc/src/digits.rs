@@ -37,6 +37,7 @@ pub fn to_error(value: f64, error: f64) -> String {
     }
 }
 
+/// An estimate with no more digits than its error supports, as the command line prints it:
 /// "0.464 ± 0.001", "7.276 ± 0.002  (sd 2.02)" or "0.6 to 0.7".
 pub fn estimate(estimate: &Estimate) -> String {
     let number = |value| to_error(value, estimate.std_error);

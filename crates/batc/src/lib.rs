@@ -13,6 +13,11 @@
 //! ```
 #![warn(missing_docs)]
 
+/// The examples in the manual's page on this library are run as its own.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Manual;
+
 mod angle;
 mod belief;
 #[doc(hidden)]
@@ -23,6 +28,7 @@ mod distribution;
 mod fit;
 mod learn;
 mod lifted;
+mod merge;
 mod native;
 mod plot;
 mod program;
@@ -38,13 +44,15 @@ mod track;
 pub use batc_decide::{Case, Decision, LiftedSolution, Outlook, Projection, Solution};
 pub use batc_infer::{Answer, Effort, Error, Estimate, Question, Range, Sampling, Seconds, Watch};
 pub use batc_passes::Method;
-pub use batc_syntax::{Diagnostic, Source};
+pub use batc_syntax::{Diagnostic, Position, Source, Span};
 pub use batc_theory::{Column, Frame, History, Input};
 pub use belief::{Belief, Value};
 pub use compile::{ActionReport, Emit, Report};
+pub use digits::estimate as format_estimate;
 pub use distribution::{Detail, Distribution, PointMass, Portrait};
 pub use fit::{Fit, Fitting, Varied};
 pub use learn::{LearnedActions, LearnedValues, learn_actions, learn_values};
+pub use merge::merge;
 pub use native::NativeObject;
 pub use plot::{TrackPlot, plot_beliefs};
 pub use program::{Agent, Next, Solve};

@@ -6,10 +6,11 @@ use std::time::Instant;
 
 use batc_infer::{Asked, Engine, Questions};
 use batc_syntax::{Form, parse};
-use batc_theory::{Scope, Settings};
+use batc_theory::{Scope, Settings, Tape};
 use rustc_hash::FxHashMap;
 
 use crate::belief::Workshop;
+use crate::compile::written_actions;
 use crate::{Diagnostic, Error, Question, Source};
 
 /// A checked theory, and the machine code made for it so far. Clones share both.
@@ -29,6 +30,8 @@ pub(crate) struct Session {
     questions: FxHashMap<Vec<Question>, Arc<Questions>>,
     /// The time that loading took, until an answer has reported it.
     pub load_seconds: f64,
+    /// Room for one action, so that a control loop allocates less.
+    pub spare_tape: Tape,
 }
 
 impl Theory {
@@ -67,6 +70,25 @@ impl Theory {
         &self.0.sources
     }
 
+    /// The names of its fluents, as declared.
+    pub fn fluents(&self) -> Vec<String> {
+        let session = self.session();
+        let fluents = &session.engine.theory.vocabulary.fluents;
+        fluents.keys().cloned().collect()
+    }
+
+    /// The names of its actions, in order of first mention.
+    pub fn actions(&self) -> Vec<String> {
+        let theory = &self.session().engine.theory;
+        let name = |id| theory.action_name(id).to_owned();
+        written_actions(theory).into_iter().map(name).collect()
+    }
+
+    /// The size of the machine code made for its queries so far. A repeated query adds none.
+    pub fn code_bytes(&self) -> usize {
+        self.session().engine.code_bytes()
+    }
+
     /// What is legal but looks like a mistake, given the queries and plans so far.
     pub fn warnings(&self) -> Vec<Diagnostic> {
         self.session().engine.theory.warnings()
@@ -100,6 +122,7 @@ impl Theory {
             engine,
             questions: FxHashMap::default(),
             load_seconds: 0.0,
+            spare_tape: Tape::default(),
         };
         Ok(Self(Arc::new(Shared {
             sources,

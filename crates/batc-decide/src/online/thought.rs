@@ -3,7 +3,7 @@
 //! The numbers that a question about belief depends on, such as the mean inside `conf`, are set by
 //! a step of their own. So each question is compiled once, whatever they turn out to be.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use batc_infer::{Engine, Error, Estimate, Questions};
 use batc_jit::Memory;
@@ -21,7 +21,7 @@ use crate::machine::Machine;
 const CERTAIN: f64 = 1e-9;
 
 pub struct Thoughts {
-    known: FxHashMap<Vec<Expr>, Rc<Thought>>,
+    known: FxHashMap<Vec<Expr>, Arc<Thought>>,
     /// The state variables that hold a question's numbers.
     slots: Vec<Expr>,
     /// For the program's own draws.
@@ -62,10 +62,10 @@ impl Thoughts {
         exprs: &[Expr],
     ) -> Result<Vec<f64>, Error> {
         let thought = match self.known.get(exprs) {
-            Some(thought) => Rc::clone(thought),
+            Some(thought) => Arc::clone(thought),
             None => {
-                let thought = Rc::new(self.prepare(engine, exprs)?);
-                self.known.insert(exprs.to_vec(), Rc::clone(&thought));
+                let thought = Arc::new(self.prepare(engine, exprs)?);
+                self.known.insert(exprs.to_vec(), Arc::clone(&thought));
                 thought
             }
         };

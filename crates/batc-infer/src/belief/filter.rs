@@ -112,6 +112,17 @@ impl Filter {
         self.summary.varies()
     }
 
+    /// Its one sample, if nothing has varied and nothing is planned.
+    pub fn exact_island(&mut self) -> Option<&mut Population> {
+        let is_exact = !self.varies() && self.backlog.is_empty();
+        self.islands.first_mut().filter(|_| is_exact)
+    }
+
+    /// Says where the moves that its island has made by itself have led.
+    pub fn arrive_at(&mut self, layout: LayoutId) {
+        self.layout = layout.number();
+    }
+
     pub fn outline(&self) -> Self {
         Self {
             islands: Vec::new(),
@@ -268,7 +279,7 @@ impl Filter {
     }
 
     /// What the evidence of the living islands lacks for those that died.
-    fn log_share(&self, living: usize) -> f64 {
+    pub fn log_share(&self, living: usize) -> f64 {
         match living == self.width {
             true => self.log_kept,
             false => self.log_kept + (living as f64 / self.width as f64).ln(),

@@ -5,6 +5,7 @@
 //! have enough to share.
 
 mod draws;
+mod exact;
 mod filter;
 
 use batc_syntax::Diagnostic;
@@ -17,8 +18,10 @@ use crate::sampler::filter_replicates;
 use crate::{Answer, Effort, Engine, Error, Questions, Sampling, Watch};
 pub use draws::Draws;
 pub(crate) use draws::{pick, shares_of, value_in, weights_in};
+pub use exact::Asking;
 pub(crate) use filter::{Filter, is_death, on_each};
 
+const SHORT_LINE: usize = 256;
 const DEFAULT_SAMPLES: u64 = 16_384;
 /// All of a belief's samples are in memory at once.
 const MOST_SAMPLES: u64 = 1 << 27;
@@ -38,6 +41,9 @@ pub struct Belief {
     backlog: Tape,
     /// How often it has been drawn from, so that each time gives new draws.
     drawings: u64,
+    /// Room for the state that [`Self::follow_exactly`] may have to put back.
+    #[serde(skip)]
+    spare_scalars: Vec<f64>,
 }
 
 /// What the filters of one belief share.
@@ -115,12 +121,23 @@ impl Belief {
             actions: 0,
             backlog: Tape::default(),
             drawings: 0,
+            spare_scalars: Vec::new(),
         })
     }
 
     /// The length of its history.
     pub fn actions(&self) -> usize {
         self.actions
+    }
+
+    /// Whether it has gone from one sample to many.
+    pub fn is_sampled(&self) -> bool {
+        self.filters.iter().any(Filter::varies)
+    }
+
+    /// How many samples it has once it does.
+    pub fn samples(&self) -> u64 {
+        self.setup.samples
     }
 
     /// Lets another [`Watch`] follow or stop its work.
@@ -135,8 +152,26 @@ impl Belief {
             .map_err(|lapse| lapse.into_error(&engine.theory))
     }
 
+    /// Like [`Self::act`], but after an error the belief is as it was.
+    pub fn act_or_stay(&mut self, engine: &mut Engine, tape: &Tape) -> Result<(), Error> {
+        // The short way does not look at the watch between actions.
+        if tape.len() <= SHORT_LINE && self.follow_exactly(engine, tape, None) {
+            return Ok(());
+        }
+        let before = self.clone();
+        self.act(engine, tape).inspect_err(|_| *self = before)
+    }
+
     /// What is believed now. After an error the belief is as it was.
     pub fn ask(&mut self, engine: &mut Engine, questions: &Questions) -> Result<Answer, Error> {
+        let mut answer = Answer::default();
+        let asking = Asking {
+            questions,
+            answer: &mut answer,
+        };
+        if self.follow_exactly(engine, &Tape::default(), Some(asking)) {
+            return Ok(answer);
+        }
         for filter in &self.filters {
             if !filter.reads_in_place(engine, questions)? {
                 return self.clone().answer_in_place(engine, questions);
@@ -231,6 +266,7 @@ impl Belief {
             setup: self.setup.clone(),
             filters: self.filters.iter().map(Filter::outline).collect(),
             backlog: Tape::default(),
+            spare_scalars: Vec::new(),
             ..*self
         }
     }

@@ -237,8 +237,19 @@ impl Population {
         self.particles.remains()
     }
 
+    /// Copies its scalars, which are all of its state while nothing has varied.
+    pub fn save_scalars(&mut self, program: Program, saved: &mut Vec<f64>) {
+        self.particles.apply_presets(program);
+        self.memory().scalars().clone_into(saved);
+    }
+
+    pub fn restore_scalars(&mut self, saved: &[f64]) {
+        self.particles.restore_scalars(saved);
+    }
+
+    /// One move, once the presets are applied.
     #[inline]
-    fn take(&mut self, program: Program, id: MoveId, arguments: &[f64]) -> Result<(), Failure> {
+    pub fn take(&mut self, program: Program, id: MoveId, arguments: &[f64]) -> Result<(), Failure> {
         let particles = &mut self.particles;
         let mut passes = program.moves[id.index()]
             .stages

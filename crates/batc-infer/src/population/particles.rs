@@ -93,6 +93,15 @@ impl Particles {
         wide
     }
 
+    /// Scalars that have come into use since `saved` go back to 0.
+    pub fn restore_scalars(&mut self, saved: &[f64]) {
+        let count = self.memory.scalars().len();
+        let (old, new) = self.memory.scalars_mut(count).split_at_mut(saved.len());
+        old.copy_from_slice(saved);
+        new.fill(0.0);
+        self.workspaces = Workspaces::default();
+    }
+
     pub fn samples(&self) -> usize {
         self.memory.samples()
     }

@@ -29,8 +29,10 @@ use flat::Unset;
 /// Whether exact methods may be used.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Method {
+    /// Fold and integrate whatever allows it, and sample the rest.
     #[default]
     Auto,
+    /// Sample everything that is uncertain.
     Sample,
 }
 

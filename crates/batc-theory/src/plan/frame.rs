@@ -18,6 +18,7 @@ pub struct Frame {
 pub enum Column {
     /// NaN is missing.
     Numbers(Vec<f64>),
+    /// None can be missing.
     Truths(Vec<bool>),
     /// Each is read as a cell of a file is, so an empty one is missing.
     Texts(Vec<String>),
@@ -49,10 +50,12 @@ impl Frame {
         Ok(frame)
     }
 
+    /// The columns' names, in order.
     pub fn names(&self) -> &[String] {
         &self.names
     }
 
+    /// The length of each column.
     pub fn row_count(&self) -> usize {
         self.columns.first().map_or(0, Column::len)
     }

@@ -13,6 +13,7 @@ use crate::{Tape, Theory};
 /// The default is the empty plan.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct History {
+    /// Where the plan or the table is.
     pub input: Input,
     /// The actions of a row, as `--row` gives them. With these, the input is a table.
     pub row: Option<String>,
@@ -23,15 +24,21 @@ pub struct History {
 /// Where a plan or a table is.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Input {
+    /// No actions.
     #[default]
     Empty,
     /// Text in memory, and what messages call it.
     Text {
+        /// Such as a file's name.
         name: String,
+        /// The plan or the table.
         text: String,
     },
+    /// A file, which is read as it is needed.
     File(PathBuf),
+    /// The standard input, which is read as it arrives.
     Stdin,
+    /// A table in memory.
     Frame(Frame),
 }
 

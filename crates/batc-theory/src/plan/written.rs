@@ -1,8 +1,11 @@
 //! Actions as a plan writes them, recorded through a recipe for each outline.
 
+use std::borrow::Cow;
+
 use batc_syntax::{
     Cell, Diagnostic, Form, FormKind, PlainAction, Source, Span, parse, spell_name, spell_number,
 };
+use smallvec::SmallVec;
 
 use super::recipe::{Recipe, variable_sort};
 use crate::{Expr, Function, Op, Scope, Sort, Tape, Theory, with_stack};
@@ -16,16 +19,19 @@ impl Theory {
         arguments: &[Cell],
         tape: &mut Tape,
     ) -> Result<(), Diagnostic> {
-        let mut numbers = Vec::with_capacity(arguments.len());
+        let mut numbers = SmallVec::<[f64; 8]>::new();
         let outline = spell_action(name, arguments, |number| {
             if !number.is_finite() {
-                return spell_number(number);
+                return spell_number(number).into();
             }
             numbers.push(number);
-            PlainAction::NUMBER.to_owned()
+            PlainAction::NUMBER.into()
         });
         let form = || {
-            let text = format!("({})", spell_action(name, arguments, spell_number));
+            let text = format!(
+                "({})",
+                spell_action(name, arguments, |it| spell_number(it).into())
+            );
             Ok(parse(&Source::new("action", text))?.swap_remove(0))
         };
         self.record_written(outline.as_bytes(), &numbers, form, tape)
@@ -86,8 +92,13 @@ fn not_finite(action: &Span) -> Diagnostic {
 }
 
 /// The words of an action, as in a [`PlainAction::outline`].
-fn spell_action(name: &str, arguments: &[Cell], mut number: impl FnMut(f64) -> String) -> String {
-    let mut text = spell_name(name).into_owned();
+fn spell_action(
+    name: &str,
+    arguments: &[Cell],
+    mut number: impl FnMut(f64) -> Cow<'static, str>,
+) -> String {
+    let mut text = String::with_capacity(name.len() + 4 * arguments.len());
+    text.push_str(&spell_name(name));
     for argument in arguments {
         text.push(' ');
         match argument {

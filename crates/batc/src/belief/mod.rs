@@ -5,9 +5,10 @@ mod saving;
 use std::sync::Arc;
 
 use batc_infer::Questions;
-use batc_syntax::Cell;
-use batc_theory::{Expr, Sort, Tape};
+use batc_syntax::{Cell, spell_name, spell_number};
+use batc_theory::{Expr, Sort};
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use crate::angle::warn_of_cuts;
 use crate::theory::Session;
@@ -61,7 +62,8 @@ impl Theory {
 impl Belief {
     /// Takes in one action. After an error the belief is as it was.
     pub fn act(&mut self, action: &str, arguments: &[Value]) -> Result<(), Error> {
-        self.advance(
+        self.workshop.work(
+            &mut self.state,
             |session, state| act(session, state, action, arguments),
             || Deed::Act(action.to_owned(), arguments.to_vec()),
         )
@@ -69,7 +71,8 @@ impl Belief {
 
     /// Takes in actions as a plan writes them. After an error the belief is as it was.
     pub fn follow(&mut self, plan: &str) -> Result<(), Error> {
-        self.advance(
+        self.workshop.work(
+            &mut self.state,
             |session, state| follow(session, state, plan),
             || Deed::Follow(plan.to_owned()),
         )
@@ -113,19 +116,19 @@ impl Belief {
         self.state.actions()
     }
 
+    /// Whether it has had to take samples yet. Until then its state is exact.
+    pub fn is_sampled(&self) -> bool {
+        self.state.is_sampled()
+    }
+
+    /// How many samples it takes, once it needs any.
+    pub fn samples(&self) -> u64 {
+        self.state.samples()
+    }
+
     /// Lets `watch` stop its later work, in place of the one that it began with.
     pub fn set_watch(&mut self, watch: Watch) {
         self.state.set_watch(watch);
-    }
-
-    fn advance(
-        &mut self,
-        work: impl FnOnce(&mut Session, &mut batc_infer::Belief) -> Result<(), Error>,
-        deed: impl FnOnce() -> Deed,
-    ) -> Result<(), Error> {
-        let before = self.state.clone();
-        let result = self.workshop.work(&mut self.state, work, deed);
-        result.inspect_err(|_| self.state = before)
     }
 }
 
@@ -143,16 +146,16 @@ fn act(
     action: &str,
     arguments: &[Value],
 ) -> Result<(), Error> {
-    let cells: Vec<Cell> = arguments.iter().map(Value::cell).collect();
-    let mut tape = Tape::default();
-    let engine = &mut session.engine;
-    engine.theory.read_action(action, &cells, &mut tape)?;
-    state.act(engine, &tape)
+    let cells: SmallVec<[Cell; 4]> = arguments.iter().map(Value::cell).collect();
+    let (engine, tape) = (&mut session.engine, &mut session.spare_tape);
+    tape.clear();
+    engine.theory.read_action(action, &cells, tape)?;
+    state.act_or_stay(engine, tape)
 }
 
 fn follow(session: &mut Session, state: &mut batc_infer::Belief, plan: &str) -> Result<(), Error> {
     let tape = session.engine.theory.read_plan("plan", plan.as_bytes())?;
-    state.act(&mut session.engine, &tape)
+    state.act_or_stay(&mut session.engine, &tape)
 }
 
 fn ask(
@@ -200,6 +203,18 @@ impl Value {
             Self::Truth(truth) => Cell::Truth(*truth),
             Self::Word(word) => Cell::Word(word.into()),
         }
+    }
+}
+
+/// As a plan writes it.
+impl std::fmt::Display for Value {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&match self {
+            Self::Number(number) if !number.is_nan() => spell_number(*number).into(),
+            Self::Number(_) | Self::Missing => "_".into(),
+            Self::Truth(truth) => if *truth { "#t" } else { "#f" }.into(),
+            Self::Word(word) => spell_name(word),
+        })
     }
 }
 

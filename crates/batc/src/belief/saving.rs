@@ -30,7 +30,7 @@ enum Entry {
         may_fold: bool,
     },
     /// With the outline of the belief that it was done to.
-    Done(Deed, batc_infer::Belief),
+    Done(Deed, Box<batc_infer::Belief>),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -89,7 +89,7 @@ impl Workshop {
         let (before, outline) = (session.engine.growth(), state.outline());
         let result = work(&mut session, state);
         if session.engine.growth() != before {
-            self.journal().push(Entry::Done(deed(), outline));
+            self.journal().push(Entry::Done(deed(), Box::new(outline)));
         }
         result
     }

@@ -74,14 +74,28 @@ struct Run<'a> {
 impl Theory {
     /// Draws a world, and runs the plan in it. An action that is impossible there is an error.
     pub fn simulate(&self, simulation: &Simulation) -> Result<Simulated, Error> {
-        let (mut plan, mut trace) = (Vec::new(), Vec::new());
-        match self.simulate_into(simulation, &mut plan, Some(&mut trace)) {
+        let mut trace = Vec::new();
+        let plan = self.simulate_in_memory(simulation, Some(&mut trace))?;
+        let trace = String::from_utf8_lossy(&trace).into_owned();
+        Ok(Simulated { plan, trace })
+    }
+
+    /// The plan of [`Self::simulate`], without the work of a trace.
+    pub fn simulate_plan(&self, simulation: &Simulation) -> Result<String, Error> {
+        self.simulate_in_memory(simulation, None)
+    }
+
+    fn simulate_in_memory(
+        &self,
+        simulation: &Simulation,
+        trace: Option<&mut Vec<u8>>,
+    ) -> Result<String, Error> {
+        let mut plan = Vec::new();
+        let trace = trace.map(|it| it as &mut dyn Write);
+        match self.simulate_into(simulation, &mut plan, trace) {
             Err(SimulationError::Run(error)) => Err(error),
             Err(SimulationError::Write(error)) => Err(Diagnostic::new(error.to_string()).into()),
-            Ok(()) => Ok(Simulated {
-                plan: String::from_utf8_lossy(&plan).into_owned(),
-                trace: String::from_utf8_lossy(&trace).into_owned(),
-            }),
+            Ok(()) => Ok(String::from_utf8_lossy(&plan).into_owned()),
         }
     }
 

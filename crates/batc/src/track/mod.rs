@@ -7,7 +7,7 @@ mod warnings;
 
 pub use columns::{Columns, Measured, Track};
 
-use crate::{Answer, Error, Query, Theory};
+use crate::{Answer, Error, Query, Theory, TrackPlot};
 use warnings::Warnings;
 
 /// A history, what is asked along it, and which answers are wanted.
@@ -49,6 +49,25 @@ pub trait Sink {
     }
 }
 
+/// Draws the rows that it passes on.
+struct Plotted<S> {
+    sink: S,
+    plot: TrackPlot,
+}
+
+impl<S: Sink> Sink for Plotted<S> {
+    type Error = S::Error;
+
+    fn row(&mut self, row: Row) -> Result<(), Self::Error> {
+        self.plot.add(row);
+        self.sink.row(row)
+    }
+
+    fn warn(&mut self, warning: &str) {
+        self.sink.warn(warning);
+    }
+}
+
 impl From<Query> for Tracking {
     fn from(query: Query) -> Self {
         Self {
@@ -80,6 +99,16 @@ impl Theory {
         let mut collector = columns::Collector::new(self.columns(tracking));
         self.track_into(tracking, &mut collector)?;
         Ok(collector.finish())
+    }
+
+    /// All the answers, as a table and as a figure, from one pass.
+    pub fn track_and_plot(&self, tracking: &Tracking) -> Result<(Track, TrackPlot), Error> {
+        let mut both = Plotted {
+            sink: columns::Collector::new(self.columns(tracking)),
+            plot: TrackPlot::new(&tracking.query.questions),
+        };
+        self.track_into(tracking, &mut both)?;
+        Ok((both.sink.finish(), both.plot))
     }
 
     /// Gives each answer to `sink`, in the order of the input. Unless it smooths, it answers

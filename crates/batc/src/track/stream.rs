@@ -7,7 +7,7 @@ use std::cell::{RefCell, RefMut};
 use std::collections::VecDeque;
 use std::{io, mem};
 
-use batc_infer::{Belief, Engine, Lapse, Questions};
+use batc_infer::{Asking, Belief, Engine, Lapse, Questions};
 use batc_theory::{HistoryReader, Tape};
 
 use super::{Row, Sink, Tracking};
@@ -23,6 +23,8 @@ struct Tracker<'a, S: Sink> {
     initial: Belief,
     all: Vec<Series>,
     batch: Vec<Line>,
+    /// Exact answers are written here, one after another.
+    spare_answer: Answer,
     /// What has ended the tracking.
     end: Option<End<S::Error>>,
 }
@@ -62,6 +64,7 @@ pub fn follow<S: Sink>(
         initial,
         all: Vec::new(),
         batch: Vec::new(),
+        spare_answer: Answer::default(),
         end: None,
     });
     let read = read_all(tracking, &tracker);
@@ -115,6 +118,18 @@ impl<S: Sink> Tracker<'_, S> {
             .tracking
             .answers_at(series.steps)
             .then_some(self.questions);
+        // Answers keep the order of the input, so this one can go out only if none is waiting.
+        let answer = &mut self.spare_answer;
+        let asking = questions.map(|questions| Asking { questions, answer });
+        if self.batch.is_empty() && series.belief.follow_exactly(self.engine, tape, asking) {
+            let row = questions.map(|_| Row {
+                series: name,
+                step: series.steps,
+                answer: &self.spare_answer,
+            });
+            self.end = row.and_then(|row| self.sink.row(row).err().map(End::Refused));
+            return Ok(());
+        }
         let planned = series.belief.plan(self.engine, tape, questions);
         planned.map_err(|error| error.in_series(name))?;
         series.is_behind = true;

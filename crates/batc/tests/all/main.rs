@@ -7,6 +7,7 @@ mod folding;
 mod language;
 mod learning;
 mod lifted;
+mod merging;
 mod mistakes;
 mod programs;
 mod progression;

@@ -3,6 +3,7 @@
 use super::Outcome;
 
 mod compile;
+mod completions;
 mod fit;
 mod learn;
 mod progress;
@@ -46,4 +47,5 @@ commands! {
     Run run,
     Solve solve,
     Repl repl,
+    Completions completions,
 }
