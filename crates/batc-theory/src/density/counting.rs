@@ -1,10 +1,9 @@
 //! Densities on the whole numbers.
 
 use rand::{Rng, RngCore};
-use statrs::function::{beta::checked_beta_reg, gamma::checked_gamma_ur};
 
 use super::{Family, Measure, Support, is_probability, ln_complement, times_log, within};
-use crate::{Function, Term};
+use crate::{Function, Term, special};
 
 fn is_count(k: Term<'_>) -> Term<'_> {
     k.at_least(0.0) & k.unary(Function::Floor).equals(k)
@@ -49,7 +48,7 @@ impl Family for Poisson {
     }
 
     fn cdf(&self, k: f64, p: &[f64]) -> f64 {
-        checked_gamma_ur(k.floor() + 1.0, p[0]).unwrap_or(f64::NAN)
+        special::gamma_tail(k.floor() + 1.0, p[0])
     }
 
     fn sample(&self, p: &[f64], rng: &mut dyn RngCore) -> Option<f64> {
@@ -88,7 +87,7 @@ impl Family for Binomial {
     }
 
     fn cdf(&self, k: f64, p: &[f64]) -> f64 {
-        checked_beta_reg(p[0] - k.floor(), k.floor() + 1.0, 1.0 - p[1]).unwrap_or(f64::NAN)
+        special::beta_cdf(p[0] - k.floor(), k.floor() + 1.0, 1.0 - p[1], p[1])
     }
 
     fn sample(&self, p: &[f64], rng: &mut dyn RngCore) -> Option<f64> {

@@ -3,7 +3,6 @@
 use std::f64::consts::{PI, TAU};
 
 use rand::{Rng, RngCore};
-use statrs::function::beta::checked_beta_reg;
 
 use super::{Family, Measure, Support, within};
 use crate::{Function, Term, special};
@@ -170,13 +169,8 @@ impl Family for StudentT {
 
     fn cdf(&self, x: f64, p: &[f64]) -> f64 {
         let square = ((x - p[1]) / p[2]).powi(2);
-        // Each form keeps its digits where the other's argument is nearly 1.
-        let both_tails = if square < 1.0 {
-            checked_beta_reg(0.5, p[0] / 2.0, square / (p[0] + square)).map(|middle| 1.0 - middle)
-        } else {
-            checked_beta_reg(p[0] / 2.0, 0.5, p[0] / (p[0] + square))
-        };
-        let tail = 0.5 * both_tails.unwrap_or(f64::NAN);
+        let (inner, outer) = (1.0 / (1.0 + p[0] / square), 1.0 / (1.0 + square / p[0]));
+        let tail = 0.5 * special::beta_cdf(p[0] / 2.0, 0.5, outer, inner);
         if x < p[1] { tail } else { 1.0 - tail }
     }
 

@@ -1,11 +1,10 @@
 //! Densities on the positive reals and the unit interval.
 
 use rand::{Rng, RngCore};
-use statrs::function::{beta::checked_beta_reg, gamma::checked_gamma_lr};
 
 use super::location::Gaussian;
 use super::{Family, Support, ln_complement, times_log, within};
-use crate::Term;
+use crate::{Term, special};
 
 pub struct Beta;
 
@@ -33,7 +32,7 @@ impl Family for Beta {
     }
 
     fn cdf(&self, x: f64, p: &[f64]) -> f64 {
-        checked_beta_reg(p[0], p[1], x).unwrap_or(f64::NAN)
+        special::beta_cdf(p[0], p[1], x, 1.0 - x)
     }
 
     fn sample(&self, p: &[f64], rng: &mut dyn RngCore) -> Option<f64> {
@@ -66,12 +65,7 @@ impl Family for Gamma {
     }
 
     fn cdf(&self, x: f64, p: &[f64]) -> f64 {
-        match x * p[1] {
-            // The library rounds these to 0, which a small shape puts much of its mass on.
-            scaled @ 0.0..1e-14 => (p[0] * scaled.ln() - libm::lgamma(p[0] + 1.0)).exp(),
-            f64::INFINITY => 1.0,
-            scaled => checked_gamma_lr(p[0], scaled).unwrap_or(f64::NAN),
-        }
+        special::gamma_cdf(p[0], x * p[1])
     }
 
     fn sample(&self, p: &[f64], rng: &mut dyn RngCore) -> Option<f64> {

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{E, PI, TAU};
 
-use batc_theory::{Arena, Density, Expr, Measure, Op, expand_densities};
+use batc_theory::{Arena, Density, Expr, Function, Measure, Op, expand_densities};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 
@@ -162,4 +162,51 @@ fn samplers_follow_their_cdfs() {
             );
         }
     }
+}
+
+#[test]
+fn cdfs_keep_their_digits_at_extreme_parameters() {
+    use Density::*;
+    // Past the mean by one deviation, a nearly normal density has this much behind it.
+    const NORMAL: f64 = 0.841_344_746_068_543;
+    let none_or_one = (1.0 + 1e9 * 2e-9) * (1e9 * f64::ln_1p(-2e-9)).exp();
+    let cases: [(Density, &[f64], f64, f64); _] = [
+        // These four are SciPy's.
+        (Beta, &[1e6, 1e6], 0.500_01, 0.511_282_285_937_075_8),
+        (Binomial, &[1e6, 0.5], 500_010.0, 0.508_377_171_464_063_7),
+        (Gamma, &[1e9, 1.0], 1_000_000_100.0, 0.501_265_769_316_089_7),
+        (Poisson, &[1e9], 1_000_000_100.0, 0.501_269_974_536_538),
+        (Beta, &[2.0, 1e9], 2e-9, 1.0 - none_or_one),
+        (Beta, &[9e4, 9e4], 0.5, 0.5),
+        (Binomial, &[1e18, 1e-18], 1.0, 2.0 / E),
+        (
+            Binomial,
+            &[2f64.powi(72), 0.5],
+            2f64.powi(71) + 2f64.powi(35),
+            NORMAL,
+        ),
+        (
+            Poisson,
+            &[2f64.powi(70)],
+            2f64.powi(70) + 2f64.powi(35),
+            NORMAL,
+        ),
+        (StudentT, &[1e14, 0.0, 1.0], 1.0, NORMAL),
+        (StudentT, &[1.0, 0.0, 1.0], -1e100, 1e-100 / PI),
+    ];
+    for (density, parameters, x, expected) in cases {
+        let found = density.cdf(x, parameters);
+        assert!(
+            (found / expected - 1.0).abs() < 1e-9,
+            "{density:?} {parameters:?}: {found}"
+        );
+    }
+}
+
+#[test]
+fn a_small_gamma_shape_has_mass_near_zero() {
+    // The gamma function of 3/2 is half the root of pi.
+    let below = 1e-8 / (PI.sqrt() / 2.0);
+    let tail = Function::GammaTail.apply(&[0.5, 1e-16]);
+    assert!((tail - (1.0 - below)).abs() < 1e-15, "{tail}");
 }

@@ -1,6 +1,10 @@
 //! Special functions that the densities need.
 
+mod incomplete;
+
 use std::f64::consts::{SQRT_2, TAU};
+
+pub(crate) use incomplete::{beta_cdf, gamma_cdf, gamma_tail};
 
 /// Keeps its relative accuracy in the lower tail.
 pub fn normal_cdf(x: f64) -> f64 {
@@ -12,15 +16,6 @@ pub fn normal_quantile(probability: f64) -> f64 {
         return f64::NAN;
     }
     -SQRT_2 * statrs::function::erf::erfc_inv(2.0 * probability)
-}
-
-/// Keeps its relative accuracy where it is small.
-pub fn gamma_tail(shape: f64, x: f64) -> f64 {
-    match x {
-        0.0 => 1.0,
-        f64::INFINITY => 0.0,
-        _ => statrs::function::gamma::checked_gamma_ur(shape, x).unwrap_or(f64::NAN),
-    }
 }
 
 /// ln I0(x): by the power series up to 25, and by the asymptotic series beyond.
