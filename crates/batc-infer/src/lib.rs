@@ -36,4 +36,5 @@ pub use settings::{Effort, Sampling};
 pub use smooth::Retrospect;
 pub use tally::Tally;
 pub use watch::Watch;
+pub use words::budget_warning;
 pub use world::World;

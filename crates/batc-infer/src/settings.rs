@@ -35,8 +35,12 @@ pub enum Effort {
 }
 
 impl Effort {
+    /// The tolerance that [`Self::Default`] aims at.
+    pub const DEFAULT_TOLERANCE: f64 = 1e-3;
+
     /// This effort, with the theory's `set-samples` as the default.
-    pub(crate) fn or_samples(self, samples: Option<u64>) -> Self {
+    #[doc(hidden)]
+    pub fn or_samples(self, samples: Option<u64>) -> Self {
         match (self, samples) {
             (Self::Default, Some(count)) => Self::Samples(count),
             _ => self,

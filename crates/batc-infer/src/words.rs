@@ -1,4 +1,4 @@
-//! The `method` of an answer.
+//! The `method` and the warnings of an answer.
 
 use batc_passes::fold::Report;
 use batc_theory::{Expr, Op, Theory};
@@ -48,10 +48,15 @@ pub fn method(design: Design, tally: &Tally) -> String {
 
 pub fn warnings(halt: Halt) -> Vec<String> {
     match halt {
-        Halt::OutOfBudget { tolerance } => vec![format!(
-            "the budget of work ended before the standard error reached {tolerance}; \
-             an explicit tolerance lifts the budget"
-        )],
+        Halt::OutOfBudget { tolerance } => vec![budget_warning(tolerance)],
         _ => Vec::new(),
     }
+}
+
+/// The warning for sampling that stopped short of `tolerance`.
+pub fn budget_warning(tolerance: f64) -> String {
+    format!(
+        "the budget of work ended before the standard error reached {tolerance}; \
+         an explicit tolerance lifts the budget"
+    )
 }

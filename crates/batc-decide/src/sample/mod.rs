@@ -7,7 +7,9 @@ mod source;
 
 use std::time::Instant;
 
-use batc_infer::{Answer, Effort, Engine, Error, Estimate, Question, Questions, Tally};
+use batc_infer::{
+    Answer, Effort, Engine, Error, Estimate, Question, Questions, Tally, budget_warning,
+};
 use batc_syntax::Diagnostic;
 use rayon::prelude::*;
 
@@ -20,7 +22,6 @@ pub use code::{ending, moving};
 pub use source::Source;
 use source::{Group, Supply};
 
-const DEFAULT_TOLERANCE: f64 = 1e-3;
 /// The default effort's budget, in the nanoseconds that [`Stations::cost`] counts.
 const BUDGET: f64 = 1e10;
 /// The runs that find out how long runs are.
@@ -145,10 +146,7 @@ impl Sampler<'_> {
         let Trial {
             sampling, history, ..
         } = self.trial;
-        let effort = match (sampling.effort, engine.theory.samples) {
-            (Effort::Default, Some(count)) => Effort::Samples(count),
-            (effort, _) => effort,
-        };
+        let effort = sampling.effort.or_samples(engine.theory.samples);
         let history_cost = if self.source.repeats() {
             30.0 + history.len() as f64
         } else {
@@ -178,12 +176,8 @@ impl Sampler<'_> {
             if whole.tally.samples == wanted {
                 run_cost = whole.work / wanted as f64;
                 let affordable = BUDGET / (run_cost + history_cost);
-                match next_size(
-                    effort,
-                    wanted,
-                    shortfall(&estimates(&groups, &self.questions)?),
-                    affordable,
-                ) {
+                let error = shortfall(&estimates(&groups, &self.questions)?);
+                match next_size(effort, wanted, error, affordable) {
                     Some(more) => wanted = more,
                     None => break,
                 }
@@ -207,11 +201,8 @@ impl Sampler<'_> {
 
     fn warnings(&self, effort: Effort, whole: &Harvest, results: &[Estimate]) -> Vec<String> {
         let mut warnings = Vec::new();
-        if effort == Effort::Default && shortfall(results) > DEFAULT_TOLERANCE {
-            warnings.push(format!(
-                "the budget of work ended before the standard error reached {DEFAULT_TOLERANCE}; \
-                 an explicit tolerance lifts the budget"
-            ));
+        if effort == Effort::Default && shortfall(results) > Effort::DEFAULT_TOLERANCE {
+            warnings.push(budget_warning(Effort::DEFAULT_TOLERANCE));
         }
         if self.trial.outlook.horizon.is_none()
             && whole.cut_off > 0
@@ -305,7 +296,7 @@ fn next_size(effort: Effort, taken: u64, error: f64, affordable: f64) -> Option<
     let (tolerance, most) = match effort {
         Effort::Samples(_) => return None,
         Effort::Tolerance(tolerance) => (tolerance, f64::INFINITY),
-        Effort::Default => (DEFAULT_TOLERANCE, affordable),
+        Effort::Default => (Effort::DEFAULT_TOLERANCE, affordable),
     };
     // An error from few runs is itself rough, so growth is capped.
     let growth = (1.05 * (error / tolerance).powi(2)).clamp(1.2, 64.0);

@@ -4,7 +4,6 @@ use super::sizing::{BLOCK, Design, Round, SOBOL_REPLICATES, USUAL_ISLAND, filter
 use crate::engine::Summary;
 use crate::{Effort, Sampling};
 
-const DEFAULT_TOLERANCE: f64 = 1e-3;
 /// The default effort's budget, in the nanoseconds that [`Summary::cost`] counts.
 const BUDGET: f64 = 1e10;
 /// The first round, unless that would take much of the budget.
@@ -128,7 +127,10 @@ impl Strategy {
             _ if round.design == Design::Exact => return Decision::Stop(Halt::Exact),
             Effort::Samples(_) => return Decision::Stop(Halt::Done),
             Effort::Tolerance(tolerance) => (tolerance, u64::MAX >> 16),
-            Effort::Default => (DEFAULT_TOLERANCE, ((BUDGET - self.wasted) / cost) as u64),
+            Effort::Default => (
+                Effort::DEFAULT_TOLERANCE,
+                ((BUDGET - self.wasted) / cost) as u64,
+            ),
         };
         let left = most.saturating_sub(self.taken);
         if let Some(larger) = self.larger_islands(round, findings, left) {

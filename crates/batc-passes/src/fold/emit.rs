@@ -6,7 +6,7 @@ use std::sync::Arc;
 use batc_theory::{Arena, Contents, Expr, ExprMap, ExprSet, Step, Update, first_fault};
 
 use super::Piece;
-use super::affine::connected;
+use super::classes::connected;
 use super::gaussian::FLAT;
 use super::layout::{Case, Entry, Group, Layout, Names, Role};
 use super::matrix::Matrix;

@@ -12,6 +12,7 @@ mod attempt;
 mod backward;
 mod branch;
 mod checks;
+mod classes;
 mod conjugate;
 mod constants;
 mod describe;

@@ -2,8 +2,9 @@
 
 use batc_theory::{Arena, Expr, ExprMap, ExprSet, Function, Op, Step, Update};
 
-use super::affine::{Unknowns, connected};
+use super::affine::Unknowns;
 use super::checks::{Check, checks_in, fault_of};
+use super::classes::connected;
 use super::layout::Layout;
 
 /// What a step does to some groups, and with some draws.

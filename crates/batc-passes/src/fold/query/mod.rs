@@ -13,9 +13,10 @@ use rustc_hash::FxHashMap;
 
 use super::Folder;
 use super::advance::Limits;
-use super::affine::{Unknowns, connected, specialise};
+use super::affine::{Unknowns, specialise};
 use super::arithmetic::Arithmetic;
 use super::checks::{Check, checks_in, decide, fault_of};
+use super::classes::connected;
 use super::joint::{Joint, joint_count};
 use super::layout::{Group, Layout, Names};
 use super::mix::{balanced, relative_sizes};
