@@ -22,6 +22,6 @@ mod space;
 pub use lifted::{Case, Decision, LiftedSolution, solve_lifted};
 pub use online::{Agent, Order, Turn, simulate};
 pub use outlook::Outlook;
-pub use program::{Ending, ground_action_count, ground_actions};
+pub use program::Ending;
 pub use query::{Projection, Trial, project};
 pub use solve::{DEFAULT_BUDGET_MIB, Problem, Solution, solve};

@@ -1,5 +1,6 @@
 //! What a theory means: its expressions, its checked forms, and the steps that actions lower to.
 
+mod agent;
 mod bounds;
 mod call;
 mod check;

@@ -1,6 +1,5 @@
 //! Ranking the next action by what it is expected to gain.
 
-use batc_decide::{ground_action_count, ground_actions};
 use batc_infer::{Asked, Engine, Questions};
 use batc_learn::{Habits, Step};
 use batc_theory::{Call, Expr, Op, Parameter, Sort, Tape};
@@ -249,7 +248,7 @@ fn agents_actions(theory: &mut batc_theory::Theory) -> Result<Vec<Call>, Diagnos
         };
         let is_wanted =
             action.span.is_some() && !action.is_outcome() && !action.parameters.iter().any(is_real);
-        let Some(count) = ground_action_count(theory, id).filter(|_| is_wanted) else {
+        let Some(count) = theory.ground_action_count(id).filter(|_| is_wanted) else {
             continue;
         };
         if count > MOST_ACTIONS - calls.len() {
@@ -257,7 +256,7 @@ fn agents_actions(theory: &mut batc_theory::Theory) -> Result<Vec<Call>, Diagnos
                 "there are more than {MOST_ACTIONS} ground actions to rank"
             )));
         }
-        calls.extend(ground_actions(theory, id));
+        calls.extend(theory.ground_actions(id));
     }
     Ok(calls)
 }

@@ -1,7 +1,7 @@
 //! Actions in programs.
 
 use batc_syntax::{Diagnostic, Form, FormKind};
-use batc_theory::{ActionId, Call, Contents, Expr, Op, Theory};
+use batc_theory::{ActionId, Call, Contents, Theory};
 
 use super::reader::{Context, Read, Reader, expected, headed};
 use super::{Act, Node, NodeId, forms};
@@ -15,7 +15,7 @@ impl Reader<'_> {
         let unwritten = given.len()..self.theory.action(action).parameters.len();
         if unwritten
             .clone()
-            .all(|it| is_left_to_nature(self.theory, action, it))
+            .all(|it| self.theory.is_left_to_nature(action, it))
         {
             items.extend(unwritten.map(|_| Form {
                 kind: FormKind::Name("_".to_owned()),
@@ -94,12 +94,12 @@ pub fn any_action(
     }
     let mut options = Vec::new();
     for action in declared {
-        let count = ground_action_count(reader.theory, action);
+        let count = reader.theory.ground_action_count(action);
         reader.check_size(
             form,
             count.ok_or_else(|| takes_a_number(reader.theory, action, form))?,
         )?;
-        for call in ground_actions(reader.theory, action) {
+        for call in reader.theory.ground_actions(action) {
             options.push(reader.act(call, form, next)?);
         }
     }
@@ -113,66 +113,4 @@ fn takes_a_number(theory: &Theory, action: ActionId, form: &Form) -> Diagnostic 
     Diagnostic::at(span, message).hint(format!(
         "give a program that picks one, as in (pick ((n (range 1 5))) ({name} n))"
     ))
-}
-
-/// The objects that the agent may give as an argument, unless it is of no type.
-fn range_of(theory: &Theory, action: ActionId, position: usize) -> Option<batc_theory::TypeId> {
-    let parameter = theory.action(action).parameters[position];
-    match theory.arena.op(parameter.variable) {
-        Op::Variable(id) if !parameter.is_hidden => theory.vocabulary.variable(id).range,
-        _ => None,
-    }
-}
-
-/// How many [`ground_actions`] there are, unless the agent must give `action` a number.
-pub fn ground_action_count(theory: &Theory, action: ActionId) -> Option<usize> {
-    let mut positions = 0..theory.action(action).parameters.len();
-    positions.try_fold(1_usize, |count, position| {
-        match range_of(theory, action, position) {
-            _ if is_left_to_nature(theory, action, position) => Some(count),
-            range => Some(count.saturating_mul(theory.vocabulary.members(range?).len())),
-        }
-    })
-}
-
-/// `action` on all objects of its types. Any other argument is left unobserved.
-pub fn ground_actions(theory: &mut Theory, action: ActionId) -> Vec<Call> {
-    let mut calls = vec![theory.open_call(action)];
-    for position in 0..theory.action(action).parameters.len() {
-        let range = range_of(theory, action, position);
-        let Some(range) = range.filter(|_| !is_left_to_nature(theory, action, position)) else {
-            continue;
-        };
-        let objects = theory.objects(range);
-        let given = |call: &Call, object| {
-            let mut call = call.clone();
-            call.arguments[position] = object;
-            call
-        };
-        let extended = calls
-            .iter()
-            .flat_map(|call| objects.iter().map(|&it| given(call, it)));
-        calls = extended.collect();
-    }
-    calls
-}
-
-/// Whether an argument is hidden, or is a sensor's reading: one that the likelihood gives a density.
-fn is_left_to_nature(theory: &Theory, id: ActionId, position: usize) -> bool {
-    let (arena, action) = (&theory.arena, theory.action(id));
-    let parameter = action.parameters[position];
-    let is_last = position + 1 == action.parameters.len();
-    let has_density = |density: &Expr| {
-        let variable = arena.operands(*density)[0];
-        variable == parameter.variable
-            || is_last
-                && range_of(theory, id, position).is_none()
-                && arena.mentions(*density, parameter.variable)
-    };
-    let densities = arena.find(&[action.likelihood], Contents::DENSITY);
-    let is_weighed_alone = is_last
-        && densities.is_empty()
-        && !action.is_declared
-        && arena.mentions(action.likelihood, parameter.variable);
-    parameter.is_hidden || is_weighed_alone || densities.iter().any(has_density)
 }

@@ -10,7 +10,6 @@ mod procedures;
 mod reader;
 mod registers;
 
-pub use actions::{ground_action_count, ground_actions};
 use batc_syntax::{Diagnostic, Form, Span};
 use batc_theory::{Call, Expr, Sort, Theory, Update};
 
