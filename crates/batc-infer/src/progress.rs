@@ -117,10 +117,8 @@ impl Engine {
         {
             return Err(self.theory.unset_error(flat).into());
         }
-        Ok((
-            snapshot,
-            belief.log_weights.is_empty() && belief.faults.is_empty(),
-        ))
+        let is_sure = snapshot.log_weights.is_empty() && belief.faults.is_empty();
+        Ok((snapshot, is_sure))
     }
 
     fn unroll(
@@ -170,7 +168,7 @@ impl Engine {
         let arena = &mut self.theory.arena;
         let values: Vec<Expr> = description.assignments.iter().map(|it| it.value).collect();
         let read = arena.find(&values, Contents::STATE);
-        // A theory cannot make a value depend on a flat fluent, so it is as wide as folding has it.
+        // A theory cannot make a value depend on a flat fluent, so it has the variance that means flat.
         for flat in description.flat.into_iter().filter(|it| read.contains(it)) {
             let operands = [
                 arena.fresh_noise(&[]),

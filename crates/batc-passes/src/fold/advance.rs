@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use batc_theory::{Arena, Expr, ExprMap, ExprSet, Function, Op, Update};
+use batc_theory::{Arena, Builder, Expr, ExprMap, ExprSet, Function, Op, Update};
 
 use super::affine::{Unknowns, specialise};
 use super::branch::{Branch, Brancher, is_finite_draw};
 use super::checks::{Check, fault_of};
 use super::emit::Emitter;
 use super::flows::{Flows, finite_values};
-use super::gaussian::Pinning;
+use super::gaussian::{Pinning, Row};
 use super::joint::{Joint, joint_count, unroll};
 use super::layout::{Entry, Group};
 use super::mix::{is_ruled_out, log_product};
@@ -49,6 +49,13 @@ impl Limits {
         branches: 256,
         repeats: 4,
     };
+
+    /// Whether the branches of `done` cases out of `all` are too many, or plainly will be. Giving
+    /// up early saves most of the work of a hopeless try.
+    fn is_outrun(&self, branches: usize, done: usize, all: usize) -> bool {
+        let is_fair_sample = branches > self.branches / 20 && done >= 4;
+        branches > self.branches || is_fair_sample && branches * all > 2 * self.branches * done
+    }
 }
 
 /// A part, with all that its folding depends on.
@@ -61,6 +68,8 @@ pub struct Task<'a> {
     pub truths: ExprSet,
     /// The flat fluents that it reads for the first time.
     pub flat: Vec<Expr>,
+    /// The fluents that it makes flat.
+    pub drawn_flat: Vec<Expr>,
     pub constants: ExprMap<Expr>,
     pub is_varying: bool,
     pub may_defer: bool,
@@ -115,7 +124,10 @@ impl Task<'_> {
                 self.follow(emitter, unknowns, &joint, branch, is_mixture, &mut flows)?;
             }
             flows.branch_count += branches.len();
-            if flows.branch_count > self.limits.branches {
+            if self
+                .limits
+                .is_outrun(flows.branch_count, number + 1, joints)
+            {
                 return Err(self.too_many_cases(emitter.arena, unknowns));
             }
         }
@@ -129,6 +141,7 @@ impl Task<'_> {
             .iter()
             .flat_map(|group| &group.flat)
             .chain(&self.flat)
+            .chain(&self.drawn_flat)
             .copied()
             .collect()
     }
@@ -187,6 +200,10 @@ impl Task<'_> {
         let is_alone = !is_mixture && !self.is_varying && pinning == Pinning::Never;
         if !(self.may_defer && is_alone) && entries.iter().any(|it| it.is_weighed(arena)) {
             return Err(self.blame_roots(arena, Obstacle::NotGaussian));
+        }
+        let is_noisy = |it: &Row<Expr>| arena.constant(it.variance).is_some_and(|it| it > 0.0);
+        if !outcome.model.readings.iter().all(is_noisy) {
+            log_weights.extend(entries.iter().filter_map(|it| log_support(arena, it)));
         }
         let log = log_product(
             arena,
@@ -283,6 +300,23 @@ impl Task<'_> {
             obstacle,
         )
     }
+}
+
+/// Minus infinity where an exact reading has put a root outside its prior. The rest of its weight
+/// can wait, but this shows at which action the history became impossible.
+fn log_support(arena: &mut Arena, root: &Entry) -> Option<Expr> {
+    let prior = root.prior.as_ref()?;
+    if !root.is_weighed(arena) || !root.loadings.is_empty() {
+        return None;
+    }
+    let log_density = prior.node(arena, Op::LogDensity, root.mean);
+    let is_outside = is_ruled_out(arena, log_density);
+    let is_fixed = Builder::new(arena).term(root.variance).equals(0.0).expr;
+    let (fails, never) = (
+        arena.all([is_fixed, is_outside]),
+        arena.real(f64::NEG_INFINITY),
+    );
+    Some(arena.select(fails, never, Expr::ZERO))
 }
 
 /// The draws that `value` may simply be, whichever way the folded tests in it go.

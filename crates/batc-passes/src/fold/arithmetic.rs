@@ -150,7 +150,7 @@ impl Arithmetic for Arena {
 pub struct Doubles;
 
 /// How many partial sums a dot product keeps. It is fixed, so that no machine rounds otherwise.
-const LANES: usize = 8;
+pub const LANES: usize = 8;
 
 impl Arithmetic for Doubles {
     type Number = f64;
@@ -204,6 +204,7 @@ impl Arithmetic for Doubles {
                 sums[lane] += a[lane] * b[lane];
             }
         }
-        sums.iter().sum::<f64>() + rest
+        let halves: [f64; 4] = std::array::from_fn(|lane| sums[lane] + sums[lane + 4]);
+        (halves[0] + halves[2]) + (halves[1] + halves[3]) + rest
     }
 }

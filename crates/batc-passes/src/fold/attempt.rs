@@ -2,12 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use batc_theory::{Contents, Expr, ExprMap, ExprSet, Measure, Op, Sort, Step, Theory, Update};
+use batc_theory::{
+    Arena, Contents, Expr, ExprMap, ExprSet, Measure, Op, Sort, Step, Theory, Update,
+};
 
 use super::advance::{Limits, Task, bare_draws};
 use super::affine::Unknowns;
 use super::branch::is_finite_draw;
 use super::emit::Emitter;
+use super::flat::{drawn_flat, keeps_flat};
 use super::layout::{Group, Layout, Names, Role};
 use super::outcome::is_gaussian;
 use super::parts::{Part, split};
@@ -52,7 +55,7 @@ impl Attempt<'_> {
         let mut tasks = Vec::new();
         for part in &parts {
             let task = self.task(layout, &homes, &mut unknowns, &roots, part);
-            if is_only_flat(&task) {
+            if is_only_flat(&self.theory.arena, &task) {
                 part.pass_to(&mut self.theory.arena, &mut rest);
             } else {
                 tasks.push(task);
@@ -240,14 +243,18 @@ impl Attempt<'_> {
             groups,
             outputs,
             flat,
+            drawn_flat: drawn_flat(arena, &part.updates),
             is_varying,
         }
     }
 }
 
 /// Whether it only moves one flat fluent. That is left alone, for any density to pin down later.
-fn is_only_flat(task: &Task) -> bool {
-    let moves = |flat: Expr| task.outputs.iter().all(|output| output.target == flat);
+fn is_only_flat(arena: &Arena, task: &Task) -> bool {
+    let moves = |flat: Expr| {
+        let is_move = |it: &Update| it.target == flat && keeps_flat(arena, it.value, flat);
+        task.outputs.iter().all(is_move)
+    };
     task.groups.is_empty()
         && task.part.log_weights.is_empty()
         && matches!(task.flat[..], [flat] if moves(flat))

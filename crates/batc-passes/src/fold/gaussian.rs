@@ -56,19 +56,19 @@ pub enum Pinning {
 /// The part of a step that does not depend on means or on the values read.
 #[derive(Clone, Debug)]
 pub struct Spread<N> {
-    gains: Vec<Gain<N>>,
+    pub gains: Vec<Gain<N>>,
     /// The outputs over their own innovations. The offsets are zero.
     pub after: Vec<Row<N>>,
 }
 
 #[derive(Clone, Debug)]
-struct Gain<N> {
+pub struct Gain<N> {
     /// How far each variable's mean moves for a unit of surprise.
-    shifts: Vec<N>,
-    log_peak: N,
-    half_precision: N,
+    pub shifts: Vec<N>,
+    pub log_peak: N,
+    pub half_precision: N,
     /// False where the reading was certain beforehand.
-    is_uncertain: N,
+    pub is_uncertain: N,
 }
 
 /// The variables as combinations of independent innovations, row by row.

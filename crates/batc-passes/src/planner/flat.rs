@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use batc_syntax::Diagnostic;
 use batc_theory::{
-    Arena, Contents, Expr, ExprMap, Function, Op, Position, Sort, Start, Step, Theory, Update,
-    log_terms, solve_factor,
+    Arena, Contents, Expr, ExprMap, Op, Position, Sort, Start, Step, Theory, Update, log_terms,
+    solve_factor,
 };
+
+use crate::fold::keeps_flat;
 
 /// The state variables whose status is no longer what it was at the start.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -95,7 +97,7 @@ impl Unset {
     fn status_after(&self, theory: &mut Theory, update: &Update) -> Result<Status, Diagnostic> {
         Ok(match self.without_value(theory, &[update.value])?[..] {
             [] => Status::Set,
-            [only] if only == update.target && is_shift_of(&theory.arena, update.value, only) => {
+            [only] if only == update.target && keeps_flat(&theory.arena, update.value, only) => {
                 self.status(theory, only)?
             }
             [first, ..] => Status::Lacks(self.culprit(first)),
@@ -164,26 +166,4 @@ fn initial_status(theory: &mut Theory, variable: Expr) -> Result<Status, Diagnos
     } else {
         Status::Lacks(variable)
     })
-}
-
-/// Whether `value` is `fluent` plus terms that do not depend on it, which leaves it flat.
-fn is_shift_of(arena: &Arena, mut value: Expr, fluent: Expr) -> bool {
-    while value != fluent {
-        let operands = arena.operands(value);
-        let holders: Vec<usize> = (0..operands.len())
-            .filter(|&it| arena.mentions(operands[it], fluent))
-            .collect();
-        match (arena.op(value), &holders[..]) {
-            (Op::Call(Function::Add | Function::Sub | Function::Neg), &[only]) => {
-                value = operands[only]
-            }
-            (Op::Draw(density), &[only])
-                if density.family().location().map(|it| it + 1) == Some(only) =>
-            {
-                value = operands[only];
-            }
-            _ => return false,
-        }
-    }
-    true
 }

@@ -4,7 +4,7 @@ use batc_syntax::Diagnostic;
 use batc_theory::{ExprMap, Step, Theory};
 
 use super::{Advance, Freedom, Layout, LayoutId, Method, Planner, Stage};
-use crate::fold::{Description, Piece, Surroundings};
+use crate::fold::{Description, Piece, Surroundings, drawn_flat};
 
 impl Planner {
     /// The same belief, from which Gaussian readings of other priors may be put off. Its evidence
@@ -82,6 +82,9 @@ impl Planner {
         freedom: Freedom,
     ) -> Result<Vec<Stage>, Diagnostic> {
         if layout.method == Method::Sample {
+            if let Some(&flat) = drawn_flat(&theory.arena, &step.updates).first() {
+                return Err(theory.unset_error(flat));
+            }
             return self.lay_out(theory, layout, step, freedom);
         }
         let surroundings = Surroundings {

@@ -3,6 +3,7 @@
 mod choice;
 mod faults;
 mod ground;
+mod improper;
 mod logarithm;
 mod prior;
 mod rules;

@@ -41,7 +41,9 @@ impl Theory {
     pub fn prior(&mut self, number: usize) -> Result<Vec<Step>, Diagnostic> {
         let joint = self.joint_prior(number)?;
         let (mut steps, mut pending) = (Vec::new(), Pending::default());
-        for event in self.schedule(joint)? {
+        let events = self.schedule(joint)?;
+        self.check_proper(&events)?;
+        for event in events {
             match event {
                 Event::Weigh(factor) => pending.weights.push(factor),
                 Event::Set(Update { target, value }) => {

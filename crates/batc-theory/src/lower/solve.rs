@@ -134,9 +134,9 @@ impl Solver<'_> {
         let Op::Density(density) = self.arena.op(factor) else {
             return None;
         };
-        let mut operands = self.arena.copy_operands(factor);
+        let mut operands = self.arena.operands(factor).to_vec();
         if self.position == Position::Location {
-            operands.swap(0, 1 + density.family().location()?);
+            operands = self.about_location(density, operands)?;
         }
         let subject = operands[0];
         if self.is_free(subject) || !operands[1..].iter().all(|&it| self.is_free(it)) {
@@ -154,6 +154,33 @@ impl Solver<'_> {
             density,
             draw,
         )
+    }
+
+    /// The operands of an equal density whose variable is what holds the unknown.
+    fn about_location(&mut self, density: Density, mut operands: Vec<Expr>) -> Option<Vec<Expr>> {
+        if density != Density::Uniform {
+            operands.swap(0, 1 + density.family().location()?);
+            return Some(operands);
+        }
+        let (centre, below) = self.centre_and_offset(operands[1]);
+        let (other, above) = self.centre_and_offset(operands[2]);
+        let miss = self.arena.call(Function::Sub, &[operands[0], centre]);
+        (centre == other).then(|| vec![miss, below, above])
+    }
+
+    /// Splits off the terms of a sum that are free of the unknown.
+    fn centre_and_offset(&mut self, mut centre: Expr) -> (Expr, Expr) {
+        let mut offset = Expr::ZERO;
+        loop {
+            let (function, rest, term) = match self.arena.view(centre) {
+                (Op::Call(it @ (Function::Add | Function::Sub)), &[a, b]) if self.is_free(b) => {
+                    (it, a, b)
+                }
+                (Op::Call(it @ Function::Add), &[a, b]) if self.is_free(a) => (it, b, a),
+                _ => return (centre, offset),
+            };
+            (centre, offset) = (rest, self.arena.call(function, &[offset, term]));
+        }
     }
 
     /// Undoes the arithmetic around the unknown in `subject`, whose value is `solved.value`.

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use batc_theory::Expr;
 use fearless_simd::{Level, dispatch};
 
+use super::dense::Dense;
 use super::{Kind, Matrix, Operation, Ports, Runs};
 use crate::fold::arithmetic::Doubles;
 use crate::fold::emit::Emitter;
@@ -13,6 +14,10 @@ use crate::fold::layout::{Entry, Role};
 
 /// A covariance has settled once it recurs to within this, relatively: a few dozen roundings.
 const SETTLED: f64 = 2e-14;
+/// Within this it is settling, and needs the method that rounds least.
+const SETTLING: f64 = 1e-10;
+/// For how many steps the quick method rests, once it has lost too many digits.
+const REST: u32 = 16;
 /// How many covariances are remembered, and so the longest cycle of actions that can settle.
 const REMEMBERED: usize = 16;
 
@@ -41,6 +46,9 @@ pub struct Memory {
     model: Model<f64>,
     recent: VecDeque<Remembered>,
     log_weights: Vec<f64>,
+    dense: Dense,
+    /// The steps until `dense` is tried again.
+    rest: u32,
 }
 
 #[derive(Clone, Debug)]
@@ -53,7 +61,7 @@ struct Remembered {
 }
 
 impl<N> Model<N> {
-    fn rows(&self) -> impl Iterator<Item = &Row<N>> {
+    pub(super) fn rows(&self) -> impl Iterator<Item = &Row<N>> {
         [&self.before, &self.draws, &self.readings, &self.outputs]
             .into_iter()
             .flatten()
@@ -108,14 +116,27 @@ impl Memory {
             model: filter.template.clone(),
             recent: VecDeque::new(),
             log_weights: Vec::new(),
+            dense: Dense::default(),
+            rest: 0,
         }
+    }
+
+    fn spread(&mut self, is_settling: bool) -> Spread<f64> {
+        self.rest = self.rest.saturating_sub(1);
+        if self.rest == 0 && !is_settling {
+            match dispatch!(Level::new(), _simd => self.dense.spread(&self.model)) {
+                Some(spread) => return spread,
+                None => self.rest = REST,
+            }
+        }
+        dispatch!(Level::new(), _simd => self.model.spread(&mut Doubles))
     }
 }
 
 impl Filter {
     /// Updates the covariance in `scalars`, and leaves the step's gains first in `memory`.
     pub fn spread(&self, ports: &Ports<Runs>, scalars: &mut [f64], memory: &mut Memory) {
-        let Memory { model, recent, .. } = memory;
+        let recent = &memory.recent;
         let mut found = 0;
         dispatch!(Level::new(), _simd => {
             while found < recent.len() && !ports.spread_inputs.hold(scalars, &recent[found].latest) {
@@ -125,27 +146,36 @@ impl Filter {
         if found == recent.len() {
             let mut inputs = Vec::new();
             ports.spread_inputs.read(scalars, &mut inputs);
-            model.fill(&self.coefficients, &inputs);
-            model.fill(&self.covariance, &inputs[self.coefficients.len()..]);
-            match recent
-                .iter()
-                .position(|it| self.is_near(model, &inputs, &it.inputs))
-            {
-                Some(near) => (found, recent[near].latest) = (near, inputs),
-                None => {
-                    recent.truncate(REMEMBERED - 1);
-                    recent.push_front(Remembered::compute(model, inputs));
-                    found = 0;
-                }
-            }
+            found = self.remember(inputs, memory);
         }
+        let Memory { model, recent, .. } = memory;
         recent.swap(0, found);
         model.fill(&self.coefficients, &recent[0].inputs);
         ports.spread_outputs.write(&recent[0].outputs, scalars);
     }
 
-    /// Whether `model`, which holds the inputs `now`, differs from `then` only by rounding.
-    fn is_near(&self, model: &Model<f64>, now: &[f64], then: &[f64]) -> bool {
+    /// Where in `memory` the step from these inputs is, once it has been found or computed.
+    fn remember(&self, inputs: Vec<f64>, memory: &mut Memory) -> usize {
+        let Memory { model, recent, .. } = memory;
+        model.fill(&self.coefficients, &inputs);
+        model.fill(&self.covariance, &inputs[self.coefficients.len()..]);
+        let within = |tolerance| {
+            let is_near = |it: &Remembered| self.is_near(model, &inputs, &it.inputs, tolerance);
+            recent.iter().position(is_near)
+        };
+        if let Some(near) = within(SETTLED) {
+            recent[near].latest = inputs;
+            return near;
+        }
+        let is_settling = within(SETTLING).is_some();
+        let spread = memory.spread(is_settling);
+        memory.recent.truncate(REMEMBERED - 1);
+        memory.recent.push_front(Remembered::new(spread, inputs));
+        0
+    }
+
+    /// Whether `model`, which holds the inputs `now`, is relatively this near to `then`.
+    fn is_near(&self, model: &Model<f64>, now: &[f64], then: &[f64], tolerance: f64) -> bool {
         let count = self.coefficients.len();
         let mut covariance = self
             .covariance
@@ -153,7 +183,7 @@ impl Filter {
             .zip(&now[count..])
             .zip(&then[count..]);
         let is_near = |((&place, now), then): ((&Place, &f64), &f64)| {
-            (now - then).abs() <= SETTLED * model.scale(place)
+            (now - then).abs() <= tolerance * model.scale(place)
         };
         now[..count] == then[..count] && covariance.all(is_near)
     }
@@ -165,6 +195,7 @@ impl Filter {
             model,
             recent,
             log_weights,
+            ..
         } = memory;
         model.fill(&self.offsets, offsets);
         log_weights.clear();
@@ -174,8 +205,7 @@ impl Filter {
 }
 
 impl Remembered {
-    fn compute(model: &Model<f64>, inputs: Vec<f64>) -> Self {
-        let spread = dispatch!(Level::new(), _simd => model.spread(&mut Doubles));
+    fn new(spread: Spread<f64>, inputs: Vec<f64>) -> Self {
         let mut outputs = Vec::with_capacity(inputs.len());
         for row in &spread.after {
             outputs.extend_from_slice(&row.coefficients);

@@ -1,5 +1,6 @@
 //! Operations on large blocks, which run as loops over arrays instead of unrolled code.
 
+mod dense;
 mod filter;
 mod runs;
 mod table;

@@ -38,9 +38,15 @@ impl Runs {
         }
     }
 
-    /// Whether the scalars hold these very bits. With no early exit, the loop is wide.
+    /// Whether the scalars hold these very bits. The last tells most lists apart, and with no
+    /// other early exit the loop is wide.
     #[inline(always)]
     pub(super) fn hold(&self, scalars: &[f64], mut values: &[f64]) -> bool {
+        if let (Some(run), Some(last)) = (self.0.last(), values.last())
+            && scalars[run.end - 1].to_bits() != last.to_bits()
+        {
+            return false;
+        }
         let mut difference = 0;
         for run in &self.0 {
             let own;

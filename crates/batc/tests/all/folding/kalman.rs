@@ -185,6 +185,13 @@ fn a_settled_covariance_is_still_right_and_notices_a_gap() {
 }
 
 #[test]
+fn a_covariance_that_never_settles_is_right_at_every_width() {
+    for (seed, size) in (0..).zip([7, 8, 15, 17, 33, 41]) {
+        System::random(seed, size, 40, 0.3).check_filter();
+    }
+}
+
+#[test]
 fn smoothing_matches_conditioning_on_every_reading() {
     for (seed, size) in (0..).zip([1, 2, 3, 4, 8]) {
         let system = System::random(seed, size, 6, 0.2);

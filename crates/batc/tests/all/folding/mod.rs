@@ -1,6 +1,7 @@
 //! Folded answers against closed forms, plain filters written here, and sampling.
 
 mod closed_forms;
+mod edges;
 mod finite;
 mod kalman;
 mod random_theories;
