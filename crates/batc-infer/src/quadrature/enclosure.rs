@@ -108,6 +108,10 @@ impl Enclosure {
             return Self::point(f64::NAN);
         }
         let image = Self::new(self.low.max(low), self.high.min(high)).map(function);
+        // The logarithm of what rises to zero would pass for no weight, and hide a negative one.
+        if self.low < low && image.high == f64::NEG_INFINITY {
+            return Self::ANYTHING;
+        }
         if self.low < low || self.high > high || !image.width().is_finite() {
             return image.at_least(Texture::Broken);
         }

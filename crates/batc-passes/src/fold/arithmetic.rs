@@ -2,6 +2,7 @@
 //! filter is written once.
 
 use batc_theory::{Arena, Expr, Function};
+use fearless_simd::{f64x8, prelude::*};
 
 /// A sum this much smaller than one of its terms is what rounding left of zero.
 pub const CANCELLED: f64 = 1e-11;
@@ -147,12 +148,12 @@ impl Arithmetic for Arena {
 }
 
 /// Plain numbers, in loops that the compiler makes wide.
-pub struct Doubles;
+pub struct Doubles<S>(pub S);
 
 /// How many partial sums a dot product keeps. It is fixed, so that no machine rounds otherwise.
 pub const LANES: usize = 8;
 
-impl Arithmetic for Doubles {
+impl<S: Simd> Arithmetic for Doubles<S> {
     type Number = f64;
     const ZERO: f64 = 0.0;
     const ONE: f64 = 1.0;
@@ -198,13 +199,10 @@ impl Arithmetic for Doubles {
         if a.is_empty() {
             return rest;
         }
-        let mut sums = [0.0; LANES];
+        let mut sums = f64x8::splat(self.0, 0.0);
         for (a, b) in a.iter().zip(b) {
-            for lane in 0..LANES {
-                sums[lane] += a[lane] * b[lane];
-            }
+            sums += f64x8::load_array_ref(self.0, a) * f64x8::load_array_ref(self.0, b);
         }
-        let halves: [f64; 4] = std::array::from_fn(|lane| sums[lane] + sums[lane + 4]);
-        (halves[0] + halves[2]) + (halves[1] + halves[3]) + rest
+        sums.reduce_sum() + rest
     }
 }

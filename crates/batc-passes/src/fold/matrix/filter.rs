@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use batc_theory::Expr;
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, Simd, dispatch};
 
 use super::dense::Dense;
 use super::{Kind, Matrix, Operation, Ports, Runs};
@@ -124,12 +124,12 @@ impl Memory {
     fn spread(&mut self, is_settling: bool) -> Spread<f64> {
         self.rest = self.rest.saturating_sub(1);
         if self.rest == 0 && !is_settling {
-            match dispatch!(Level::new(), _simd => self.dense.spread(&self.model)) {
+            match dispatch!(Level::new(), simd => self.dense.spread(simd, &self.model)) {
                 Some(spread) => return spread,
                 None => self.rest = REST,
             }
         }
-        dispatch!(Level::new(), _simd => self.model.spread(&mut Doubles))
+        dispatch!(Level::new(), simd => self.model.spread(&mut Doubles(simd)))
     }
 }
 
@@ -190,7 +190,13 @@ impl Filter {
 
     /// Follows [`Self::spread`].
     #[inline(always)]
-    pub fn locate(&self, offsets: &[f64], outputs: &mut Vec<f64>, memory: &mut Memory) {
+    pub fn locate(
+        &self,
+        simd: impl Simd,
+        offsets: &[f64],
+        outputs: &mut Vec<f64>,
+        memory: &mut Memory,
+    ) {
         let Memory {
             model,
             recent,
@@ -199,7 +205,7 @@ impl Filter {
         } = memory;
         model.fill(&self.offsets, offsets);
         log_weights.clear();
-        model.locate(&mut Doubles, &recent[0].spread, outputs, log_weights);
+        model.locate(&mut Doubles(simd), &recent[0].spread, outputs, log_weights);
         outputs.push(log_weights.iter().sum());
     }
 }

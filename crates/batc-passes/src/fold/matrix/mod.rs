@@ -58,7 +58,7 @@ impl Operation {
                     .memory
                     .get_or_insert_with(|| Box::new(Memory::new(filter)));
                 filter.spread(ports, scalars, memory);
-                dispatch!(Level::new(), _simd => filter.locate(&workspace.inputs, &mut workspace.outputs, memory));
+                dispatch!(Level::new(), simd => filter.locate(simd, &workspace.inputs, &mut workspace.outputs, memory));
             }
         }
         ports.outputs.write(&workspace.outputs, scalars);
