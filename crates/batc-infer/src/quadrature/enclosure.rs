@@ -106,12 +106,11 @@ impl Enclosure {
     fn within(self, [low, high]: [f64; 2], function: impl Fn(f64) -> f64) -> Self {
         if self.high < low || self.low > high {
             return Self::point(f64::NAN);
-        }
-        let image = Self::new(self.low.max(low), self.high.min(high)).map(function);
-        // The logarithm of what rises to zero would pass for no weight, and hide a negative one.
-        if self.low < low && image.high == f64::NEG_INFINITY {
+        } else if self.width() > 0.0 && (self.high == low || self.low == high) {
+            // Its one value may be a weight of zero, which would hide that all the rest is NaN.
             return Self::ANYTHING;
         }
+        let image = Self::new(self.low.max(low), self.high.min(high)).map(function);
         if self.low < low || self.high > high || !image.width().is_finite() {
             return image.at_least(Texture::Broken);
         }

@@ -81,6 +81,8 @@ fn a_weight_that_is_negative_in_one_stretch_is_a_fault() {
     let reading = "(define-fluent x (draw UNIFORM 2 12)) (define-l-exprs (see) (- x 3))";
     assert!(refusal(reading, "(see)", "x").contains("negative"));
     assert!(progressed(reading, "(see)").is_err());
+    let root = reading.replace("(- x 3)", "(sqrt (- x 3))");
+    assert!(refusal(&root, "(see)", "x").contains("NaN"));
     let prior = "(define-fluents x) (define-ini-p-expr (* (UNIFORM x -1 3) x))";
     assert!(refusal(prior, "", "x").contains("negative"));
 }
