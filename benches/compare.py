@@ -19,7 +19,7 @@ from random import Random
 from statistics import geometric_mean
 from typing import Any
 
-from workloads import WORKLOADS, Workload
+from workloads import HELD_OUT, WORKLOADS, Workload
 
 BENCHES = Path(__file__).resolve().parent
 ROOT = BENCHES.parent
@@ -159,6 +159,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     names = [it.name for it in WORKLOADS]
     parser.add_argument("--only", action="extend", nargs="+", choices=names, metavar="NAME")
+    parser.add_argument("--held-out", action="store_true", help="time the untuned workloads")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--repeats", type=int, default=5, help="runs to take the best of")
     parser.add_argument(
@@ -188,7 +189,8 @@ def main() -> int:
     race = Race(
         batc, install_peers(scratch), scratch, arguments.threads, arguments.repeats, arguments.clock
     )
-    chosen = [it for it in WORKLOADS if not arguments.only or it.name in arguments.only]
+    listed = HELD_OUT if arguments.held_out else WORKLOADS
+    chosen = [it for it in listed if not arguments.only or it.name in arguments.only]
     rows, faults = [], []
     print_header()
     for workload in chosen:

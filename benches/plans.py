@@ -117,3 +117,25 @@ def trend(steps: int, rng: Random) -> Plan:
         s = rng.gauss(-2 + 0.95 * (s + 2), 0.2)
         yield action("quarter")
         yield action("report", rng.gauss(level, 1))
+
+
+def epidemic(steps: int, rng: Random) -> Plan:
+    healthy, ill, contact = 0.99, 0.01, -1.2
+    for _ in range(steps):
+        caught = math.exp(contact) * healthy * ill
+        healthy += 0.02 * (1 - healthy - ill) - caught
+        ill = (0.9 * ill + caught) * rng.lognormvariate(0, 0.05)
+        contact = rng.gauss(-0.12 + 0.9 * contact, 0.1)
+        yield action("day")
+        yield action("report", rng.gauss(1000 * math.exp(contact) * healthy * ill, 2))
+
+
+def sledge(steps: int, rng: Random) -> Plan:
+    x = v = 0.0
+    for step in range(steps):
+        force, bounces = round(0.8 * math.sin(step / 12), 4), abs(x + 0.1 * v) > 4
+        change = rng.gauss(0.1 * (force - math.sin(x) - 0.2 * v * abs(v)), 0.1)
+        x, v = (x, change - 0.5 * v) if bounces else (x + 0.1 * v, v + change)
+        error = rng.expovariate(2.5) - rng.expovariate(2.5)
+        yield action("push", force)
+        yield action("gauge", 0.5 * x - math.cos(x) + error)

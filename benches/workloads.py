@@ -47,4 +47,12 @@ WORKLOADS = [
     Workload("few", "64 samples", "robot", plans.sonar, 200_000, 64, NEAR),
     Workload("many", "10^7 samples", "robot", plans.sonar, 10, 10_240_000, NEAR),
 ]
+
+# Nothing has been tuned on these. One that is used for tuning moves to the list above.
+HELD_OUT = [
+    Workload("epidemic", "products and `exp`", "epidemic", plans.epidemic, 500, 2**16,
+             expect("ill")),
+    Workload("sledge", "trigonometry and a branch", "sledge", plans.sledge, 500, 2**16,
+             expect("x")),
+]
 # fmt: on

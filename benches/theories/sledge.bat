@@ -1,0 +1,10 @@
+; A sledge on a hilly track between two buffers, with drag, gusts and a noisy height gauge.
+(define-fluents x v)
+(define-init x (draw NORMAL 0 .3) v (draw NORMAL 0 .3))
+(define bounces (> (abs (+ x (* .1 v))) 4))
+(define-ss-exprs x (push force) (if bounces x (+ x (* .1 v))))
+(define-ss-exprs v (push force)
+  (+ (if bounces (* -.5 v) v)
+     (* .1 (- force (sin x) (* .2 v (abs v))))
+     (draw NORMAL 0 .1)))
+(define-l-exprs (gauge z) (LAPLACE z (- (* .5 x) (cos x)) .4))
