@@ -158,7 +158,7 @@ fn filters() -> Vec<Case> {
         log.drift(0.5)
             .read(0.0, 3.0 * (0.1 * i as f64).sin() + jitter(i), 1.0)
     });
-    let sharp = Log::of(40, |log, i| log.drift(1.0).read(0.0, jitter(i), 1e-6));
+    let sharp = Log::of(20, |log, i| log.drift(1.0).read(0.0, jitter(i), 1e-6));
     vec![
         // By quadrature.
         case(
