@@ -21,6 +21,7 @@ mod source;
 mod spell;
 mod stream;
 mod table;
+mod token;
 
 pub use diagnostic::Diagnostic;
 pub use form::{Form, FormKind, with_stack};

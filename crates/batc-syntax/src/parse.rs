@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use pest::Parser;
-
-use crate::grammar::{Grammar, Rule};
+use crate::grammar::Rule;
 use crate::spell::disclose;
+use crate::token::{self, Token};
 use crate::{Diagnostic, Form, FormKind, Source, Span};
 
 /// The deepest that lists and quotes may nest.
@@ -36,15 +35,14 @@ pub(crate) enum Reading {
 
 /// Reads the forms in `whole`.
 pub(crate) fn read(whole: &Span) -> Result<Reading, Diagnostic> {
-    let tokens = Grammar::parse(Rule::tokens, whole.text())
-        .map_err(|error| Diagnostic::at(whole, error.variant.message()))?;
-    let offset = whole.range().start;
+    let (mut rest, end) = (whole.text(), whole.range().end);
     let mut builder = Builder::default();
-    for token in tokens {
-        let found = token.as_span();
-        let span = Span::new(whole.source(), offset + found.start()..offset + found.end());
-        match token.as_rule() {
-            Rule::EOI => {}
+    loop {
+        let (Token { rule, range }, offset) = (token::first(rest), end - rest.len());
+        let span = Span::new(whole.source(), offset + range.start..offset + range.end);
+        rest = &rest[range.end..];
+        match rule {
+            Rule::EOI => return Ok(builder.finish()),
             Rule::open => builder.open(Opener::List(Vec::new()), span)?,
             Rule::quote => builder.open(Opener::Quote, span)?,
             Rule::unquote if is_decimal_comma(&span) => return Err(decimal_comma(&span)),
@@ -54,7 +52,6 @@ pub(crate) fn read(whole: &Span) -> Result<Reading, Diagnostic> {
             rule => builder.add(atom(rule, span)?),
         }
     }
-    Ok(builder.finish())
 }
 
 /// The forms read so far, and those that are still open, outermost first.
@@ -208,7 +205,10 @@ pub(crate) fn unclosed_comment(span: &Span) -> Diagnostic {
 
 #[cfg(test)]
 mod tests {
+    use pest::Parser;
+
     use super::*;
+    use crate::grammar::Grammar;
 
     /// Every text of up to five pieces is read exactly when it is one of the grammar's documents.
     #[test]

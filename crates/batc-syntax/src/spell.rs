@@ -2,9 +2,8 @@
 
 use std::borrow::Cow;
 
-use pest::Parser;
-
-use crate::grammar::{Grammar, Rule};
+use crate::grammar::Rule;
+use crate::token::{self, Token};
 
 /// `name` as it must be written: between bars, if it would otherwise read as something else.
 pub fn spell_name(name: &str) -> Cow<'_, str> {
@@ -16,7 +15,7 @@ pub fn spell_name(name: &str) -> Cow<'_, str> {
 }
 
 /// Spares the parser for names such as `on-table`.
-fn is_everyday_name(name: &str) -> bool {
+pub(crate) fn is_everyday_name(name: &str) -> bool {
     let is_letter = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_';
     name.starts_with(|first: char| first.is_ascii_alphabetic())
         && name.bytes().all(is_letter)
@@ -25,11 +24,8 @@ fn is_everyday_name(name: &str) -> bool {
 }
 
 fn reads_as_itself(name: &str) -> bool {
-    let first = Grammar::parse(Rule::tokens, name)
-        .ok()
-        .and_then(|mut tokens| tokens.next());
-    let is_one_name =
-        first.is_some_and(|token| token.as_rule() == Rule::name && token.as_str() == name);
+    let Token { rule, range } = token::first(name);
+    let is_one_name = rule == Rule::name && range == (0..name.len());
     is_one_name && name != "#" && !name.contains('|')
 }
 
