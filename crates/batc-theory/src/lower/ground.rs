@@ -19,7 +19,7 @@ pub struct Grounding {
     /// The fluents with arguments that nothing changes; `None` until the limits have been checked.
     rigid: Option<FxHashSet<FluentId>>,
     bindings: usize,
-    pub(super) rules: Option<std::sync::Arc<[super::rules::GroundRule]>>,
+    pub(super) rules: Option<std::sync::Arc<super::rules::GroundRules>>,
     pub(super) weighed: Option<FxHashSet<Expr>>,
 }
 

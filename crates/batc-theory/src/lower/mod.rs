@@ -11,6 +11,7 @@ mod schedule;
 mod solve;
 mod successor;
 mod transition;
+mod triggers;
 
 pub use faults::{Guarded, first_fault, guard};
 pub(crate) use ground::Grounding;

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use batc_syntax::Diagnostic;
-use indexmap::IndexMap;
 
 use super::choice::Direct;
+use super::triggers::{Change, Triggers, changes};
 use crate::{Builder, Expr, ExprMap, ExprSet, Op, SiteId, Theory};
 
 /// Rounds allowed beyond two for each state variable that a rule has set.
@@ -13,8 +13,14 @@ const SPARE_ROUNDS: usize = 8;
 /// The same, where a rule computes a number from its old value, as a counter does.
 const SPARE_COUNTING_ROUNDS: usize = 256;
 
+#[derive(Debug)]
+pub struct GroundRules {
+    rules: Vec<GroundRule>,
+    triggers: Triggers,
+}
+
 #[derive(Clone, Copy, Debug)]
-pub struct GroundRule {
+struct GroundRule {
     condition: Expr,
     target: Expr,
     value: Expr,
@@ -29,19 +35,46 @@ struct Firing {
     value: Expr,
 }
 
+/// The state variables that rules may have set so far.
+#[derive(Default)]
+struct Targets {
+    first_values: ExprMap<Expr>,
+    /// Whether one may have had two values, so that the rules might go round in circles.
+    may_revert: bool,
+}
+
+/// Values over the state before the action. A state variable that is not listed is unchanged.
+type State = ExprMap<Expr>;
+
 impl Theory {
     pub(super) fn apply_rules(&mut self, direct: &mut Direct) -> Result<(), Diagnostic> {
+        if self.rules.is_empty() {
+            return Ok(());
+        }
         let rules = self.ground_rules()?;
-        let mut held: Vec<Expr> = rules.iter().map(|rule| rule.condition).collect();
-        let mut targets = ExprSet::default();
+        let (mut before, mut targets) = (State::default(), Targets::default());
+        let mut touched: ExprSet = direct.values.keys().copied().collect();
         let mut spare_rounds = SPARE_ROUNDS;
         for round in 0.. {
-            let firings = self.firings(&rules, &mut held, &direct.values);
-            targets.extend(firings.iter().map(|it| it.rule.target));
-            if firings.iter().any(|it| self.counts(it.rule)) {
-                spare_rounds = SPARE_COUNTING_ROUNDS;
+            let now: State = direct.values.iter().map(|(&it, &new)| (it, new)).collect();
+            let woken = rules
+                .triggers
+                .woken_by(&self.moves(&touched, &before, &now));
+            let woken: Vec<GroundRule> = woken.into_iter().map(|it| rules.rules[it]).collect();
+            let firings = self.firings(&woken, &before, &now);
+            for firing in &firings {
+                let first = targets.first_values.entry(firing.rule.target);
+                targets.may_revert |= *first.or_insert(firing.value) != firing.value;
+                if self.counts(firing.rule) {
+                    spare_rounds = SPARE_COUNTING_ROUNDS;
+                }
             }
-            if firings.is_empty() || round > 2 * targets.len() + spare_rounds {
+            // A round follows only one that changed something, and each target changes once at most.
+            let target_count = targets.first_values.len();
+            if firings.is_empty() || !targets.may_revert && round > target_count {
+                break;
+            }
+            if round > 2 * target_count + spare_rounds {
                 let checks = firings
                     .iter()
                     .map(|it| self.failing_where(it.fires, it.rule.restless));
@@ -49,8 +82,18 @@ impl Theory {
                 break;
             }
             self.fire(&firings, direct);
+            touched = firings.iter().map(|it| it.rule.target).collect();
+            before = now;
         }
         Ok(())
+    }
+
+    fn moves(&self, touched: &ExprSet, before: &State, now: &State) -> Vec<Change> {
+        let moves_of = |atom: &Expr| {
+            let value_in = |state: &State| *state.get(atom).unwrap_or(atom);
+            changes(&self.arena, *atom, value_in(before), value_in(now))
+        };
+        touched.iter().flat_map(moves_of).collect()
     }
 
     fn counts(&self, rule: GroundRule) -> bool {
@@ -58,22 +101,18 @@ impl Theory {
         read.contains(&rule.target) && self.sort_of(rule.target) == crate::Sort::Real
     }
 
-    /// The rules whose conditions may have come true. `held` moves on to the present round.
-    fn firings(
-        &mut self,
-        rules: &[GroundRule],
-        held: &mut [Expr],
-        values: &IndexMap<Expr, Expr>,
-    ) -> Vec<Firing> {
-        let state: ExprMap<Expr> = values.iter().map(|(&atom, &value)| (atom, value)).collect();
+    /// Those of `rules` whose conditions may have come true.
+    fn firings(&mut self, rules: &[GroundRule], before: &State, now: &State) -> Vec<Firing> {
+        let conditions: Vec<Expr> = rules.iter().map(|rule| rule.condition).collect();
+        let held = self.arena.substitute(&conditions, before);
         let roots: Vec<Expr> = rules
             .iter()
             .flat_map(|rule| [rule.condition, rule.value])
             .collect();
-        let now = self.arena.substitute(&roots, &state);
+        let now = self.arena.substitute(&roots, now);
         let mut firings = Vec::new();
         for ((&rule, &[holds, value]), held) in rules.iter().zip(now.as_chunks().0).zip(held) {
-            let was_false = self.arena.not(std::mem::replace(held, holds));
+            let was_false = self.arena.not(held);
             let fires = self.arena.all([holds, was_false]);
             if fires != Expr::FALSE {
                 firings.push(Firing { rule, fires, value });
@@ -92,9 +131,11 @@ impl Theory {
                 [fires, value, *current, *is_set].map(|it| builder.term(it));
             let conflict = (fires & earlier & !value.equals(old)).expr;
             (*current, *is_set) = (fires.select(value, old).expr, (earlier | fires).expr);
-            direct
-                .checks
-                .push(self.failing_where(conflict, rule.conflict));
+            if conflict != Expr::FALSE {
+                direct
+                    .checks
+                    .push(self.failing_where(conflict, rule.conflict));
+            }
         }
     }
 
@@ -103,7 +144,7 @@ impl Theory {
         self.arena.select(test, failure, Expr::ZERO)
     }
 
-    fn ground_rules(&mut self) -> Result<Arc<[GroundRule]>, Diagnostic> {
+    fn ground_rules(&mut self) -> Result<Arc<GroundRules>, Diagnostic> {
         if let Some(rules) = &self.grounding.rules {
             return Ok(Arc::clone(rules));
         }
@@ -131,6 +172,10 @@ impl Theory {
                 });
             }
         }
-        Ok(Arc::clone(self.grounding.rules.insert(ground.into())))
+        let rules = GroundRules {
+            triggers: Triggers::new(&self.arena, ground.iter().map(|it| it.condition)),
+            rules: ground,
+        };
+        Ok(Arc::clone(self.grounding.rules.insert(Arc::new(rules))))
     }
 }
