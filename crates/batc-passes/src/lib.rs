@@ -7,6 +7,7 @@ mod live;
 mod planner;
 mod progress;
 mod regress;
+mod sets;
 mod steps;
 mod transitions;
 

@@ -1,11 +1,9 @@
 //! Regression of relevance: working back from the queries and the weights, it keeps only the
 //! updates, and so the draws, that can matter.
 
-use std::collections::BTreeSet;
-
 use batc_theory::{Arena, Contents, Expr, Step};
-use indexmap::IndexSet;
 
+use crate::sets::Sets;
 use crate::{StepId, Steps, Transitions};
 
 /// A set of state variables that something later reads.
@@ -21,22 +19,23 @@ pub struct Pruned {
 
 #[derive(Clone, Debug, Default)]
 pub struct Liveness {
-    sets: IndexSet<BTreeSet<Expr>>,
+    sets: Sets,
     transitions: Transitions<Pruned>,
 }
 
 impl Liveness {
     /// The state variables that `roots` read.
     pub fn read_by(&mut self, arena: &Arena, roots: &[Expr]) -> Live {
-        self.intern(arena.find(roots, Contents::STATE).into_iter().collect())
+        let read = arena.find(roots, Contents::STATE);
+        Live(self.sets.changed(Sets::NOTHING, &[], &read))
     }
 
     pub fn union(&mut self, first: Live, second: Live) -> Live {
-        self.intern(self.variables(first) | self.variables(second))
+        Live(self.sets.union(first.0, second.0))
     }
 
-    pub fn variables(&self, live: Live) -> &BTreeSet<Expr> {
-        &self.sets[live.0 as usize]
+    pub fn variables(&self, live: Live) -> Vec<Expr> {
+        self.sets.members(live.0)
     }
 
     #[inline]
@@ -46,28 +45,21 @@ impl Liveness {
     }
 
     fn prune_afresh(&mut self, arena: &Arena, steps: &mut Steps, id: StepId, live: Live) -> Pruned {
-        let after = self.variables(live);
+        let is_live = |variable: Expr| self.sets.contains(live.0, variable);
         let mut step: Step = steps.get(id).clone();
-        step.updates.retain(|update| after.contains(&update.target));
+        step.updates.retain(|update| is_live(update.target));
         let read = arena.find(&step.roots(), Contents::STATE);
-        let mut before = after.clone();
+        let mut overwritten = Vec::new();
         if !self.transitions.should_settle(id) {
-            for update in &step.updates {
-                before.remove(&update.target);
-            }
+            overwritten.extend(step.updates.iter().map(|update| update.target));
             step.forgotten
-                .extend(read.iter().filter(|it| !after.contains(it)));
+                .extend(read.iter().filter(|&&it| !is_live(it)));
         }
-        before.extend(read);
         let pruned = Pruned {
             step: steps.add(step),
-            live_before: self.intern(before),
+            live_before: Live(self.sets.changed(live.0, &overwritten, &read)),
         };
         self.transitions.insert(live.0, id, pruned);
         pruned
-    }
-
-    fn intern(&mut self, set: BTreeSet<Expr>) -> Live {
-        Live(self.sets.insert_full(set).0 as u32)
     }
 }

@@ -64,17 +64,28 @@ pub fn split(
 
     // A group goes by its first variable, and a draw by its noise.
     let (mut first_users, mut links) = (ExprMap::default(), Vec::new());
+    let mut first_readers = ExprMap::default();
     let mut groups_of = vec![Vec::new(); items.len()];
     for (index, item) in items.iter().enumerate() {
-        let used = match *item {
+        let roots = match *item {
             Item::Update(Update { target, value }) if staying.contains(&target) => {
-                unknowns.within(arena, &[target, value])
+                vec![target, value]
             }
             Item::Update(Update { value: root, .. })
             | Item::Weight(root)
-            | Item::Check(Check { fails: root, .. }) => unknowns.within(arena, &[root]),
+            | Item::Check(Check { fails: root, .. }) => vec![root],
             Item::Loss(home) => vec![layout.groups[home].variables[0]],
         };
+        // Items that share an uncertain term share its unknowns, so each term is opened only once.
+        let mut used = arena.children_first_where(&roots, |it| {
+            if !unknowns.is_uncertain(arena, it) {
+                return false;
+            }
+            let first = *first_readers.entry(it).or_insert(index);
+            links.extend((first != index).then_some((index, first)));
+            first == index
+        });
+        used.retain(|&it| unknowns.is_unknown(arena, it));
         for unknown in used {
             let home = homes.get(&unknown).copied();
             let name = home.map_or(Unknowns::source(arena, unknown), |it| {

@@ -84,7 +84,7 @@ impl Relevant {
             effects,
             sequence,
             goal: goal.treated(theory, treatment),
-            initially: liveness.variables(live).iter().copied().collect(),
+            initially: liveness.variables(live),
         })
     }
 }

@@ -12,5 +12,6 @@ mod mistakes;
 mod programs;
 mod progression;
 mod quadrature;
+mod relational;
 mod sampling;
 mod tracking;
