@@ -78,17 +78,43 @@ impl Body {
 
 /// The effects of `schema`. Within a predicate, the first whose slot matches a fluent applies.
 pub(crate) fn learn(data: &Transitions, rules: &Rules, schema: usize) -> Vec<Effect> {
-    let predicates = 0..data.vocabulary.predicates.len();
-    let mut drafts: Vec<Draft> = predicates
-        .flat_map(|predicate| drafts(data, rules, schema, predicate))
-        .collect();
+    let (mut drafts, mut spares) = (Vec::new(), Vec::new());
+    for predicate in 0..data.vocabulary.predicates.len() {
+        let lifted = lifted_drafts(data, rules, schema, predicate);
+        match ground_drafts(data, rules, &lifted) {
+            Some(ground) => {
+                drafts.extend(ground);
+                spares.push(lifted);
+            }
+            None => drafts.extend(lifted),
+        }
+    }
     share_luck(data, &mut drafts);
+    // Fluents that turn out to have their own luck are better off under one clause.
+    for lifted in spares {
+        let predicate = lifted[0].effect.slot.0.predicate;
+        let is_own = |draft: &Draft| draft.effect.slot.0.predicate == predicate;
+        let mut own = drafts.iter().filter(|draft| is_own(draft));
+        if !own.any(|draft| shares_luck(draft, &drafts)) {
+            let start = drafts.partition_point(|draft| draft.effect.slot.0.predicate < predicate);
+            drafts.retain(|draft| !is_own(draft));
+            drafts.splice(start..start, lifted);
+        }
+    }
     drafts.into_iter().map(|draft| draft.effect).collect()
+}
+
+fn shares_luck(draft: &Draft, drafts: &[Draft]) -> bool {
+    let follows = |one: &Draft, other: &Draft| one.effect.body.follows(&other.effect.slot.0);
+    (drafts.iter()).any(|other| follows(draft, other) || follows(other, draft))
 }
 
 /// The effects of `schema` on `predicate`, each with its own luck.
 pub(crate) fn learn_apart(data: &Transitions, schema: usize, predicate: usize) -> Vec<Effect> {
-    drafts(data, &Rules::default(), schema, predicate)
+    let rules = Rules::default();
+    let lifted = lifted_drafts(data, &rules, schema, predicate);
+    ground_drafts(data, &rules, &lifted)
+        .unwrap_or(lifted)
         .into_iter()
         .map(|draft| draft.effect)
         .collect()
@@ -100,7 +126,7 @@ struct Draft<'a> {
     target: Option<Target<'a>>,
 }
 
-fn drafts<'a>(
+fn lifted_drafts<'a>(
     data: &'a Transitions,
     rules: &'a Rules,
     schema: usize,
@@ -108,7 +134,7 @@ fn drafts<'a>(
 ) -> Vec<Draft<'a>> {
     let vocabulary = &data.vocabulary;
     let fluents = vocabulary.predicates[predicate].fluents.clone();
-    let is_ruled = fluents.clone().any(|fluent| rules.governs(fluent));
+    let is_ruled = fluents.into_iter().any(|fluent| rules.governs(fluent));
     if vocabulary.closed_world
         && !is_ruled
         && let Some(effects) = strips::effects(data, schema, predicate)
@@ -121,44 +147,57 @@ fn drafts<'a>(
             })
             .collect();
     }
-    let draft_all = |slots: Vec<Slot>| -> Vec<Draft> {
-        let draft = |index| {
-            let target = Target::new(data, rules, schema, &slots, index);
-            let body = learn_body(&target, &[]);
-            let effect = Effect {
-                schema,
-                slot: target.slot.clone(),
-                body,
-            };
-            Draft {
-                target: Some(target).filter(|_| !effect.body.is_certain()),
-                effect,
-            }
-        };
-        (0..slots.len()).map(draft).collect()
+    let slots = changed_slots(data, rules, schema, predicate);
+    draft_all(data, rules, schema, &slots)
+}
+
+/// Where an action names no object, only fluents taken one by one can share their luck.
+fn ground_drafts<'a>(
+    data: &'a Transitions,
+    rules: &'a Rules,
+    lifted: &[Draft],
+) -> Option<Vec<Draft<'a>>> {
+    let vocabulary = &data.vocabulary;
+    let is_chancy = |effect: &&Effect| {
+        !effect.slot.is_single()
+            && matches!(&effect.body, Body::Discrete(tree) if !tree.is_certain())
     };
-    let lifted = draft_all(changed_slots(data, rules, schema, predicate));
-    // Where an action names no object, only fluents taken one by one can share their luck.
-    let is_chancy = |draft: &Draft| {
-        !draft.effect.slot.is_single()
-            && matches!(&draft.effect.body, Body::Discrete(tree) if !tree.is_certain())
-    };
-    let Some(action) = vocabulary.schemas[schema].actions.clone().next() else {
-        return lifted;
-    };
-    if vocabulary.schemas[schema]
-        .parameters
-        .contains(&Parameter::Object)
-        || !lifted.iter().any(is_chancy)
-    {
-        return lifted;
+    let effect = lifted.iter().map(|draft| &draft.effect).find(is_chancy)?;
+    let schema = &vocabulary.schemas[effect.schema];
+    if schema.parameters.contains(&Parameter::Object) {
+        return None;
     }
-    let changed = fluents.filter(|&fluent| data.ever_changes(fluent, action));
-    draft_all(
-        changed
-            .map(|fluent| Slot(Atom::ground(vocabulary, fluent)))
-            .collect(),
-    )
+    let action = schema.actions.clone().next()?;
+    let fluents = vocabulary.predicates[effect.slot.0.predicate]
+        .fluents
+        .clone();
+    let slots: Vec<Slot> = fluents
+        .filter(|&fluent| data.ever_changes(fluent, action))
+        .map(|fluent| Slot(Atom::ground(vocabulary, fluent)))
+        .collect();
+    Some(draft_all(data, rules, effect.schema, &slots))
+}
+
+fn draft_all<'a>(
+    data: &'a Transitions,
+    rules: &'a Rules,
+    schema: usize,
+    slots: &[Slot],
+) -> Vec<Draft<'a>> {
+    let draft = |index| {
+        let target = Target::new(data, rules, schema, slots, index);
+        let body = learn_body(&target, &[]);
+        let effect = Effect {
+            schema,
+            slot: target.slot.clone(),
+            body,
+        };
+        Draft {
+            target: Some(target).filter(|_| !effect.body.is_certain()),
+            effect,
+        }
+    };
+    (0..slots.len()).map(draft).collect()
 }
 
 /// Lets each uncertain effect go by how the ones before it turned out.

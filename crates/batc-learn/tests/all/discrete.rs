@@ -177,3 +177,23 @@ fn names_of_built_ins_stay_the_users() {
         &["(define-fluents not |wheel speed|)", "(if) (NOT not)"],
     );
 }
+
+#[test]
+fn objects_with_their_own_luck_share_one_clause() {
+    let text = table(
+        ["(wet a)", "(wet b)", "(wet c)"],
+        200,
+        |_| [true; 3],
+        |random, state| {
+            for wet in state {
+                *wet &= !random.random_bool(0.3);
+            }
+            "dry".to_owned()
+        },
+    );
+    let forms = assert_learns(
+        &text,
+        &["(define-ss-exprs (wet ?x) (dry) (if (draw BINARY "],
+    );
+    assert!((number_after(&forms, "(draw BINARY ") - 0.3).abs() < 0.04);
+}
