@@ -46,7 +46,7 @@ pub struct Estimate {
 }
 
 /// The ends of a range of values.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Range {
     /// The least value.
     pub low: f64,

@@ -31,6 +31,7 @@ pub use belief::{Asking, Belief, Draws, Lapse};
 pub use engine::{CompiledStage, Engine, Move, MoveId};
 pub use error::Error;
 pub use fit::Summit;
+pub use query::cover;
 pub use question::{Asked, Question, Questions};
 pub use settings::{Effort, Sampling};
 pub use smooth::Retrospect;

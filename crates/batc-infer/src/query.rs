@@ -173,10 +173,7 @@ pub(crate) fn check_prior_count(theory: &batc_theory::Theory) -> Result<(), Diag
 }
 
 /// One answer for two priors. A prior that the history rules out counts for nothing.
-pub(crate) fn cover(
-    first: Result<Answer, Error>,
-    second: Result<Answer, Error>,
-) -> Result<Answer, Error> {
+pub fn cover(first: Result<Answer, Error>, second: Result<Answer, Error>) -> Result<Answer, Error> {
     let (mut answer, other) = match (first, second) {
         (Ok(first), Ok(second)) => (first, second),
         (Ok(only), Err(_)) | (Err(_), Ok(only)) => (only.clone(), Answer { samples: 0, ..only }),

@@ -158,6 +158,7 @@ impl Theory {
             history: &session.engine.theory.read_tape(&query.history)?,
             sampling: &query.sampling,
             outlook,
+            prior: 0,
         };
         let load = std::mem::take(&mut session.load_seconds) + started.elapsed().as_secs_f64();
         let mut projection = run(&mut session.engine, &trial)?;

@@ -144,8 +144,9 @@ fn spell_cases(theory: &mut Theory, rules: &[Rule]) -> Vec<Case> {
 }
 
 fn endless() -> Error {
-    let error = Diagnostic::new("with no horizon and no discount, a lifted value has no bound")
-        .hint("give `--horizon`, or a `--discount` below 1");
+    let error =
+        Diagnostic::new("with no horizon and no discount, a lifted value may have no bound")
+            .hint("give `--horizon`, or a `--discount` below 1");
     Error::NoAnswer(error)
 }
 

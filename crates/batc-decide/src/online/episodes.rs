@@ -24,7 +24,7 @@ pub fn simulate(engine: &mut Engine, trial: &Trial, episodes: u64) -> Result<Pro
     let (started, asked) = (Instant::now(), trial.questions.roots());
     let mut agent = Agent::new(engine, trial.program, trial.history, trial.sampling, &asked)?;
     let inputs = agent.machine.inputs(&mut engine.theory, &asked)?;
-    let source = Source::new(engine, trial.history, &inputs, trial.sampling.method)?;
+    let source = Source::new(engine, trial, &inputs)?;
     let (columns, at_start) = (column::of(&agent.machine, &inputs), agent.mind.clone());
     let mut world = World::new(engine, &agent.machine, trial)?;
     let mut answer = Answer {

@@ -91,7 +91,10 @@ impl Agent {
         asked: &[Expr],
     ) -> Result<Self, Error> {
         if engine.theory.prior_count() > 1 {
-            return Err(Diagnostic::new("a program needs one prior, not `one-of`").into());
+            let problem = Diagnostic::new("acting on belief needs one prior, not `one-of`");
+            return Err(problem
+                .hint("a test cannot be decided on a range of beliefs")
+                .into());
         }
         let program = Program::read(&mut engine.theory, program, Purpose::Run)?;
         let machine = Machine::new(&mut engine.theory, program, asked)?;

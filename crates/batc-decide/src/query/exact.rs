@@ -51,7 +51,7 @@ pub fn project(engine: &mut Engine, program: Program, trial: &Trial) -> Result<P
     let inputs = machine.inputs(&mut engine.theory, &asked)?;
     let search = Search {
         moments: moments_of(engine, trial.questions)?,
-        worlds: Worlds::after(engine, trial.history, &inputs, MOST_WORLDS)?,
+        worlds: Worlds::after(engine, trial.prior, trial.history, &inputs, MOST_WORLDS)?,
         trial,
     };
     let may_summarise =

@@ -6,7 +6,9 @@ mod timed;
 
 use std::time::Instant;
 
-use batc_infer::{Answer, Engine, Error, Estimate, Questions, Sampling};
+use batc_infer::{
+    Answer, Belief, Effort, Engine, Error, Estimate, Questions, Range, Sampling, cover,
+};
 use batc_passes::Method;
 use batc_syntax::{Diagnostic, Form};
 use batc_theory::Tape;
@@ -17,6 +19,7 @@ use crate::space::Halt;
 use crate::{Outlook, sample};
 
 /// A program, and what is asked about the states in which its runs end.
+#[derive(Clone, Copy)]
 pub struct Trial<'a> {
     pub program: &'a [Form],
     /// What happened before it.
@@ -24,6 +27,8 @@ pub struct Trial<'a> {
     pub questions: &'a Questions,
     pub outlook: Outlook,
     pub sampling: &'a Sampling,
+    /// Which prior of `one-of` it starts from. [`project`] tries each in turn.
+    pub prior: usize,
 }
 
 /// What a program's runs come to. Its fields are the command line's JSON keys.
@@ -36,10 +41,16 @@ pub struct Projection {
     pub stuck: f64,
     /// Its standard error, or 0.
     pub stuck_std_error: f64,
+    /// Under `one-of`, the range of which `stuck` is the middle.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stuck_range: Option<Range>,
     /// The mean discounted reward, less costs, from the program's start.
     pub expected_reward: f64,
     /// Its standard error, or 0.
     pub expected_reward_std_error: f64,
+    /// Under `one-of`, the range of which `expected_reward` is the middle.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected_reward_range: Option<Range>,
 }
 
 impl Projection {
@@ -53,17 +64,60 @@ impl Projection {
             stuck_std_error: stuck.std_error,
             expected_reward: reward.value,
             expected_reward_std_error: reward.std_error,
+            stuck_range: stuck.range,
+            expected_reward_range: reward.range,
         }
+    }
+
+    /// The reverse of [`Self::from_results`], under one prior.
+    fn into_results(mut self) -> Answer {
+        let estimate = |value, std_error| Estimate {
+            value,
+            std_error,
+            ..Estimate::default()
+        };
+        self.answer.results.extend([
+            estimate(self.stuck, self.stuck_std_error),
+            estimate(self.expected_reward, self.expected_reward_std_error),
+        ]);
+        self.answer
     }
 }
 
 /// Exact where the draws are finite and the states few enough, and sampled otherwise.
 pub fn project(engine: &mut Engine, trial: &Trial) -> Result<Projection, Error> {
-    let started = Instant::now();
     trial.outlook.checked()?;
-    if engine.theory.prior_count() > 1 {
-        return Err(Diagnostic::new("a program needs one prior, not `one-of`").into());
+    if engine.theory.prior_count() == 1 {
+        return project_one(engine, trial);
     }
+    let mut covered = Err(Error::no_answer("no prior allows the history"));
+    for prior in 0..engine.theory.prior_count() {
+        let trial = Trial { prior, ..*trial };
+        // Only the history may rule a prior out. A program that fails under one has no range.
+        let answer = match follow_history(engine, &trial) {
+            Ok(()) => Ok(project_one(engine, &trial)?.into_results()),
+            Err(refusal @ Error::NoAnswer(_)) => Err(refusal),
+            Err(error) => return Err(error),
+        };
+        covered = if prior == 0 {
+            answer
+        } else {
+            cover(covered, answer)
+        };
+    }
+    covered.map(Projection::from_results)
+}
+
+fn follow_history(engine: &mut Engine, trial: &Trial) -> Result<(), Error> {
+    let sampling = Sampling {
+        effort: Effort::Default,
+        ..trial.sampling.clone()
+    };
+    Belief::under(engine, &sampling, trial.prior)?.act(engine, trial.history)
+}
+
+fn project_one(engine: &mut Engine, trial: &Trial) -> Result<Projection, Error> {
+    let started = Instant::now();
     let program = Program::read(&mut engine.theory, trial.program, Purpose::Query)?;
     let compile = started.elapsed().as_secs_f64();
     let exact = (trial.sampling.method == Method::Auto)

@@ -42,7 +42,7 @@ pub fn project(
     let asked = trial.questions.roots();
     let machine = Machine::new(&mut engine.theory, program, &asked)?;
     let inputs = machine.inputs(&mut engine.theory, &asked)?;
-    let source = Source::new(engine, trial.history, &inputs, trial.sampling.method)?;
+    let source = Source::new(engine, trial, &inputs)?;
     let mut sampler = Sampler {
         columns: column::of(&machine, &inputs),
         stations: Stations::new(engine, machine, trial.questions, trial.outlook.discount)?,

@@ -5,6 +5,7 @@ use batc_jit::Memory;
 use batc_passes::Method;
 use batc_theory::{Expr, Tape};
 
+use crate::query::Trial;
 use crate::space::{Halt, Worlds};
 
 /// Past this, drawing worlds is quicker than listing them.
@@ -17,7 +18,7 @@ pub enum Source {
     /// Every world, with the running sums of their probabilities.
     Listed { worlds: Worlds, sums: Vec<f64> },
     /// They are drawn from a belief, a round at a time.
-    Believed { fluents: Questions },
+    Believed { fluents: Questions, prior: usize },
 }
 
 /// The worlds for one round of runs, in groups that share no sample.
@@ -35,14 +36,10 @@ pub struct Group {
 }
 
 impl Source {
-    pub fn new(
-        engine: &mut Engine,
-        history: &Tape,
-        fluents: &[Expr],
-        method: Method,
-    ) -> Result<Self, Error> {
-        let is_listable = method == Method::Auto || history.is_empty();
-        match is_listable.then(|| Worlds::after(engine, history, fluents, MOST_WORLDS)) {
+    pub fn new(engine: &mut Engine, trial: &Trial, fluents: &[Expr]) -> Result<Self, Error> {
+        let Trial { history, prior, .. } = *trial;
+        let is_listable = trial.sampling.method == Method::Auto || history.is_empty();
+        match is_listable.then(|| Worlds::after(engine, prior, history, fluents, MOST_WORLDS)) {
             Some(Ok(worlds)) => {
                 let mut sums = worlds.chances.clone();
                 (1..sums.len()).for_each(|it| sums[it] += sums[it - 1]);
@@ -51,6 +48,7 @@ impl Source {
             Some(Err(Halt::Failed(error))) => Err(error),
             _ => Ok(Self::Believed {
                 fluents: Questions::values_of(fluents.to_vec()),
+                prior,
             }),
         }
     }
@@ -71,8 +69,8 @@ impl Source {
     ) -> Result<Supply<'_>, Error> {
         /// Enough to keep many threads busy.
         const GROUPS: u64 = 64;
-        let fluents = match self {
-            Self::Believed { fluents } => fluents,
+        let (fluents, prior) = match self {
+            Self::Believed { fluents, prior } => (fluents, *prior),
             Self::Listed { worlds, .. } => {
                 let parts = count.div_ceil(super::block::LANES as u64).min(GROUPS);
                 let group = |index| Group {
@@ -91,7 +89,7 @@ impl Source {
             seed: (!sampling.seed).rotate_left(32) ^ round,
             ..sampling.clone()
         };
-        let mut belief = Belief::new(engine, &sampling)?;
+        let mut belief = Belief::under(engine, &sampling, prior)?;
         belief.act(engine, history)?;
         let log_evidence = belief
             .ask(engine, &Questions::values_of(Vec::new()))?

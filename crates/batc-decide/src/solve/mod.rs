@@ -115,12 +115,14 @@ pub fn solve(engine: &mut Engine, problem: &Problem) -> Result<Solution, Error> 
 
 fn explore(engine: &mut Engine, problem: &Problem) -> Result<Space, Halt> {
     if engine.theory.prior_count() > 1 {
-        return Err(Diagnostic::new("`solve` needs one prior, not `one-of`").into());
+        let problem = Diagnostic::new("`solve` needs one prior, not `one-of`");
+        let hint = "solve under one prior; `query --program` gives a policy's range over them all";
+        return Err(problem.hint(hint).into());
     }
     let program = Program::read(&mut engine.theory, problem.program, Purpose::Solve)?;
     let machine = Machine::new(&mut engine.theory, program, &[])?;
     let inputs = machine.inputs(&mut engine.theory, &[])?;
-    let worlds = Worlds::after(engine, problem.history, &inputs, MOST_WORLDS)?;
+    let worlds = Worlds::after(engine, 0, problem.history, &inputs, MOST_WORLDS)?;
     let bounds = Bounds {
         horizon: problem.outlook.horizon,
         bytes: problem

@@ -32,11 +32,12 @@ impl Worlds {
     /// The values of `fluents` after `history`, unless there are ever more than `most` worlds.
     pub fn after(
         engine: &mut Engine,
+        prior: usize,
         history: &Tape,
         fluents: &[Expr],
         most: usize,
     ) -> Result<Self, Halt> {
-        let prior = engine.steps.of_prior(&mut engine.theory, 0)?;
+        let prior = engine.steps.of_prior(&mut engine.theory, prior)?;
         let steps = history
             .shapes
             .iter()

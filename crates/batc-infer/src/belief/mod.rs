@@ -8,6 +8,8 @@ mod draws;
 mod exact;
 mod filter;
 
+use std::ops::Range;
+
 use batc_syntax::Diagnostic;
 use batc_theory::{Tape, Theory};
 use serde::{Deserialize, Serialize};
@@ -103,10 +105,23 @@ fn check_sample_count(samples: u64) -> Result<(), Diagnostic> {
 impl Belief {
     /// The initial belief.
     pub fn new(engine: &mut Engine, sampling: &Sampling) -> Result<Self, Error> {
+        Self::among(engine, sampling, 0..engine.theory.prior_count())
+    }
+
+    /// The initial belief under just one of the priors of `one-of`.
+    pub fn under(engine: &mut Engine, sampling: &Sampling, prior: usize) -> Result<Self, Error> {
+        Self::among(engine, sampling, prior..prior + 1)
+    }
+
+    fn among(
+        engine: &mut Engine,
+        sampling: &Sampling,
+        priors: Range<usize>,
+    ) -> Result<Self, Error> {
         let setup = Setup::new(&engine.theory, sampling)?;
         check_prior_count(&engine.theory)?;
         let (mut filters, mut refusal) = (Vec::new(), None);
-        for prior in 0..engine.theory.prior_count() {
+        for prior in priors.clone() {
             match Filter::begin(engine, &setup, sampling.method, prior) {
                 Ok(filter) => filters.push(filter),
                 Err(error @ Error::NoAnswer(_)) => refusal = Some(error),
@@ -117,7 +132,7 @@ impl Belief {
         Ok(Self {
             setup,
             filters,
-            has_rivals: engine.theory.prior_count() > 1,
+            has_rivals: priors.len() > 1,
             actions: 0,
             backlog: Tape::default(),
             drawings: 0,

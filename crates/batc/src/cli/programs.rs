@@ -4,8 +4,8 @@ use super::format;
 use super::options::finite;
 use super::output::OutputOptions;
 use super::{Outcome, warn_all};
-use crate::digits::{significant, to_error};
-use crate::{Outlook, Projection, Theory};
+use crate::digits::estimate;
+use crate::{Estimate, Outlook, Projection, Theory};
 
 #[derive(clap::Args)]
 pub struct OutlookOptions {
@@ -45,23 +45,26 @@ pub(super) fn print(theory: &Theory, projection: &Projection, output: &OutputOpt
 }
 
 fn for_people(projection: &Projection) -> String {
-    let number = |value, error| match error {
-        0.0 => to_error(value, error),
-        _ => format!("{} ± {}", to_error(value, error), significant(error, 1)),
+    let number = |value, range, std_error| {
+        estimate(&Estimate {
+            value,
+            range,
+            std_error,
+            exact: std_error == 0.0,
+            ..Estimate::default()
+        })
     };
-    let own = [
-        (
-            "stuck",
-            number(projection.stuck, projection.stuck_std_error),
-        ),
-        (
-            "expected reward",
-            number(
-                projection.expected_reward,
-                projection.expected_reward_std_error,
-            ),
-        ),
-    ];
+    let stuck = number(
+        projection.stuck,
+        projection.stuck_range,
+        projection.stuck_std_error,
+    );
+    let reward = number(
+        projection.expected_reward,
+        projection.expected_reward_range,
+        projection.expected_reward_std_error,
+    );
+    let own = [("stuck", stuck), ("expected reward", reward)];
     let mut rows = format::answer_rows(&projection.answer);
     let after_results = projection.answer.results.len();
     rows.splice(

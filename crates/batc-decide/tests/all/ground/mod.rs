@@ -88,6 +88,7 @@ impl Case {
             questions: &Questions::new(&mut engine.theory, asked)?,
             outlook: self.outlook,
             sampling: &self.sampling,
+            prior: 0,
         };
         run(&mut engine, &trial)
     }

@@ -270,3 +270,25 @@ fn mistakes_are_placed() {
         assert_mistake(Case::new(COIN, program).project(&["n"]), words);
     }
 }
+
+#[test]
+fn one_of_gives_ranges_over_the_priors_that_allow_the_history() {
+    let theory = "(define-fluents ok n) (define-init n 0) (define-reward n)
+        (define-ini-p-expr (one-of (BINARY ok 0) (BINARY ok .2) (BINARY ok .7)))
+        (define-poss-exprs (use) ok) (define-ss-exprs n (use) (+ n 1))";
+    let assert_range = |range: Option<batc_infer::Range>, low, high| {
+        assert_near(range.unwrap().low, low, 1e-9);
+        assert_near(range.unwrap().high, high, 1e-9);
+    };
+    let case = Case::new(theory, "(use) (use)");
+    let fresh = case.project(&["n"]).unwrap();
+    assert_range(fresh.answer.results[0].range, 0.0, 1.4);
+    assert_range(fresh.stuck_range, 0.3, 1.0);
+    assert_range(fresh.expected_reward_range, 0.0, 2.1);
+    let used = case.after("(use)").project(&["n"]).unwrap();
+    assert_range(used.answer.results[0].range, 3.0, 3.0);
+    assert_no_answer(
+        Case::new(theory, "(while ok (null))").project(&[]),
+        "for ever",
+    );
+}
