@@ -142,6 +142,14 @@ def read_input(data: Any, mentions: str | None = None) -> Input:
     return read_table(data, mentions)
 
 
+def with_plan(options: Mapping[str, Any], table: Data | None) -> Mapping[str, Any]:
+    if table is None:
+        return options
+    if options.get("plan") is not None:
+        raise InputError("give the table first or as plan=, but not both")
+    return {**options, "plan": table}
+
+
 def read_history(options: Mapping[str, Any], by: str | None = None) -> History:
     after, plan, row = options.get("after"), options.get("plan"), options.get("row")
     if after is not None and (plan is not None or row is not None):

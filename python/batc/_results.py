@@ -62,6 +62,14 @@ class Plot(Result):
         return self.svg
 
 
+def figure(svg: str, path: bool | FilePath) -> Plot:
+    """A plot, which is saved too if the keyword that asked for it was a path."""
+    plot = Plot(svg)
+    if path and path is not True:
+        plot.save(path)
+    return plot
+
+
 class Track(dict[str, "NDArray[Any]"]):
     """A dict of arrays, named as the columns of `batc track`. A notebook shows its `plot`."""
 

@@ -26,18 +26,19 @@ from batc._options import (
     TheoryOptions,
     check_names,
     whole,
+    with_plan,
 )
 from batc._results import (
     Case,
     Fit,
     LiftedSolution,
-    Plot,
     Seconds,
     Simulated,
     Solution,
     Suggestion,
     Suggestions,
     Track,
+    figure,
     restore,
     warn,
 )
@@ -181,7 +182,7 @@ class Theory:
         by: str | None = None,
         every: int = 1,
         smooth: bool = False,
-        plot: FilePath | None = None,
+        plot: bool | FilePath = False,
         **options: Unpack[QueryOptions],
     ) -> Track:
         """The answers after each row of a table or line of a plan, or after every `every`th.
@@ -192,7 +193,7 @@ class Theory:
         query = read.read_query(with_plan(options, table), by)
         if query.history.input is None:
             raise InputError("there is nothing to track: give a table, plan= or after=")
-        if plot is not None and not query.questions:
+        if plot and not query.questions:
             raise InputError("plot= needs a bel= or an expect= to draw")
         tracked = theory._native.track(query, whole("every", every, 1, MOST_ACTIONS), smooth)
         theory._warn(tracked["warnings"])
@@ -354,7 +355,7 @@ class Theory:
             raise InputError("plot= needs an expect= to draw")
         else:
             series, svg = self._native.portray(query)
-            drawn = figure(svg, None if isinstance(plot, bool) else plot)
+            drawn = figure(svg, plot)
         self._warn(warning for fields in series for warning in fields["warnings"])
         subject = self._subject(query, series)
         return [Answer._of(fields, subject, plot=drawn) for fields in series]
@@ -389,21 +390,6 @@ class Theory:
         fresh = dict.fromkeys(it for it in self._native.warnings() if it not in self._warned)
         self._warned |= fresh
         warn([*fresh, *dict.fromkeys(messages)])
-
-
-def with_plan(options: Mapping[str, Any], table: Data | None) -> Mapping[str, Any]:
-    if table is None:
-        return options
-    if options.get("plan") is not None:
-        raise InputError("give the table first or as plan=, but not both")
-    return {**options, "plan": table}
-
-
-def figure(svg: str, path: FilePath | None) -> Plot:
-    plot = Plot(svg)
-    if path is not None:
-        plot.save(path)
-    return plot
 
 
 def listed(names: list[str]) -> str:
