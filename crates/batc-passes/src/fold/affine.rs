@@ -137,17 +137,32 @@ impl Unknowns {
     }
 
     pub fn affine(&mut self, arena: &mut Arena, expr: Expr) -> Result<Affine, Blame> {
-        if !self.is_uncertain(arena, expr) {
-            return Ok(Affine::constant(expr));
-        }
+        self.find_forms(arena, &[expr])?;
+        Ok(self.found(arena, expr))
+    }
+
+    /// Finds the form of each of `roots`, or blames the first obstacle and any crowd of its kind.
+    pub fn find_forms(&mut self, arena: &mut Arena, roots: &[Expr]) -> Result<(), Blame> {
+        let mut roots = roots.to_vec();
+        roots.retain(|&it| self.is_uncertain(arena, it));
         let is_new = |it| {
             self.uncertain[&it] && !self.forms.contains_key(&it) && !self.is_unknown(arena, it)
         };
-        for node in arena.children_first_where(&[expr], is_new) {
-            let form = self.of_node(arena, node)?;
-            self.forms.insert(node, form);
+        let (mut failed, mut blames) = (ExprSet::default(), Vec::new());
+        for node in arena.children_first_where(&roots, is_new) {
+            if arena.operands(node).iter().any(|it| failed.contains(it)) {
+                failed.insert(node);
+                continue;
+            }
+            match self.of_node(arena, node) {
+                Ok(form) => self.forms.extend([(node, form)]),
+                Err(blame) => {
+                    failed.insert(node);
+                    blames.push(blame);
+                }
+            }
         }
-        Ok(self.found(arena, expr))
+        Blame::first_or_crowd(blames)
     }
 
     pub fn difference(&mut self, arena: &mut Arena, a: Expr, b: Expr) -> Result<Affine, Blame> {

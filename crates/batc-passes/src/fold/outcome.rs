@@ -44,6 +44,7 @@ impl Outcome {
         pinning: Pinning,
     ) -> Result<Self, Blame> {
         admit_roots(arena, unknowns, &mut joint, &branch.values[..root_count])?;
+        unknowns.find_forms(arena, branch.values)?;
         let forms: Vec<Affine> = branch
             .values
             .iter()
@@ -74,10 +75,14 @@ impl Outcome {
             pinning,
             ..joint.model()
         };
+        let mut blames = Vec::new();
         for &draw in &order[joint.members.len()..] {
-            let (mean, variance) = gaussian_draw(arena, unknowns, draw)?;
-            model.draws.push(mean.row(variance, position));
+            match gaussian_draw(arena, unknowns, draw) {
+                Ok((mean, variance)) => model.draws.push(mean.row(variance, position)),
+                Err(blame) => blames.push(blame),
+            }
         }
+        Blame::first_or_crowd(blames)?;
         model.readings = evidence
             .readings
             .iter()

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use batc_theory::{Arena, Density, Expr, Function, Op};
+use batc_theory::{Arena, Density, Expr, ExprSet, Function, Op};
 
 use super::layout::{Group, Names};
 
@@ -65,6 +65,21 @@ impl Blame {
             mixtures: Vec::new(),
             obstacle,
         }
+    }
+
+    /// Sampling one thing may clear the other obstacles, so the first is usually blamed alone. But
+    /// each blame costs a new try at the whole step, so many of one kind are blamed together.
+    pub fn first_or_crowd(mut blames: Vec<Self>) -> Result<(), Self> {
+        const CROWD: usize = 16;
+        let Some(obstacle) = blames.first().map(|it| it.obstacle) else {
+            return Ok(());
+        };
+        blames.retain(|it| it.obstacle == obstacle);
+        if blames.len() < CROWD {
+            return Err(blames.swap_remove(0));
+        }
+        let culprits: ExprSet = blames.into_iter().flat_map(|it| it.culprits).collect();
+        Err(Self::new(culprits.into_iter().collect(), obstacle))
     }
 }
 

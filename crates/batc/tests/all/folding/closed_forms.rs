@@ -318,3 +318,22 @@ fn smoothing_follows_mixtures_counts_and_known_values() {
     }
     assert_close(answers[1].results[3].value, 5.0 / 11.0);
 }
+
+#[test]
+fn a_crowd_that_cannot_fold_leaves_its_linear_neighbour_exact() {
+    let names: Vec<String> = (0..40).map(|it| format!("m{it}")).collect();
+    for next in ["(* (s k) (s k))", "(draw NORMAL (* (s k) (s k)) 1)"] {
+        let theory = format!(
+            "(define-type m {})
+             (define-fluents (s m) y)
+             (define-init (s k) (draw NORMAL 0 1))
+             (define-init y (draw NORMAL 0 1))
+             (define-ss-exprs y (go) (+ y (draw NORMAL 1 1)))
+             (define-ss-exprs (s k) (go) {next})",
+            names.join(" ")
+        );
+        let answer = super::try_ask(&theory, "(go)", &["y", "(/ (sum ((k m)) (s k)) 40)"]).unwrap();
+        assert_moments(&answer, 0, 1.0, 2.0);
+        assert!((answer.results[1].value - 1.0).abs() < 0.01, "{answer:?}");
+    }
+}
