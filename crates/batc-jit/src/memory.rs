@@ -4,6 +4,7 @@ use fearless_simd::Level;
 use rand::Rng;
 use rand::distr::Open01;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use crate::buffer::{Buffer, TILE};
 use crate::wide::{self, Moments, Random, Resampler, WeightSums, Weights};
@@ -198,7 +199,7 @@ impl Memory {
         let offset = self.uniform();
         self.resampler
             .choose(self.level, &self.weights.values, self.samples, offset);
-        let mut distinct = columns.to_vec();
+        let mut distinct = SmallVec::<[u32; 16]>::from_slice(columns);
         distinct.sort_unstable();
         distinct.dedup();
         for index in distinct {

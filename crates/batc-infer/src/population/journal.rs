@@ -157,7 +157,8 @@ impl Journal {
 
     /// Closes the open segment, and gives the state that it began in.
     fn checkpoint(&mut self, particles: &Particles, columns: &[u32]) -> Arc<Snapshot> {
-        let mut closed = std::mem::take(&mut self.open);
+        let next = self.open.with_same_room();
+        let mut closed = std::mem::replace(&mut self.open, next);
         if self.start.is_none() {
             closed.earlier = None;
         }
@@ -193,6 +194,16 @@ impl Journal {
 }
 
 impl Segment {
+    /// An empty one that will seldom have to grow.
+    fn with_same_room(&self) -> Self {
+        Self {
+            earlier: None,
+            moves: Vec::with_capacity(self.moves.len()),
+            ends: Vec::with_capacity(self.ends.len()),
+            arguments: Vec::with_capacity(self.arguments.len()),
+        }
+    }
+
     fn passes<'p>(&'p self, program: Program<'p>) -> impl Iterator<Item = Pass<'p>> {
         let starts = std::iter::once(&0).chain(&self.ends);
         self.moves

@@ -52,8 +52,8 @@ pub struct Particles {
 pub struct Ledger {
     /// The log of the mean weight that resampling has taken out of the samples.
     log_removed: f64,
-    /// The log of the samples' mean own weight.
-    log_mean_weight: f64,
+    /// The samples' mean own weight, unless it is 1.
+    mean_weight: Option<MeanWeight>,
     pub effective: f64,
     pub resamplings: u32,
     pub is_weighed: bool,
@@ -62,6 +62,19 @@ pub struct Ledger {
     /// The columns to resample before the next stage. Waiting spares the last reading.
     pub due: Option<Vec<u32>>,
     pub presets_applied: usize,
+}
+
+/// `exp(shift) * rest`. Most readings never need its logarithm.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct MeanWeight {
+    shift: f64,
+    rest: f64,
+}
+
+impl Ledger {
+    fn log_mean_weight(&self) -> f64 {
+        self.mean_weight.map_or(0.0, |it| it.shift + it.rest.ln())
+    }
 }
 
 impl Particles {
@@ -112,7 +125,7 @@ impl Particles {
     }
 
     pub fn log_mass(&self) -> f64 {
-        self.memory.scalar(LOG_EVIDENCE) + self.ledger.log_removed + self.ledger.log_mean_weight
+        self.memory.scalar(LOG_EVIDENCE) + self.ledger.log_removed + self.ledger.log_mean_weight()
     }
 
     pub fn apply_presets(&mut self, program: Program) {
@@ -184,7 +197,10 @@ impl Particles {
         }
         let (samples, ledger) = (self.memory.samples() as f64, &mut self.ledger);
         ledger.is_weighed = true;
-        ledger.log_mean_weight = sums.top + (sums.sum / samples).ln();
+        ledger.mean_weight = Some(MeanWeight {
+            shift: sums.top,
+            rest: sums.sum / samples,
+        });
         ledger.effective = sums.sum * sums.sum / sums.sum_squares;
         ledger.due = (ledger.effective < RESAMPLE_BELOW * samples).then(|| columns.to_vec());
         Ok(())
@@ -199,7 +215,8 @@ impl Particles {
             let parents = self.memory.parents().iter();
             *ancestors = parents.map(|&it| ancestors[it as usize]).collect();
         }
-        ledger.log_removed += std::mem::take(&mut ledger.log_mean_weight);
+        ledger.log_removed += ledger.log_mean_weight();
+        ledger.mean_weight = None;
         ledger.effective = self.memory.samples() as f64;
         ledger.is_refreshed = false;
         ledger.resamplings = ledger.resamplings.saturating_add(1);
