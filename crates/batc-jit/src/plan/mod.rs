@@ -1,6 +1,7 @@
 //! Splits a kernel into its uniform part and a sequence of stages over a block of samples.
 
 mod affine;
+mod choices;
 mod coins;
 mod order;
 mod places;
@@ -146,6 +147,7 @@ impl Plan {
         }
         let varying = affine::fold_into_noise(arena, &varying);
         let varying = coins::expose_tosses(arena, &varying);
+        let varying = choices::share_tests(arena, &varying);
         let items = order::order(arena, &written, &varying);
         let placed = places::place(arena, stages::split(arena, &items));
         (needs.table, needs.slots) = (placed.table.len(), placed.slots);

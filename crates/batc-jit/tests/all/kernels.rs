@@ -223,6 +223,40 @@ fn distribution_and_quantile_functions_are_the_references() {
 }
 
 #[test]
+fn checks_and_counts_of_choices_are_the_references() {
+    for constant in [0.3, 2.0, f64::NAN] {
+        let mut arena = Arena::default();
+        let [constant, code] = [constant, 7.0].map(|value| arena.real(value));
+        let input = column(&mut arena, 0);
+        // It is NaN for a negative input.
+        let shared = arena.call(Sqrt, &[input]);
+        let (mut fault, mut count) = (Expr::ZERO, Expr::ZERO);
+        for index in 1..6 {
+            let (state, limit) = (column(&mut arena, index), arena.real(3.0));
+            let test = arena.call(Less, &[limit, state]);
+            let chance = match index {
+                4 => arena.select(test, constant, shared),
+                _ => arena.select(test, shared, constant),
+            };
+            let bounds = [[Expr::ZERO, chance], [chance, Expr::ONE]];
+            let bounds = bounds.map(|pair| arena.call(AtMost, &pair));
+            let is_valid = arena.all(bounds);
+            let fails = arena.not(is_valid);
+            fault = arena.select(fails, code, fault);
+            count = arena.call(Add, &[count, test]);
+        }
+        let stores = (0..).zip([fault, count]).map(|(index, value)| Store {
+            cell: Cell::Column(index),
+            value,
+        });
+        let kernel = Kernel {
+            stores: stores.collect(),
+        };
+        assert_matches_reference(&mut arena, &kernel, 400);
+    }
+}
+
+#[test]
 fn products_are_rounded_before_they_are_subtracted() {
     for width in Width::available() {
         let mut arena = Arena::default();
