@@ -3,6 +3,7 @@
 use super::axis::{Axis, End};
 use super::evidence::Evidence;
 use super::survey::Survey;
+use super::valley::Headings;
 
 const MOST_STEPS: usize = 200;
 /// Sampled evidence is climbed to within its noise in far fewer.
@@ -19,6 +20,9 @@ pub struct Climber<'a> {
     /// The log evidence at its place.
     pub height: f64,
     pub strides: Vec<f64>,
+    pub headings: Headings,
+    /// Whether its headings turn to lie along valleys.
+    pub follows_valleys: bool,
     /// The standard deviation of the height, or 0 if that is exact.
     pub noise: f64,
     pub held: Vec<Option<Hold>>,
@@ -39,6 +43,8 @@ impl<'a> Climber<'a> {
             evidence,
             place: axes.iter().map(|it| it.start).collect(),
             strides: axes.iter().map(|it| 1e-3 * it.unit(it.start)).collect(),
+            headings: Headings::along_axes(axes.len()),
+            follows_valleys: false,
             held: vec![None; axes.len()],
             axes,
             height: f64::NEG_INFINITY,
@@ -59,7 +65,10 @@ impl<'a> Climber<'a> {
             if !is_exact {
                 self.measure_noise();
             }
-            let survey = self.survey(self.fall());
+            let survey = match self.follows_valleys {
+                true => self.survey_valleys(),
+                false => self.survey(self.fall()),
+            };
             let newton = survey.quadratic.top(&[]);
             let is_near = |step: &Vec<f64>| survey.quadratic.gain(step) < self.tolerance();
             if newton.as_ref().is_some_and(is_near) || !self.step(&survey) {
@@ -129,13 +138,23 @@ impl<'a> Climber<'a> {
         place
     }
 
-    /// The place `step` strides away along the survey's axes, within their limits.
-    pub fn after(&self, survey: &Survey, step: &[f64]) -> Vec<f64> {
+    /// Its place, moved along some axes' headings by some distances.
+    pub fn headed(&self, moves: &[(usize, f64)]) -> Vec<f64> {
         let mut place = self.place.clone();
-        for (&axis, strides) in survey.axes.iter().zip(step) {
-            place[axis] = self.axes[axis].clamp(place[axis] + strides * self.strides[axis]);
+        for &(axis, distance) in moves {
+            for (place, share) in place.iter_mut().zip(self.headings.of(axis)) {
+                *place += share * distance;
+            }
         }
         place
+    }
+
+    /// The place `step` strides away along the survey's axes, within their limits.
+    pub fn after(&self, survey: &Survey, step: &[f64]) -> Vec<f64> {
+        let distance = |(&axis, strides): (&usize, &f64)| (axis, strides * self.strides[axis]);
+        let moves: Vec<_> = survey.axes.iter().zip(step).map(distance).collect();
+        let places = self.axes.iter().zip(self.headed(&moves));
+        places.map(|(axis, place)| axis.clamp(place)).collect()
     }
 
     /// A difference of heights that rounding alone can make.
@@ -157,12 +176,14 @@ impl<'a> Climber<'a> {
     pub fn fall(&self) -> f64 {
         match self.noise > 0.0 {
             true => (8.0 * self.noise).max(0.3),
+            // Along a valley large terms cancel, so the evidence has fewer good digits.
+            false if self.follows_valleys => 1e-2 + 1e4 * self.rounding(),
             false => 1e-5 + 1e4 * self.rounding(),
         }
     }
 
     /// A gain that is not worth another survey.
-    fn tolerance(&self) -> f64 {
+    pub fn tolerance(&self) -> f64 {
         match self.noise > 0.0 {
             true => self.noise.max(0.02),
             false => 1e-8 + 10.0 * self.rounding(),

@@ -4,8 +4,12 @@ mod axis;
 mod climber;
 mod evidence;
 mod quadratic;
+mod shares;
+mod simplex;
 mod summit;
 mod survey;
+mod valley;
+mod walls;
 
 use batc_syntax::{Diagnostic, spell_number};
 use batc_theory::{Series, Support, Tape};
@@ -54,6 +58,7 @@ impl Engine {
             };
             journeys.push(self.journey(itinerary, 0)?);
         }
+        let ranges = shares::bound_shares(&mut self.theory, all, ranges)?;
         let pool = self.pool(sampling.threads);
         let evidence = Evidence {
             program: self.program(),
@@ -65,7 +70,7 @@ impl Engine {
             pool: pool.as_deref(),
             is_robust: false,
         };
-        let result = search(&evidence, &self.parameters, ranges);
+        let result = search(&evidence, &self.parameters, &ranges);
         check_watch(&sampling.watch)?;
         result.map_err(|setback| self.explain_setback(setback, all))
     }
@@ -124,6 +129,13 @@ impl Engine {
                 let (first, second) = (self.parameter_name(first), self.parameter_name(second));
                 Diagnostic::new(format!("the search ran into a limit that `{first}` and `{second}` share, and cannot follow it"))
                     .hint("define one of them as a share of what the other leaves, and vary that share")
+            }
+            NoSummit::Isolated(index) => {
+                let name = self.parameter_name(index);
+                Diagnostic::new(format!(
+                    "`{name}` cannot be tuned: the theory allows no value just above or below it"
+                ))
+                .hint("if it is a whole number, compare the log evidence of `query` under --set")
             }
             NoSummit::OutOfSteps => Diagnostic::new(
                 "the search for the greatest evidence did not converge",

@@ -69,10 +69,9 @@ impl Cholesky {
         solution
     }
 
-    /// A diagonal entry of the matrix's inverse.
-    pub fn inverse_at(&self, index: usize) -> f64 {
-        let unit: Vec<f64> = (0..self.0.len()).map(|it| f64::from(it == index)).collect();
-        self.solve(&unit)[index]
+    /// The variance of a weighted sum, if the matrix is the inverse of its terms' covariance.
+    pub fn variance_of(&self, weights: &[f64]) -> f64 {
+        inner(weights, &self.solve(weights))
     }
 }
 

@@ -5,8 +5,11 @@ use super::climber::{Climber, Hold};
 use super::evidence::Evidence;
 use super::quadratic::{Cholesky, Quadratic};
 use super::survey::Survey;
+use super::valley::Headings;
 
 const MOST_CLIMBS: usize = 24;
+/// A bend this many times what the stride was tuned to is a step, which no stride smooths.
+const CLIFF: f64 = 1e3;
 /// The surveys that are averaged at the top of sampled evidence.
 const FINAL_SURVEYS: u64 = 4;
 
@@ -20,6 +23,8 @@ pub enum NoSummit {
     Ridge(usize),
     /// These two meet a wall that is not along either axis, and which the search cannot follow.
     Cornered(usize, usize),
+    /// It has a wall on both sides, as a whole number does.
+    Isolated(usize),
     OutOfSteps,
 }
 
@@ -34,6 +39,24 @@ pub struct Summit {
 
 impl<'a> Climber<'a> {
     pub fn find_summit(&mut self) -> Result<Summit, NoSummit> {
+        let first = self.ascend();
+        match first {
+            Err(NoSummit::Ridge(_) | NoSummit::OutOfSteps) if self.evidence.is_exact() => {
+                self.ascend_with_care().or(first)
+            }
+            _ => first,
+        }
+    }
+
+    /// What passed for a ridge may be a saddle, or a narrow valley with a top.
+    fn ascend_with_care(&mut self) -> Result<Summit, NoSummit> {
+        let axes: Vec<usize> = self.free_axes().collect();
+        self.crawl(&axes, &self.glances(&axes), &[]);
+        self.follows_valleys = true;
+        self.ascend()
+    }
+
+    fn ascend(&mut self) -> Result<Summit, NoSummit> {
         for _ in 0..MOST_CLIMBS {
             let survey = self.climb().ok_or(NoSummit::OutOfSteps)?;
             let doubtful: Vec<usize> = self
@@ -46,6 +69,7 @@ impl<'a> Climber<'a> {
             {
                 return self.conclude(survey);
             }
+            self.headings = Headings::along_axes(self.axes.len());
         }
         Err(NoSummit::OutOfSteps)
     }
@@ -66,37 +90,11 @@ impl<'a> Climber<'a> {
         let strides = self.axes[axis].unit(self.place[axis]) / self.strides[axis];
         let bend = survey.quadratic.bend[index][index];
         // A stride that a wall has cut short bends by no more than rounding.
-        bend * strides * strides < 10.0 || bend < 1e-3 * self.fall()
+        bend * strides * strides < 10.0 || bend < 1e-3 * self.fall() || self.is_cliff(bend)
     }
 
-    /// Holds those of `axes` that have come up against a wall, as the end of a uniform density
-    /// does against the greatest reading.
-    fn hold_at_walls(&mut self, axes: &[usize]) -> Result<bool, NoSummit> {
-        let is_open =
-            |moves: &[(usize, f64)]| self.heights(vec![self.moved(moves)], 0)[0].is_finite();
-        let wall = |&axis: &usize| {
-            let is_plain = !self.axes[axis].is_logarithmic();
-            let nudge = 1e-6
-                * if is_plain {
-                    self.place[axis].abs().max(1e-3)
-                } else {
-                    1.0
-                };
-            let mut nudges = [(axis, -nudge), (axis, nudge)].into_iter();
-            nudges.find(|&it| !is_open(&[it]))
-        };
-        let walls: Vec<(usize, f64)> = axes.iter().filter_map(wall).collect();
-        for &(axis, nudge) in &walls {
-            let makes_room =
-                |it: &&(usize, f64)| it.0 != axis && is_open(&[(axis, nudge), (it.0, -1e3 * it.1)]);
-            if let Some(&(other, _)) = walls.iter().find(makes_room) {
-                return Err(NoSummit::Cornered(axis, other));
-            }
-        }
-        for &(axis, _) in &walls {
-            self.held[axis] = Some(Hold::Wall);
-        }
-        Ok(!walls.is_empty())
+    fn is_cliff(&self, bend: f64) -> bool {
+        self.noise == 0.0 && bend.abs() > CLIFF * self.fall()
     }
 
     /// Holds one of `axes` at a bound, if the evidence is as high there as here.
@@ -132,8 +130,18 @@ impl<'a> Climber<'a> {
         let factor = |it: &Survey| {
             Cholesky::of(&it.quadratic.bend, least).map_err(|row| NoSummit::Ridge(it.axes[row]))
         };
-        if self.noise == 0.0 && self.is_kinked(&survey) {
+        let turned = self.headings.last_turned();
+        if let Some(axis) = turned.filter(|_| survey.axes.len() < self.free_axes().count()) {
+            return Err(NoSummit::Ridge(axis));
+        }
+        let is_kinked = self.noise == 0.0 && self.is_kinked(&survey);
+        // A straight heading leaves a curved ridge, and the evidence then falls for that alone.
+        if let Some(axis) = turned.filter(|_| is_kinked) {
+            return Err(NoSummit::Ridge(axis));
+        }
+        if is_kinked || self.has_stalled(&survey) {
             self.take_last_step(&survey);
+            self.crawl(&survey.axes, &self.reaches(&survey), &[]);
             survey = self.survey(1.0);
         } else {
             factor(&survey)?;
@@ -143,9 +151,13 @@ impl<'a> Climber<'a> {
         // The noise of the slopes moves the top by this many standard errors.
         let wobble = self.noise / (4.0 * self.fall() * FINAL_SURVEYS as f64).sqrt();
         let mut std_errors = vec![None; self.axes.len()];
-        for (index, &axis) in survey.axes.iter().enumerate() {
-            let stride = self.strides[axis] * self.axes[axis].slope(self.place[axis]);
-            std_errors[axis] = Some(stride * bend.inverse_at(index).sqrt() * wobble.hypot(1.0));
+        for &axis in &survey.axes {
+            let slope = self.axes[axis].slope(self.place[axis]);
+            let change = |&it: &usize| slope * self.strides[it] * self.headings.of(it)[axis];
+            let variance = bend.variance_of(&Vec::from_iter(survey.axes.iter().map(change)));
+            let is_smooth =
+                !self.is_cliff(self.bends_over(&[axis], &[1e-6 * self.strides[axis]])[0]);
+            std_errors[axis] = is_smooth.then(|| variance.sqrt() * wobble.hypot(1.0));
         }
         let mut values = self.values(&self.place);
         for (axis, hold) in self.held.iter().enumerate() {
@@ -170,15 +182,27 @@ impl<'a> Climber<'a> {
         }
     }
 
-    /// Whether the bend at the top is unlike that over a standard error, as at a corner of a sum
-    /// of absolute values. The wider view then gives the honest error.
-    fn is_kinked(&self, survey: &Survey) -> bool {
+    /// Whether the climb ended short of the top that the survey promises, as it does on a crease.
+    fn has_stalled(&self, survey: &Survey) -> bool {
+        let Quadratic { bend, .. } = &survey.quadratic;
+        let is_far = |step: Vec<f64>| survey.quadratic.gain(&step) > self.fall();
+        let is_sharp = (0..bend.len()).any(|it| self.is_cliff(bend[it][it]));
+        self.noise == 0.0 && (is_sharp || survey.quadratic.top(&[]).is_some_and(is_far))
+    }
+
+    /// A standard error along each of the survey's headings, were the others fixed.
+    fn reaches(&self, survey: &Survey) -> Vec<f64> {
         let std_error = |(index, &axis): (usize, &usize)| {
             let distance = self.strides[axis] / survey.quadratic.bend[index][index].abs().sqrt();
             distance.min(self.axes[axis].unit(self.place[axis]) * 1e3)
         };
-        let distances: Vec<f64> = survey.axes.iter().enumerate().map(std_error).collect();
-        let bends = self.bends_over(&survey.axes, &distances);
+        survey.axes.iter().enumerate().map(std_error).collect()
+    }
+
+    /// Whether the bend at the top is unlike that over a standard error, as at a corner of a sum
+    /// of absolute values. The wider view then gives the honest error.
+    fn is_kinked(&self, survey: &Survey) -> bool {
+        let bends = self.bends_over(&survey.axes, &self.reaches(survey));
         bends
             .iter()
             .any(|it| it.is_finite() && !(0.4..2.5).contains(it))

@@ -54,7 +54,7 @@ impl Climber<'_> {
     /// How the evidence bends along each of `axes` over these distances.
     pub fn bends_over(&self, axes: &[usize], distances: &[f64]) -> Vec<f64> {
         let sides = |(&axis, &distance): (&usize, &f64)| {
-            [-distance, distance].map(|it| self.moved(&[(axis, it)]))
+            [-distance, distance].map(|it| self.headed(&[(axis, it)]))
         };
         let heights = self.heights(axes.iter().zip(distances).flat_map(sides).collect(), 0);
         let bend = |pair: &[f64]| 2.0 * self.height - pair[0] - pair[1];
@@ -144,6 +144,6 @@ impl Climber<'_> {
             .iter()
             .map(|&it| (it, sign * self.strides[it]))
             .collect();
-        self.moved(&moves)
+        self.headed(&moves)
     }
 }

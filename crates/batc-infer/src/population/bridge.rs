@@ -108,11 +108,12 @@ fn next_reach(distances: &[f64]) -> f64 {
         &sorted[..=(KEPT * sorted.len() as f64) as usize],
         sorted[sorted.len() - 1],
     );
-    nearest
-        .iter()
-        .copied()
-        .rfind(|&it| it < farthest)
-        .unwrap_or(farthest)
+    let last_kept = nearest.iter().copied().rfind(|&it| it < farthest);
+    let last_kept = last_kept.unwrap_or(farthest);
+    // A reach that ended at a kept sample would overstate the share within it.
+    let first_lost = sorted.into_iter().find(|&it| it > last_kept);
+    let first_lost = first_lost.filter(|it| last_kept > 0.0 && *it < 2.0 * last_kept);
+    first_lost.map_or(last_kept, f64::next_down)
 }
 
 /// The greatest power, up to `most`, that leaves equal samples enough of their effective number.

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::bridge::Bridge;
 use super::journal::Saved;
-use super::proposal::{Proposal, Proposed};
+use super::proposal::{Guides, Proposal, Proposed};
 use super::trace::{Scene, Scores, Trace};
 use crate::error::Failure;
 
@@ -96,7 +96,14 @@ impl Trace {
             return Ok(stride);
         }
         let mut state = Saved::all(&scene.particles.memory, scene.columns);
-        let proposal = Proposal::fit(&self.noise[sources.clone()]);
+        let latest = &self.scores.latest;
+        let only_constrains = latest.iter().all(|&it| it == latest[0]);
+        let guides = match target {
+            Bridge::Within(_) => Guides::OtherHalf,
+            Bridge::Power(_) if only_constrains => Guides::OtherHalf,
+            Bridge::Power(_) => Guides::All,
+        };
+        let proposal = Proposal::fit(&self.noise[sources.clone()], guides);
         let mut block = Block {
             sources,
             proposal,

@@ -4,6 +4,8 @@
 //! and at full stride it is an independent draw. A Gaussian would do worse: it seldom proposes
 //! the belief's tail, so the tail would thin out from one stage to the next.
 
+use std::ops::Range;
+
 use batc_jit::Memory;
 use rand::Rng;
 use rand::rngs::SmallRng;
@@ -18,6 +20,16 @@ const FREEDOM: usize = 3;
 /// Each sample's stride is the tuned one times one of these.
 const STRIDES: [f64; 8] = [0.1, 0.3, 1.0, 1.0, 1.0, 1.0, 3.0, f64::INFINITY];
 
+/// The samples that a sample's proposal is fitted to.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Guides {
+    /// Steadier where a reading has left few families.
+    All,
+    /// A fit to a sample's own family has a bias that all islands share, and that adds up over
+    /// many stages.
+    OtherHalf,
+}
+
 pub struct Proposal {
     /// One for each source of noise, in the order of a Cholesky factor's rows.
     axes: Vec<Axis>,
@@ -29,6 +41,12 @@ pub struct Proposal {
 
 struct Axis {
     source: usize,
+    /// For each half of the samples.
+    shapes: [Shape; 2],
+}
+
+#[derive(Clone)]
+struct Shape {
     mean: f64,
     /// Its share of each earlier axis, if it is among the fitted ones.
     loadings: Vec<f64>,
@@ -67,7 +85,7 @@ fn surprise(values: &[f64]) -> f64 {
 }
 
 impl Proposal {
-    pub fn fit(noise: &[Vec<f64>]) -> Self {
+    pub fn fit(noise: &[Vec<f64>], guides: Guides) -> Self {
         let surprises: Vec<f64> = noise.iter().map(|it| surprise(it)).collect();
         let mut sources: Vec<usize> = (0..noise.len()).collect();
         sources.sort_by(|&a, &b| surprises[b].total_cmp(&surprises[a]));
@@ -79,54 +97,62 @@ impl Proposal {
             fitted,
             whitened: Vec::new(),
         };
+        // All the samples, as whitened for each half.
+        let mut views = [Vec::new(), Vec::new()];
         for (rank, source) in sources.into_iter().enumerate() {
             match rank < fitted {
-                true => proposal.add_fitted(source, &noise[source]),
-                false => proposal.add_shifted(source, &noise[source]),
+                true if guides == Guides::All => proposal.add_fitted(source, &noise[source]),
+                true => proposal.add_crossed(source, &noise[source], &mut views),
+                false => proposal.add_shifted(source, &noise[source], guides),
             }
         }
         proposal
     }
 
-    /// Gram-Schmidt on the samples, which keeps its digits however thin the belief is.
     fn add_fitted(&mut self, source: usize, values: &[f64]) {
-        let mean = mean(values);
-        let mut residuals: Vec<f64> = values.iter().map(|it| it - mean).collect();
-        let mut loadings = Vec::new();
-        for earlier in &self.whitened {
-            let loading = mean_product(&residuals, earlier);
-            add_scaled(&mut residuals, -loading, earlier);
-            loadings.push(loading);
-        }
-        let spread = mean_product(&residuals, &residuals).sqrt();
-        // Where the samples have no spread left, the prior's is the only guess.
-        let scale = if spread > 1e-14 * mean.abs() {
-            spread
-        } else {
-            1.0
+        let (shape, whitened) = Shape::fit(values, &self.whitened, 0..values.len());
+        self.whitened.push(whitened);
+        let shapes = [shape.clone(), shape];
+        self.axes.push(Axis { source, shapes });
+    }
+
+    fn add_crossed(&mut self, source: usize, values: &[f64], views: &mut [Vec<Vec<f64>>; 2]) {
+        let [first, second] = halves(values.len());
+        let mut own = Vec::with_capacity(values.len());
+        let mut fit = |view: &mut Vec<Vec<f64>>, moved: Range<usize>, guides: Range<usize>| {
+            let (shape, whitened) = Shape::fit(values, view, guides);
+            own.extend_from_slice(&whitened[moved]);
+            view.push(whitened);
+            shape
         };
-        self.whitened
-            .push(residuals.into_iter().map(|it| it / scale).collect());
-        self.axes.push(Axis {
-            source,
-            mean,
-            loadings,
-            scale,
-        });
+        let shapes = [
+            fit(&mut views[0], first.clone(), second.clone()),
+            fit(&mut views[1], second, first),
+        ];
+        self.whitened.push(own);
+        self.axes.push(Axis { source, shapes });
     }
 
     /// The prior's own spread, about the samples' mean if that is more than chance.
-    fn add_shifted(&mut self, source: usize, values: &[f64]) {
-        let is_real = |mean: &f64| mean.abs() * (values.len() as f64).sqrt() > 6.0;
-        let mean = Some(mean(values)).filter(is_real).unwrap_or(0.0);
-        self.whitened
-            .push(values.iter().map(|it| it - mean).collect());
-        self.axes.push(Axis {
-            source,
-            mean,
+    fn add_shifted(&mut self, source: usize, values: &[f64], guides: Guides) {
+        let overall = mean(values);
+        let is_real = overall.abs() * (values.len() as f64).sqrt() > 6.0;
+        let [first, second] = halves(values.len());
+        let shapes = [second, first].map(|other| Shape {
+            mean: match guides {
+                _ if !is_real => 0.0,
+                Guides::All => overall,
+                Guides::OtherHalf => mean(&values[other]),
+            },
             loadings: Vec::new(),
             scale: 1.0,
         });
+        let mut whitened = values.to_vec();
+        for (shape, half) in shapes.iter().zip(halves(values.len())) {
+            whitened[half].iter_mut().for_each(|it| *it -= shape.mean);
+        }
+        self.whitened.push(whitened);
+        self.axes.push(Axis { source, shapes });
     }
 
     pub fn propose(
@@ -203,14 +229,55 @@ fn step(old: &[f64], retained: &[f64], strides: &[f64], mut normals: Vec<f64>) -
     normals
 }
 
+impl Shape {
+    /// Fits the samples at `guides`, and whitens all. `earlier` axes were whitened by the same ones.
+    /// This is Gram-Schmidt, which keeps its digits however thin the belief is.
+    fn fit(values: &[f64], earlier: &[Vec<f64>], guides: Range<usize>) -> (Self, Vec<f64>) {
+        let product = |a: &[f64], b: &[f64]| mean_product(&a[guides.clone()], &b[guides.clone()]);
+        let mean = mean(&values[guides.clone()]);
+        let mut residuals: Vec<f64> = values.iter().map(|it| it - mean).collect();
+        let mut loadings = Vec::new();
+        for earlier in earlier {
+            let loading = product(&residuals, earlier);
+            add_scaled(&mut residuals, -loading, earlier);
+            loadings.push(loading);
+        }
+        let spread = product(&residuals, &residuals).sqrt();
+        // Where the samples have no spread left, the prior's is the only guess.
+        let scale = if spread > 1e-14 * mean.abs() {
+            spread
+        } else {
+            1.0
+        };
+        residuals.iter_mut().for_each(|it| *it /= scale);
+        let shape = Self {
+            mean,
+            loadings,
+            scale,
+        };
+        (shape, residuals)
+    }
+}
+
 impl Axis {
     fn unwhiten(&self, own: &[f64], earlier: &[Vec<f64>]) -> Vec<f64> {
-        let mut values: Vec<f64> = own.iter().map(|it| self.mean + self.scale * it).collect();
-        for (&loading, earlier) in self.loadings.iter().zip(earlier) {
-            add_scaled(&mut values, loading, earlier);
+        let mut values = own.to_vec();
+        for (shape, half) in self.shapes.iter().zip(halves(own.len())) {
+            let values = &mut values[half.clone()];
+            for value in values.iter_mut() {
+                *value = shape.mean + shape.scale * *value;
+            }
+            for (&loading, earlier) in shape.loadings.iter().zip(earlier) {
+                add_scaled(values, loading, &earlier[half.clone()]);
+            }
         }
         values
     }
+}
+
+/// Relatives lie side by side, so the halves are nearly unrelated.
+fn halves(samples: usize) -> [Range<usize>; 2] {
+    [0..samples / 2, samples / 2..samples]
 }
 
 /// Adds the log of the standard normal density at `above` over that at `below`.

@@ -3,6 +3,7 @@
 mod calibration;
 mod command_line;
 mod docs;
+mod every_command;
 mod folding;
 mod language;
 mod learning;

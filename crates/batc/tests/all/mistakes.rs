@@ -145,3 +145,16 @@ fn likely_slips_are_warned_about() {
         ]
     );
 }
+
+#[test]
+fn a_missing_cell_with_no_density_is_blamed_on_its_row() {
+    let history = batc::History::text("t,step\n1,2\n2,\n").with_row("(fwd step)");
+    let query = Query {
+        history,
+        ..Query::new().expect("h")
+    };
+    let error = Theory::parse(BASE).unwrap().query(&query).unwrap_err();
+    for word in [":3:", "`step` is missing", "(given step)"] {
+        assert!(error.to_string().contains(word), "{error}");
+    }
+}

@@ -134,3 +134,27 @@ fn many_switches_do_not_multiply_the_layouts() {
         "{result:?}"
     );
 }
+
+/// Proposals that were fitted to the samples they move would overstate the evidence tenfold.
+#[test]
+fn many_moves_in_many_dimensions_leave_little_bias() {
+    let waits = "(define-fluent x 0) (define-ss-exprs x (wait) (+ x (draw EXPONENTIAL 1)))
+        (define-poss-exprs (late) (> x 60))";
+    // The chance that so many unit waits exceed 60 is that of fewer Poisson arrivals by then.
+    let late = |waits: i32| {
+        let term = |it: i32| 60_f64.powi(it) / libm::tgamma(f64::from(it + 1));
+        (0..waits).map(term).sum::<f64>() * (-60_f64).exp()
+    };
+    let query = Query::new().after("(wait)".repeat(20) + "(late)");
+    let query = query.expect("x").method(batc::Method::Sample).samples(8192);
+    let answer = Theory::parse(waits).unwrap().query(&query).unwrap();
+    let (result, mean) = (&answer.results[0], 20.0 * late(21) / late(20));
+    assert!(
+        (answer.log_evidence - late(20).ln()).abs() < 1.0,
+        "{answer:?}"
+    );
+    assert!(
+        (result.value - mean).abs() < 5.0 * result.std_error,
+        "{answer:?}"
+    );
+}

@@ -4,7 +4,7 @@ use batc_syntax::{Diagnostic, Form};
 
 use crate::plan::formula::Formula;
 use crate::plan::recipe::Recipe;
-use crate::{Contents, Expr, Op, Scope, Sort, Theory};
+use crate::{Call, Contents, Expr, Op, Scope, Sort, Theory};
 
 /// The names of a row, as the checker is to see them.
 pub(super) struct Bindings {
@@ -59,8 +59,10 @@ impl Meaning for Recipe {
     fn new(theory: &mut Theory, form: &Form, bindings: &Bindings) -> Result<Self, Diagnostic> {
         let mut call = theory.read_call(form, &bindings.scope)?;
         let unobserved = theory.open_call(call.action).arguments;
+        let mut gaps = Vec::new();
         for (argument, parameter) in call.arguments.iter_mut().zip(unobserved) {
-            if bindings.missing_in(theory, *argument).is_some() {
+            if let Some(cell) = bindings.missing_in(theory, *argument) {
+                gaps.push(Gap { cell, parameter });
                 *argument = parameter;
             }
         }
@@ -69,8 +71,29 @@ impl Meaning for Recipe {
             let known = theory.vocabulary.symbols.iter().take(bindings.symbols);
             return Err(Diagnostic::at(&form.span, message).suggest(name, known));
         }
+        if let Some(gap) = first_unfillable(theory, &call, &gaps) {
+            let (cell, action) = (theory.spell(gap.cell), form.span.text());
+            let message = format!("`{cell}` is missing, and the action gives it no density");
+            return Err(Diagnostic::at(&form.span, message).hint(format!(
+                "fill it in, or skip the action with (when (given {cell}) {action})"
+            )));
+        }
         Ok(Recipe::new(theory, &call))
     }
+}
+
+/// An argument that a missing cell leaves unobserved.
+struct Gap {
+    cell: Expr,
+    parameter: Expr,
+}
+
+/// Any other mistake in the action is the theory's, and is reported when the action is compiled.
+fn first_unfillable<'g>(theory: &mut Theory, call: &Call, gaps: &'g [Gap]) -> Option<&'g Gap> {
+    gaps.first()?;
+    let likelihood = theory.consequences(call).ok()?.likelihood;
+    let has_density = |gap: &Gap| theory.arena.mentions(likelihood, gap.parameter);
+    gaps.iter().find(|it| !has_density(it))
 }
 
 /// The test of a `when`, an `unless` or an `if`.

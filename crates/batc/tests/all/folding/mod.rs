@@ -4,7 +4,7 @@ mod closed_forms;
 mod edges;
 mod finite;
 mod kalman;
-mod random_theories;
+pub mod random_theories;
 
 use batc::{Answer, Error, Query, Row, Sink, Theory, Tracking};
 

@@ -82,3 +82,120 @@ fn sampled_evidence_has_nearly_the_same_maximum_as_exact() {
         assert_near(sampled.std_errors[name].unwrap(), error, 0.3 * error);
     }
 }
+
+fn sightings(values: impl IntoIterator<Item = f64>) -> String {
+    values.into_iter().map(|it| format!("(see {it})")).collect()
+}
+
+#[test]
+fn a_line_against_years_or_timestamps_is_that_of_least_squares() {
+    let line = "(define a 0) (define b 0) (define sd 1)
+        (define-l-exprs (see t z) (NORMAL z (+ a (* b t)) sd))";
+    for (origin, gap) in [(2000.0, 1.0), (1.7e9, 60.0)] {
+        // The misses are uncorrelated with the time, so the line is the one that they lie about.
+        let misses = [0.1, -0.1, -0.1, 0.1].repeat(8);
+        let point = |(index, miss): (i32, f64)| {
+            let since = gap * (f64::from(index) - 15.5);
+            format!("(see {} {})", origin + since, 3.0 + 0.02 * since + miss)
+        };
+        let plan: String = (0..).zip(misses).map(point).collect();
+        let fit = fit(line, &plan, &["a", "b", "sd"]).unwrap();
+        let error = 0.1 / (gap * (32.0 * 1023.0 / 12.0_f64).sqrt());
+        assert_near(fit.parameters["b"], 0.02, 0.01 * error);
+        assert_near(fit.parameters["sd"], 0.1, 1e-4);
+        assert_near(fit.std_errors["b"].unwrap() / error, 1.0, 0.02);
+        assert_near(fit.std_errors["a"].unwrap() / (origin * error), 1.0, 0.02);
+    }
+}
+
+#[test]
+fn a_curved_ridge_is_no_maximum() {
+    for mean in ["(* a b)", "(/ a b)", "(+ (* 3 a) b)", "(+ a (exp b))"] {
+        let text =
+            format!("(define a 1) (define b 2) (define-l-exprs (see z) (NORMAL z {mean} 1))");
+        let error = fit(&text, FOUR, &["a", "b"]).unwrap_err();
+        assert!(matches!(error, Error::NoAnswer(_)), "{error}");
+    }
+}
+
+#[test]
+fn a_limit_that_two_numbers_share_is_followed() {
+    let die = "(define a .3) (define b .3)
+        (define-l-exprs (see z) (DISCRETE z 1 a 2 b 3 (- 1 a b)))";
+    let odds = fit(die, &sightings([1.0, 2.0, 2.0, 2.0]), &["a", "b"]).unwrap();
+    assert_near(odds.parameters["a"], 0.25, 1e-4);
+    assert_near(odds.parameters["b"], 0.75, 1e-4);
+    let dice = "(define a .3) (define b .3) (define c .1) (define d .6)
+        (define-l-exprs (see z) (DISCRETE z 1 a 2 b 3 (- 1 a b))
+                        (hear z) (DISCRETE z 1 c 2 d 3 (- 1 c d)))";
+    let plan = "(see 1) (see 2) (see 2) (see 2) (hear 1) (hear 1) (hear 2)".repeat(5);
+    let odds = fit(dice, &plan, &["a", "b", "c", "d"]).unwrap();
+    assert_near(odds.parameters["a"], 0.25, 1e-4);
+    assert_near(odds.parameters["c"], 2.0 / 3.0, 1e-4);
+    let band = "(define a 3) (define b 10) (define-l-exprs (see z) (UNIFORM z (- a b) (+ a b)))";
+    let band = fit(band, FOUR, &["a", "b"]).unwrap();
+    assert_near(band.parameters["a"], 5.0, 1e-4);
+    assert_near(band.parameters["b"], 4.0, 1e-4);
+}
+
+#[test]
+fn a_laplace_density_centres_on_the_median() {
+    let text = "(define m 0) (define s 1) (define-l-exprs (see z) (LAPLACE z m s))";
+    let mut values = readings(101);
+    let fit = fit(text, &sightings(values.clone()), &["m", "s"]).unwrap();
+    values.sort_by(f64::total_cmp);
+    let scale = values.iter().map(|it| (it - values[50]).abs()).sum::<f64>() / 101.0;
+    assert_near(fit.parameters["m"], values[50], 1e-5);
+    assert_near(fit.parameters["s"], scale, 1e-4);
+    assert!(fit.std_errors["m"].is_some());
+}
+
+const MIXTURE: &str = "(define a 0) (define b 0) (define p .5)
+    (define-l-exprs (see z) (+ (* p (NORMAL z a 1)) (* (- 1 p) (NORMAL z b 1))))";
+
+#[test]
+fn a_mixture_leaves_a_symmetric_start() {
+    let plan = sightings([-11.0, -9.0, 9.0, 11.0, 9.5, 10.5]);
+    let fit = fit(MIXTURE, &plan, &["a", "b", "p"]).unwrap();
+    let side = fit.parameters["a"].signum();
+    assert_near(fit.parameters["a"], 10.0 * side, 1e-3);
+    assert_near(fit.parameters["b"], -10.0 * side, 1e-3);
+    assert_near(fit.parameters["p"], 0.5 + side / 6.0, 1e-3);
+}
+
+#[test]
+fn a_mixtures_share_stays_a_probability() {
+    let text = MIXTURE.replace("(define b 0)", "(define b 1)");
+    let fit = fit(&text, &sightings([-1.0, 0.0, 0.2, 0.8]), &["p"]).unwrap();
+    assert_eq!(fit.parameters["p"], 1.0);
+}
+
+#[test]
+fn a_whole_number_is_refused() {
+    let text = "(define n 20) (define-l-exprs (see k) (BINOMIAL k n .5))";
+    let error = fit(text, FOUR, &["n"]).unwrap_err();
+    assert!(error.to_string().contains("`n` cannot be tuned"), "{error}");
+}
+
+#[test]
+fn a_threshold_is_found_between_its_readings() {
+    let text = "(define edge 0) (define-l-exprs (see t z) (BINARY z (if (> t edge) .9 .1)))";
+    let plan: String = (0..30)
+        .map(|it| format!("(see {it} {})", it > 12))
+        .collect();
+    let fit = fit(text, &plan, &["edge"]).unwrap();
+    assert_near(fit.parameters["edge"], 12.5, 0.5);
+    assert_eq!(fit.std_errors["edge"], None);
+}
+
+#[test]
+fn very_noisy_evidence_gives_wide_errors_that_cover_the_exact_maximum() {
+    let mut fitting = Fitting::new(History::text(walk_plan(&readings(300)))).vary("r");
+    let exact = theory(WALK).fit(&fitting).unwrap();
+    fitting.sampling.method = Method::Sample;
+    fitting.sampling.effort = batc::Effort::Samples(32);
+    let sampled = theory(WALK).fit(&fitting).unwrap();
+    let error = sampled.std_errors["r"].unwrap();
+    assert_near(sampled.parameters["r"], exact.parameters["r"], 2.0 * error);
+    assert!(error < 5.0 * exact.std_errors["r"].unwrap(), "{sampled:?}");
+}
