@@ -107,6 +107,15 @@ class Projection(Answer):
         return self._outcomes[0].std_error
 
     @property
+    def stuck_range(self) -> tuple[float, float]:
+        """Its least and greatest values, which differ only under `one-of`."""
+        return self._outcomes[0].low, self._outcomes[0].high
+
+    @property
+    def expected_reward_range(self) -> tuple[float, float]:
+        return self._outcomes[1].low, self._outcomes[1].high
+
+    @property
     def expected_reward(self) -> float:
         """The mean discounted reward, less costs, from the program's start."""
         return self._outcomes[1].value

@@ -34,6 +34,7 @@ impl Engine {
         sampling: &Sampling,
     ) -> Result<Vec<Result<Answer, Error>>, Error> {
         check_prior_count(&self.theory)?;
+        sampling.effort.or_samples(self.theory.samples).check()?;
         let sampling = Sampling {
             effort: sampling.effort.or_samples(self.theory.samples),
             ..sampling.clone()

@@ -35,6 +35,21 @@ pub enum Effort {
 }
 
 impl Effort {
+    /// Each island leaves a tally, so memory bounds the samples.
+    const MOST_SAMPLES: u64 = 1 << 34;
+
+    /// Refuses a count that no query could finish with.
+    pub(crate) fn check(self) -> Result<(), batc_syntax::Diagnostic> {
+        match self {
+            Self::Samples(count) if count > Self::MOST_SAMPLES => {
+                Err(batc_syntax::Diagnostic::new(format!(
+                    "a query takes at most 2^34 samples, not {count}"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// The tolerance that [`Self::Default`] aims at.
     pub const DEFAULT_TOLERANCE: f64 = 1e-3;
 

@@ -162,18 +162,25 @@ impl From<Answer> for batc::Answer {
 impl From<batc::Projection> for Answer {
     /// Being stuck and the reward become the last two results, so that they merge as others do.
     fn from(mut projection: batc::Projection) -> Self {
-        let estimate = |query: &str, value, std_error| batc::Estimate {
+        let estimate = |query: &str, value, range, std_error| batc::Estimate {
             query: query.to_owned(),
             value,
+            range,
             std_error,
             exact: std_error == 0.0,
             ..batc::Estimate::default()
         };
         projection.answer.results.extend([
-            estimate("stuck", projection.stuck, projection.stuck_std_error),
+            estimate(
+                "stuck",
+                projection.stuck,
+                projection.stuck_range,
+                projection.stuck_std_error,
+            ),
             estimate(
                 "expected reward",
                 projection.expected_reward,
+                projection.expected_reward_range,
                 projection.expected_reward_std_error,
             ),
         ]);

@@ -97,7 +97,7 @@ impl Setup {
 fn check_sample_count(samples: u64) -> Result<(), Diagnostic> {
     if samples > MOST_SAMPLES {
         let message = format!("this keeps at most {MOST_SAMPLES} samples, not {samples}");
-        return Err(Diagnostic::new(message).hint("`query` has no such limit"));
+        return Err(Diagnostic::new(message).hint("`query` takes up to 2^34"));
     }
     Ok(())
 }

@@ -145,11 +145,15 @@ impl Planner {
         while self.results.len() < values.len() {
             self.results.push(theory.arena.fresh_auxiliary());
         }
-        let targets = self.results[..values.len()].to_vec();
+        // A sampled variable is read where it lies, which spares a copy for each row of a stream.
+        let is_in_place = |value| layout.columns.variables().any(|it| it == value);
+        let place = |(&result, &value)| if is_in_place(value) { value } else { result };
+        let targets: Vec<Expr> = self.results.iter().zip(&values).map(place).collect();
         let updates = targets
             .iter()
             .zip(&values)
-            .map(|(&target, &value)| Update { target, value });
+            .map(|(&target, &value)| Update { target, value })
+            .filter(|it| it.target != it.value);
         let step = Step {
             updates: updates.collect(),
             fault: answers.fault,

@@ -8,7 +8,7 @@ use super::Outcome;
 use crate::{Effort, History, Method, Question, Sampling, Source, Theory};
 
 const MOST_THREADS: i64 = 1024;
-const MOST_SAMPLES: u64 = 1 << 48;
+const MOST_SAMPLES: u64 = 1 << 34;
 
 #[derive(Args)]
 pub struct TheoryOptions {
@@ -184,7 +184,7 @@ pub fn sample_count(text: &str) -> Result<u64, String> {
         .filter(|it| it.fract() == 0.0 && (1.0..=MOST_SAMPLES as f64).contains(it));
     count
         .map(|it| it as u64)
-        .ok_or_else(|| "expected a whole number from 1 to 2^48".to_owned())
+        .ok_or_else(|| "expected a whole number from 1 to 2^34".to_owned())
 }
 
 fn assignment(text: &str) -> Result<(String, f64), String> {

@@ -97,6 +97,12 @@ fn one_of_gives_a_range() {
 }
 
 #[test]
+fn too_many_samples_are_refused() {
+    let refusal = robot().query(&sampled("(sonar 5)").samples(1 << 44));
+    assert!(matches!(refusal, Err(Error::Input(_))));
+}
+
+#[test]
 fn a_cancelled_query_stops() {
     let query = sampled("(nfwd 0)").tolerance(1e-9);
     query.sampling.watch.cancel();
