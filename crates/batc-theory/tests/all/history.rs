@@ -198,8 +198,12 @@ fn a_rows_actions() {
     let log = "v,z,kind\n4,,gps\n,2,imu\n";
     for (row, expected) in [
         (
-            "(fwd (* v foot)) (sonar Z)",
-            "(fwd 1) (sonar _) (fwd _) (sonar 2)",
+            "(sonar (* v foot)) (sonar Z)",
+            "(sonar 1) (sonar _) (sonar _) (sonar 2)",
+        ),
+        (
+            "(fwd (* v foot))",
+            "f:3:1: `v` is missing, and the action gives it no density",
         ),
         (
             "((when (given v) (fwd v) (null)) (unless (given v) (sonar z)))",
