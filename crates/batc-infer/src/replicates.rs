@@ -34,17 +34,10 @@ impl Tally {
         }
         let standings = Standing::of_all(&living);
         let power = flattening(&standings);
-        let mut evened = Self::default();
-        let log_masses =
-            Vec::from_iter(standings.iter().map(|it| it.samples.ln() + power * it.lead));
-        living
-            .iter()
-            .zip(&log_masses)
-            .for_each(|(it, &log_mass)| evened.merge_as(it, log_mass));
-        let shares: Vec<f64> = log_masses
-            .iter()
-            .map(|it| (it - evened.log_mass).exp())
-            .collect();
+        let mut shares: Vec<f64> = standings.iter().map(|it| it.mass(power)).collect();
+        let total: f64 = shares.iter().sum();
+        shares.iter_mut().for_each(|it| *it /= total);
+        let mut evened = Self::weighed(living.iter().copied().zip(shares.iter().copied()));
         for (index, moments) in evened.moments.iter_mut().enumerate() {
             let spread = spread_error(
                 &shares,
@@ -159,15 +152,21 @@ impl Standing {
         all.iter_mut().for_each(|it| it.lead -= top);
         all
     }
+
+    /// With its mean weight raised to `power`.
+    fn mass(&self, power: f64) -> f64 {
+        match power {
+            0.0 => self.samples,
+            _ => self.samples * (power * self.lead).exp(),
+        }
+    }
 }
 
 /// Over a long history the replicates' evidence drifts apart by chance alone, until one would
 /// outweigh the rest. This is the power of it that leaves most of them counting.
 fn flattening(standings: &[Standing]) -> f64 {
     let effective = |power: f64| {
-        let weights = standings
-            .iter()
-            .map(|it| it.samples * (power * it.lead).exp());
+        let weights = standings.iter().map(|it| it.mass(power));
         let (sum, squares) = weights.fold((0.0, 0.0), |(sum, squares), it| {
             (sum + it, squares + it * it)
         });
@@ -177,8 +176,7 @@ fn flattening(standings: &[Standing]) -> f64 {
     if effective(1.0) >= BALANCED * most {
         return 1.0;
     }
-    let mut powers = std::iter::successors(Some(0.7), |it| Some(it * 0.7)).take(24);
-    powers
-        .find(|&it| effective(it) >= FLATTENED * most)
-        .unwrap_or(0.0)
+    let powers: [f64; 24] = std::array::from_fn(|it| 0.7_f64.powi(it as i32 + 1));
+    let first = powers.partition_point(|&it| effective(it) < FLATTENED * most);
+    powers.get(first).copied().unwrap_or(0.0)
 }

@@ -3,6 +3,7 @@
 use batc_passes::Output;
 use batc_theory::Cell;
 use batc_theory::special::log_sum;
+use smallvec::SmallVec;
 
 use crate::{Estimate, Question};
 
@@ -22,7 +23,7 @@ pub struct Tally {
     /// The living replicates whose spread gave the errors, or 0.
     pub replicates: usize,
     /// One for each question and then for any surveyed state, unless every sample has died.
-    pub moments: Vec<Moments>,
+    pub moments: SmallVec<[Moments; 2]>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -46,7 +47,7 @@ impl Default for Tally {
             is_resampled: false,
             extra_cost: 0.0,
             replicates: 0,
-            moments: Vec::new(),
+            moments: SmallVec::new(),
         }
     }
 }
@@ -62,21 +63,21 @@ impl Tally {
 
     /// Pools the samples of both, as if they were all independent.
     pub fn merge(&mut self, other: &Self) {
-        self.merge_as(other, other.log_mass);
+        let total = log_sum(self.log_mass, other.log_mass);
+        self.absorb(other, (other.log_mass - total).exp());
+        self.log_mass = total;
+        self.log_prior_mass = log_sum(self.log_prior_mass, other.log_prior_mass);
     }
 
-    /// As [`Self::merge`], with `log_mass` in place of the other's own.
-    pub fn merge_as(&mut self, other: &Self, log_mass: f64) {
-        let total = log_sum(self.log_mass, log_mass);
-        if !self.is_alive() {
+    /// Merges all but the masses, of which `other` has this share.
+    fn absorb(&mut self, other: &Self, share: f64) {
+        if other.is_alive() && share == 1.0 {
             self.moments.clone_from(&other.moments);
             self.inverse_effective = other.inverse_effective;
         } else if other.is_alive() {
-            self.blend(other, (log_mass - total).exp());
+            self.blend(other, share);
         }
         self.samples += other.samples;
-        self.log_mass = total;
-        self.log_prior_mass = log_sum(self.log_prior_mass, other.log_prior_mass);
         self.is_resampled |= other.is_resampled;
         self.extra_cost += other.extra_cost;
     }
@@ -101,9 +102,30 @@ impl Tally {
             kept * kept * self.inverse_effective + share * share * other.inverse_effective;
     }
 
-    pub fn pooled<'t>(tallies: impl IntoIterator<Item = &'t Self>) -> Self {
-        let mut pooled = Self::default();
-        tallies.into_iter().for_each(|tally| pooled.merge(tally));
+    /// As merging each in turn, with fewer logarithms: a stream pools its islands at every row.
+    pub fn pooled(tallies: &[Self]) -> Self {
+        let top = |log_of: fn(&Self) -> f64| tallies.iter().map(log_of).fold(f64::MIN, f64::max);
+        let (top, prior_top) = (top(|it| it.log_mass), top(|it| it.log_prior_mass));
+        let weighed = tallies.iter().map(|it| (it, (it.log_mass - top).exp()));
+        let prior_masses = tallies
+            .iter()
+            .map(|it| (it.log_prior_mass - prior_top).exp());
+        let pooled = Self::weighed(weighed);
+        Self {
+            log_mass: top + pooled.log_mass,
+            log_prior_mass: prior_top + prior_masses.sum::<f64>().ln(),
+            ..pooled
+        }
+    }
+
+    /// Pools tallies with these masses in place of their own. It leaves out the prior's.
+    pub(crate) fn weighed<'t>(tallies: impl Iterator<Item = (&'t Self, f64)>) -> Self {
+        let (mut pooled, mut total) = (Self::default(), 0.0);
+        for (tally, mass) in tallies {
+            total += mass;
+            pooled.absorb(tally, if total > 0.0 { mass / total } else { 1.0 });
+        }
+        pooled.log_mass = total.ln();
         pooled
     }
 

@@ -2,6 +2,7 @@
 
 use batc_passes::{LOG_WEIGHT, Output};
 use batc_theory::Cell;
+use smallvec::SmallVec;
 
 use super::particles::Particles;
 use crate::error::Failure;
@@ -13,7 +14,7 @@ const BATCHES: usize = 8;
 
 impl Particles {
     pub fn tally(&mut self, outputs: &[Output]) -> Result<Tally, Failure> {
-        let moments: Vec<Moments> = outputs.iter().map(|&it| self.moments(it)).collect();
+        let moments: SmallVec<[Moments; 2]> = outputs.iter().map(|&it| self.moments(it)).collect();
         if moments.iter().any(|it| !it.mean.is_finite()) {
             return Err(Failure::NotANumber);
         }

@@ -69,7 +69,7 @@ impl View<'_> {
             log_mass: self.population.log_mass(),
             inverse_effective: self.hindsight.inverse_effective,
             is_resampled: true,
-            moments: self.hindsight.moments.clone(),
+            moments: self.hindsight.moments[..].into(),
             ..self.population.remains()
         }
     }

@@ -2,7 +2,7 @@
 
 use fearless_simd::{Level, dispatch, f32x16, f64x8, prelude::*};
 
-use super::Weights;
+use super::{WeightSums, Weights};
 
 /// The moments of values `x` under the weights `w = exp(log weight - top)`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,18 +20,28 @@ pub struct Moments {
 }
 
 pub fn moments(level: Level, weights: Option<&Weights>, values: &[f64]) -> Moments {
-    let top = weights.map_or(0.0, |weights| weights.sums.top);
+    let count = values.len() as f64;
+    let equal = WeightSums {
+        top: 0.0,
+        sum: count,
+        sum_squares: count,
+    };
+    let totals = weights.map_or(equal, |weights| weights.sums);
     let weights = weights.map(|weights| &weights.values[..values.len()]);
     let about = |pivot: f64| {
-        let [plain, squared] = dispatch!(level, simd => sum_about(simd, pivot, weights, values));
-        let shift = plain.deviation / plain.weight;
+        let mut sums =
+            dispatch!(level, simd => sum_about::<_, false>(simd, pivot, weights, values));
+        if !sums[0].square.is_finite() {
+            sums = dispatch!(level, simd => sum_about::<_, true>(simd, pivot, weights, values));
+        }
+        let shift = sums[0].deviation / totals.sum;
         Moments {
-            weight: plain.weight,
-            weight_squares: squared.weight,
-            top,
+            weight: totals.sum,
+            weight_squares: totals.sum_squares,
+            top: totals.top,
             mean: pivot + shift,
-            variance: plain.squares_about(shift) / plain.weight,
-            squared_weight_variance: squared.squares_about(shift),
+            variance: sums[0].squares_about(shift, totals.sum) / totals.sum,
+            squared_weight_variance: sums[1].squares_about(shift, totals.sum_squares),
         }
     };
     // Deviations from a typical value keep their digits, and are 0 if all values are equal.
@@ -39,48 +49,29 @@ pub fn moments(level: Level, weights: Option<&Weights>, values: &[f64]) -> Momen
     let pivot = typical.and_then(|sample| values.get(sample).copied());
     let pivot = pivot.filter(|pivot| pivot.is_finite()).unwrap_or(0.0);
     let first = about(pivot);
-    let was_far = (first.mean - pivot).powi(2) > 1e3 * first.variance;
+    let was_far = (first.mean - pivot).powi(2) > 30.0 * first.variance;
     if was_far { about(first.mean) } else { first }
 }
 
-/// The weighted sums of 1, of the deviation from a pivot, and of its square.
+/// The weighted sums of the deviation from a pivot, and of its square.
 #[derive(Clone, Copy)]
 struct Sums<T> {
-    weight: T,
     deviation: T,
     square: T,
 }
 
 impl Sums<f64> {
     /// The sum of squares about a point that is `shift` past the pivot.
-    fn squares_about(self, shift: f64) -> f64 {
-        let squares = self.square - shift * (2.0 * self.deviation - shift * self.weight);
+    fn squares_about(self, shift: f64, weight: f64) -> f64 {
+        let squares = self.square - shift * (2.0 * self.deviation - shift * weight);
         if squares < 0.0 { 0.0 } else { squares }
     }
 }
 
-impl<S: Simd> Sums<f64x8<S>> {
-    #[inline(always)]
-    fn add(&mut self, weights: [f64x8<S>; 2], deviations: [f64x8<S>; 2]) {
-        let weighted = [weights[0] * deviations[0], weights[1] * deviations[1]];
-        self.weight += weights[0] + weights[1];
-        self.deviation += weighted[0] + weighted[1];
-        self.square += weighted[0].mul_add(deviations[0], weighted[1] * deviations[1]);
-    }
-
-    #[inline(always)]
-    fn total(self) -> Sums<f64> {
-        Sums {
-            weight: self.weight.reduce_sum(),
-            deviation: self.deviation.reduce_sum(),
-            square: self.square.reduce_sum(),
-        }
-    }
-}
-
-/// The sums under the weights, and under their squares.
+/// The sums under the weights, and under their squares. Samples of no weight are passed over only
+/// with `CARE`, which matters where they are not finite.
 #[inline(always)]
-fn sum_about<S: Simd>(
+fn sum_about<S: Simd, const CARE: bool>(
     simd: S,
     pivot: f64,
     weights: Option<&[f32]>,
@@ -88,44 +79,51 @@ fn sum_about<S: Simd>(
 ) -> [Sums<f64>; 2] {
     const ONES: [f32; 16] = [1.0; 16];
     let zero = f64x8::splat(simd, 0.0);
-    let mut sums = [Sums {
-        weight: zero,
+    let none = Sums {
         deviation: zero,
         square: zero,
-    }; 2];
+    };
+    let mut halves = [[none; 2]; 2];
     let (groups, rest) = values.as_chunks();
     let weight_groups = weights.map_or(&[][..], |weights| weights.as_chunks().0);
     for (index, values) in groups.iter().enumerate() {
-        add_group(
-            simd,
-            &mut sums,
-            pivot,
-            weight_groups.get(index).unwrap_or(&ONES),
-            values,
-        );
+        let weights = weight_groups.get(index).unwrap_or(&ONES);
+        add_group::<S, CARE>(simd, &mut halves, pivot, weights, values);
     }
-    let (mut last_weights, mut last_values) = ([0.0; 16], [0.0; 16]);
-    let rest_weights = weights.map_or(&ONES[..], |weights| &weights[16 * groups.len()..]);
-    last_weights[..rest.len()].copy_from_slice(&rest_weights[..rest.len()]);
-    last_values[..rest.len()].copy_from_slice(rest);
-    add_group(simd, &mut sums, pivot, &last_weights, &last_values);
-    [sums[0].total(), sums[1].total()]
+    if !rest.is_empty() {
+        let (mut last_weights, mut last_values) = ([0.0; 16], [pivot; 16]);
+        let rest_weights = weights.map_or(&ONES[..], |weights| &weights[16 * groups.len()..]);
+        last_weights[..rest.len()].copy_from_slice(&rest_weights[..rest.len()]);
+        last_values[..rest.len()].copy_from_slice(rest);
+        add_group::<S, CARE>(simd, &mut halves, pivot, &last_weights, &last_values);
+    }
+    side_by_side!(k < 2 => Sums {
+        deviation: (halves[0][k].deviation + halves[1][k].deviation).reduce_sum(),
+        square: (halves[0][k].square + halves[1][k].square).reduce_sum(),
+    })
 }
 
+/// Each half of a group has sums of its own, so that neither waits for the other.
 #[inline(always)]
-fn add_group<S: Simd>(
+fn add_group<S: Simd, const CARE: bool>(
     simd: S,
-    sums: &mut [Sums<f64x8<S>>; 2],
+    halves: &mut [[Sums<f64x8<S>>; 2]; 2],
     pivot: f64,
     weights: &[f32; 16],
     values: &[f64; 16],
 ) {
     let zero = f64x8::splat(simd, 0.0);
     let weights: [f64x8<S>; 2] = f32x16::load_array_ref(simd, weights).widen().into();
-    let deviations = side_by_side!(k < 2 => {
-        let deviation = f64x8::from_slice(simd, &values[8 * k..][..8]) - pivot;
-        weights[k].simd_eq(zero).select(zero, deviation)
-    });
-    sums[0].add(weights, deviations);
-    sums[1].add(side_by_side!(k < 2 => weights[k] * weights[k]), deviations);
+    for half in 0..2 {
+        let ([plain, squared], weight) = (&mut halves[half], weights[half]);
+        let mut deviation = f64x8::from_slice(simd, &values[8 * half..][..8]) - pivot;
+        if CARE {
+            deviation = weight.simd_eq(zero).select(zero, deviation);
+        }
+        let weighted = weight * deviation;
+        plain.deviation += weighted;
+        plain.square = weighted.mul_add(deviation, plain.square);
+        squared.deviation = weighted.mul_add(weight, squared.deviation);
+        squared.square = weighted.mul_add(weighted, squared.square);
+    }
 }
