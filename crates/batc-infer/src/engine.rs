@@ -11,6 +11,7 @@ use batc_theory::{Arena, Kernel, Theory};
 use rayon::ThreadPool;
 use rustc_hash::FxHashMap;
 
+use crate::cycle::Cycles;
 use crate::error::Failure;
 pub use crate::summary::Summary;
 use crate::threads::Threads;
@@ -27,6 +28,8 @@ pub struct Engine {
     pub compiler: Compiler,
     pub(crate) liveness: Liveness,
     pub(crate) moves: Vec<Move>,
+    pub(crate) cycles: Cycles,
+    reports: FxHashMap<(LayoutId, Questions), MoveId>,
     transitions: Transitions<MoveId>,
     codes: FxHashMap<Kernel, Code>,
     readouts: FxHashMap<LayoutId, FxHashMap<Questions, Arc<CompiledReadout>>>,
@@ -34,7 +37,7 @@ pub struct Engine {
     threads: Threads,
 }
 
-#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct MoveId(u32);
 
 impl MoveId {
@@ -49,6 +52,8 @@ pub struct Move {
     pub stages: Vec<CompiledStage>,
     pub next: LayoutId,
     pub summary: Summary,
+    /// The scalars that hold an answer afterwards, if it stands for some questions.
+    pub reports: Vec<u32>,
 }
 
 #[derive(Clone)]
@@ -84,6 +89,8 @@ impl Engine {
             compiler: Compiler::new()?,
             liveness: Liveness::default(),
             moves: Vec::new(),
+            cycles: Cycles::default(),
+            reports: FxHashMap::default(),
             transitions: Transitions::default(),
             codes: FxHashMap::default(),
             readouts: FxHashMap::default(),
@@ -174,6 +181,26 @@ impl Engine {
         Ok(readout)
     }
 
+    /// A move that runs the known readout of `questions`, and then reports these scalars.
+    pub(crate) fn report(
+        &mut self,
+        layout: LayoutId,
+        questions: &Questions,
+        reports: Vec<u32>,
+    ) -> Option<MoveId> {
+        let readout = Arc::clone(self.known_readout(layout, questions)?);
+        let entry = self.reports.entry((layout, questions.clone()));
+        Some(*entry.or_insert_with(|| {
+            self.moves.push(Move {
+                stages: readout.stages.clone(),
+                next: layout,
+                summary: readout.summary,
+                reports,
+            });
+            MoveId(self.moves.len() as u32 - 1)
+        }))
+    }
+
     /// The threads to work on, or `None` to stay on this one.
     pub fn pool(&mut self, threads: Option<usize>) -> Option<Arc<ThreadPool>> {
         self.threads.pool(threads)
@@ -202,6 +229,7 @@ impl Engine {
             stages,
             next: advance.next,
             summary,
+            reports: Vec::new(),
         });
         Ok(id)
     }

@@ -2,6 +2,7 @@
 
 mod answer;
 mod belief;
+mod cycle;
 mod engine;
 mod error;
 mod fit;
@@ -27,7 +28,7 @@ mod words;
 mod world;
 
 pub use answer::{Answer, Estimate, Range, Seconds};
-pub use belief::{Asking, Belief, Draws, Lapse};
+pub use belief::{Belief, Draws, ExactAnswers, Lapse, Lines};
 pub use engine::{CompiledStage, Engine, Move, MoveId};
 pub use error::Error;
 pub use fit::Summit;

@@ -9,7 +9,7 @@ use crate::engine::{CompiledReadout, Summary};
 use crate::{Engine, Error, MoveId, Questions};
 
 /// One action's move, and how many of the tape's numbers it takes.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Leg {
     pub id: MoveId,
     pub arguments: u32,

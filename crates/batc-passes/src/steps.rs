@@ -15,6 +15,7 @@ const MOST_VARIANTS: usize = 24;
 pub struct StepId(u32);
 
 impl StepId {
+    #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
     }

@@ -60,6 +60,7 @@ impl Tape {
 }
 
 impl Theory {
+    #[inline]
     pub fn shape(&self, id: ShapeId) -> &Shape {
         &self.shapes[id.index()]
     }
@@ -68,6 +69,7 @@ impl Theory {
         self.shapes.len()
     }
 
+    #[inline]
     pub fn argument_count(&self, id: ShapeId) -> usize {
         self.shape(id).sorts.len()
     }

@@ -16,6 +16,7 @@ macro_rules! identifiers {
                 Self(index as u32)
             }
 
+            #[inline]
             pub fn index(self) -> usize {
                 self.0 as usize
             }

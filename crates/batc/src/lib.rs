@@ -61,4 +61,4 @@ pub use regress::Regressed;
 pub use simulate::{LogFormat, Simulated, Simulation, SimulationError};
 pub use suggest::{Suggest, Suggestion, Suggestions};
 pub use theory::Theory;
-pub use track::{Columns, Measured, Row, Sink, Track, Tracking};
+pub use track::{Columns, Measured, Row, Rows, Sink, Track, Tracking};

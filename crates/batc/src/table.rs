@@ -1,57 +1,140 @@
 //! Writing CSV in which users' text stays text.
+//!
+//! Nearly every cell is a number, and the `csv` crate would take longer to look for quotes in it
+//! than it takes to spell it.
 
 use std::io::{self, Write};
+use std::ops::Range;
 
 use batc_syntax::{Cell, write_number};
 
+/// Rows are passed on once they fill this many bytes.
+const BUFFER: usize = 1 << 16;
+
+/// What has not been [flushed](Self::flush) is passed on when it is dropped.
 pub(crate) struct TableWriter<W: Write> {
-    writer: csv::Writer<W>,
-    spelling: String,
+    out: W,
+    text: String,
+    /// Where the row starts in the text, and how many cells it has so far.
+    row_start: usize,
+    cells: usize,
+    /// For each column, the last number and where the text spells it. A settled one comes again
+    /// and again.
+    latest: Vec<Option<(u64, Range<usize>)>>,
 }
 
 impl<W: Write> TableWriter<W> {
     pub fn new(out: W) -> Self {
         Self {
-            writer: csv::WriterBuilder::new()
-                .buffer_capacity(1 << 16)
-                .from_writer(out),
-            spelling: String::new(),
+            out,
+            text: String::new(),
+            row_start: 0,
+            cells: 0,
+            latest: Vec::new(),
         }
     }
 
     /// What a spreadsheet would take for a formula gets an apostrophe before it.
-    pub fn text(&mut self, text: &str) -> io::Result<()> {
-        let starts_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
-        if starts_formula && !matches!(Cell::read(text), Cell::Number(_)) {
-            return plain(self.writer.write_field(format!("'{text}")));
+    pub fn text(&mut self, text: &str) {
+        self.begin_cell();
+        let is_formula = text.trim_start().starts_with(['=', '+', '-', '@'])
+            && !matches!(Cell::read(text), Cell::Number(_));
+        let guard = if is_formula { "'" } else { "" };
+        if text.contains([',', '"', '\r', '\n']) {
+            let doubled = text.replace('"', "\"\"");
+            self.text.extend(["\"", guard, &doubled, "\""]);
+        } else {
+            self.text.extend([guard, text]);
         }
-        plain(self.writer.write_field(text))
     }
 
-    pub fn number(&mut self, number: f64) -> io::Result<()> {
-        self.spelling.clear();
-        write_number(&mut self.spelling, number);
-        plain(self.writer.write_field(&self.spelling))
+    pub fn count(&mut self, count: usize) {
+        self.begin_cell();
+        self.text.push_str(itoa::Buffer::new().format(count));
+    }
+
+    #[inline]
+    pub fn number(&mut self, number: f64) {
+        self.begin_cell();
+        if self.latest.len() < self.cells {
+            self.latest.resize(self.cells, None);
+        }
+        match &mut self.latest[self.cells - 1] {
+            Some((bits, place)) if *bits == number.to_bits() => {
+                self.text.extend_from_within(place.clone());
+            }
+            latest => {
+                let start = self.text.len();
+                write_number(&mut self.text, number);
+                *latest = Some((number.to_bits(), start..self.text.len()));
+            }
+        }
     }
 
     pub fn end_row(&mut self) -> io::Result<()> {
-        plain(self.writer.write_record(None::<&[u8]>))
+        // An empty line would be no row at all.
+        if self.text.len() == self.row_start {
+            self.text.push_str("\"\"");
+        }
+        self.text.push('\n');
+        (self.row_start, self.cells) = (self.text.len(), 0);
+        if self.row_start >= BUFFER {
+            self.pass_on()?;
+        }
+        Ok(())
     }
 
     pub fn row_of<'t>(&mut self, texts: impl IntoIterator<Item = &'t str>) -> io::Result<()> {
-        texts.into_iter().try_for_each(|text| self.text(text))?;
+        texts.into_iter().for_each(|text| self.text(text));
         self.end_row()
     }
 
     pub fn flush(&mut self) -> io::Result<()> {
-        self.writer.flush()
+        self.pass_on()?;
+        self.out.flush()
+    }
+
+    #[inline]
+    fn begin_cell(&mut self) {
+        if self.cells > 0 {
+            self.text.push(',');
+        }
+        self.cells += 1;
+    }
+
+    /// Writes the rows that are whole.
+    fn pass_on(&mut self) -> io::Result<()> {
+        self.latest.clear();
+        let rows = self.text.drain(..std::mem::take(&mut self.row_start));
+        self.out.write_all(rows.as_str().as_bytes())
     }
 }
 
-/// The `csv` crate's own conversion would hide that a pipe has closed.
-fn plain(result: csv::Result<()>) -> io::Result<()> {
-    result.map_err(|error| match error.into_kind() {
-        csv::ErrorKind::Io(error) => error,
-        other => io::Error::other(format!("{other:?}")),
-    })
+impl<W: Write> Drop for TableWriter<W> {
+    fn drop(&mut self) {
+        // Rows are left only after another failure, which is the one to report.
+        drop(self.pass_on());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_is_quoted_and_guarded() {
+        let mut bytes = Vec::new();
+        let mut table = TableWriter::new(&mut bytes);
+        table
+            .row_of(["a,b", "say \"so\"", "=1,2", "-3", ""])
+            .unwrap();
+        table.row_of([""]).unwrap();
+        for number in [0.5, 0.5, 2.0] {
+            table.number(number);
+            table.end_row().unwrap();
+        }
+        drop(table);
+        let expected = "\"a,b\",\"say \"\"so\"\"\",\"'=1,2\",-3,\n\"\"\n0.5\n0.5\n2\n";
+        assert_eq!(String::from_utf8(bytes).unwrap(), expected);
+    }
 }

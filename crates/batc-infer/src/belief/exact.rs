@@ -4,16 +4,15 @@
 //! way runs only code that exists already. At anything unusual it puts the belief back, and leaves
 //! the line to the general way, which compiles, samples and explains.
 
-use std::mem;
-
 use batc_passes::{LayoutId, Spread};
 use batc_theory::{Entry, Tape};
 
 use super::Belief;
+use crate::engine::CompiledReadout;
 use crate::population::Population;
-use crate::{Answer, Engine, Estimate, Questions, words};
+use crate::{Answer, Engine, Questions, words};
 
-/// What is asked at the end of a line, and where the answer goes. Its memory is used again.
+/// What is asked at the end of a line, and where the answer goes.
 pub struct Asking<'a> {
     pub questions: &'a Questions,
     pub answer: &'a mut Answer,
@@ -23,7 +22,7 @@ impl Belief {
     /// Takes in `tape` and then answers, as [`Self::plan`] and [`Self::catch_up`] would. If it
     /// cannot, it gives false and the belief is as it was.
     #[must_use]
-    pub fn follow_exactly(
+    pub(super) fn follow_exactly(
         &mut self,
         engine: &mut Engine,
         tape: &Tape,
@@ -89,31 +88,21 @@ fn ask(
     questions: &Questions,
     answer: &mut Answer,
 ) -> Option<()> {
-    let readout = engine.known_readout(layout, questions)?;
-    let weighs = readout
-        .stages
-        .iter()
-        .any(|it| it.plan.weight != Spread::Absent);
-    if weighs || readout.summary.varies() {
-        return None;
-    }
+    let readout = engine.known_readout(layout, questions);
+    let readout = readout.filter(|it| is_exact(it))?;
     let tally = island.read(engine.program(), readout).ok()?;
-    answer
-        .results
-        .resize_with(readout.outputs.len(), Estimate::default);
-    for (index, result) in answer.results.iter_mut().enumerate() {
-        let (question, mut query) = (&readout.questions[index], mem::take(&mut result.query));
-        question.text().clone_into(&mut query);
-        *result = Estimate {
-            query,
-            ..tally.estimate(question, &readout.outputs[index], &tally.moments[index])
-        };
-    }
+    answer.results = tally.estimates(&readout.questions, &readout.outputs);
     answer.log_evidence = tally.log_evidence();
-    answer.method.clear();
-    answer
-        .method
-        .reserve(words::EXACT.len() + readout.folding.len());
-    answer.method.extend([words::EXACT, &readout.folding]);
+    answer.method = method(readout);
     Some(())
+}
+
+/// Whether it neither samples nor changes the evidence.
+pub(super) fn is_exact(readout: &CompiledReadout) -> bool {
+    let mut stages = readout.stages.iter();
+    !readout.summary.varies() && stages.all(|it| it.plan.weight == Spread::Absent)
+}
+
+pub(super) fn method(readout: &CompiledReadout) -> String {
+    [words::EXACT, &readout.folding].concat()
 }

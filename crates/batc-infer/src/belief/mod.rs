@@ -4,9 +4,11 @@
 //! A stream plans many lines before it catches up, so that threads
 //! have enough to share.
 
+mod bulk;
 mod draws;
 mod exact;
 mod filter;
+mod lines;
 
 use std::ops::Range;
 
@@ -18,10 +20,12 @@ use crate::error::Stop;
 use crate::query::{check_prior_count, cover};
 use crate::sampler::filter_replicates;
 use crate::{Answer, Effort, Engine, Error, Questions, Sampling, Watch};
+pub use bulk::ExactAnswers;
 pub use draws::Draws;
 pub(crate) use draws::{pick, shares_of, value_in, weights_in};
-pub use exact::Asking;
+use exact::Asking;
 pub(crate) use filter::{Filter, is_death, on_each};
+pub use lines::Lines;
 
 const SHORT_LINE: usize = 256;
 const DEFAULT_SAMPLES: u64 = 16_384;

@@ -19,6 +19,7 @@ use batc_passes::{Preset, Spread};
 use batc_theory::Arena;
 use serde::{Deserialize, Serialize};
 
+use crate::cycle::{Cycles, Runner};
 use crate::engine::CompiledReadout;
 use crate::error::{Failure, Moment, Stop};
 use crate::route::{Journey, Route};
@@ -40,6 +41,7 @@ const FEWEST_TO_MOVE: usize = 32;
 pub struct Program<'e> {
     pub arena: &'e Arena,
     pub moves: &'e [Move],
+    pub cycles: &'e Cycles,
     pub presets: &'e [Preset],
     pub parameters: &'e [f64],
 }
@@ -49,6 +51,7 @@ impl Engine {
         Program {
             arena: &self.theory.arena,
             moves: &self.moves,
+            cycles: &self.cycles,
             presets: self.planner.presets(),
             parameters: &self.parameters,
         }
@@ -175,6 +178,9 @@ impl Population {
         watch: &Watch,
     ) -> Result<(), Stop> {
         self.particles.apply_presets(program);
+        if self.particles.samples() == 1 && route.legs.len() > WATCH_EVERY {
+            return Runner::along(route, first, program, self, &mut Vec::new()).run(watch);
+        }
         let (mut rest, mut position) = (route.arguments, first);
         for legs in route.legs.chunks(WATCH_EVERY) {
             if watch.is_cancelled() {

@@ -11,10 +11,10 @@ use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{FuncId, Module, default_libcall_names};
 
 use super::scalar::{Bases, Scalar};
-use super::{Destination, Effort, loops, target};
+use super::{Destination, Effort, loops, recurrence, target};
 use crate::lanes::Program;
 use crate::plan::Target;
-use crate::{JitError, Listing};
+use crate::{JitError, Listing, Recurrence};
 
 /// Owns the memory that some functions lie in. A `JITModule` alone would leak it.
 pub struct Executable(ManuallyDrop<JITModule>);
@@ -71,6 +71,14 @@ impl<'l> Workshop<'l> {
             Ok(())
         })?;
         self.define(context, "the uniform part")
+    }
+
+    pub fn add_recurrence(&mut self, arena: &Arena, turn: &Recurrence) -> Result<FuncId, JitError> {
+        let module = &mut *self.executable.0;
+        let context = build_function(module, recurrence::PARAMETERS, |builder, module, given| {
+            recurrence::build(builder, module, given, arena, turn)
+        })?;
+        self.define(context, "a recurrence")
     }
 
     /// Adds a [`FusedLoop`](crate::frame::FusedLoop) of 128-bit vectors.

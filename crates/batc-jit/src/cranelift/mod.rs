@@ -4,6 +4,7 @@ mod executable;
 mod library;
 mod loops;
 mod object;
+mod recurrence;
 mod scalar;
 
 use cranelift_codegen::isa::OwnedTargetIsa;

@@ -32,6 +32,8 @@ pub struct Scalar<'a, 'f> {
     bases: Bases,
     numbers: ExprMap<Value>,
     truths: ExprMap<Value>,
+    /// Leaves that lie at some index from a pointer of their own.
+    places: ExprMap<(Value, u32)>,
 }
 
 impl<'a, 'f> Scalar<'a, 'f> {
@@ -42,7 +44,7 @@ impl<'a, 'f> Scalar<'a, 'f> {
         destination: Destination,
         bases: Bases,
     ) -> Self {
-        let (numbers, truths) = Default::default();
+        let (numbers, truths, places) = Default::default();
         Self {
             arena,
             builder,
@@ -51,7 +53,18 @@ impl<'a, 'f> Scalar<'a, 'f> {
             bases,
             numbers,
             truths,
+            places,
         }
+    }
+
+    /// Says that a leaf has been loaded already.
+    pub fn assume(&mut self, leaf: Expr, value: Value) {
+        self.numbers.insert(leaf, value);
+    }
+
+    /// Says that a leaf lies at `index` from `base`, and not in its usual place.
+    pub fn find_at(&mut self, leaf: Expr, base: Value, index: u32) {
+        self.places.insert(leaf, (base, index));
     }
 
     /// Makes the stores as if at once. Each comes as soon as its value is known, which frees a
@@ -99,7 +112,7 @@ impl<'a, 'f> Scalar<'a, 'f> {
     }
 
     /// Leaves are loaded when they are first needed.
-    fn number(&mut self, expr: Expr) -> Value {
+    pub fn number(&mut self, expr: Expr) -> Value {
         if let Some(constant) = self.arena.constant(expr) {
             return self.builder.ins().f64const(constant);
         }
@@ -107,6 +120,7 @@ impl<'a, 'f> Scalar<'a, 'f> {
             return number;
         }
         let number = match self.arena.op(expr) {
+            _ if let Some(&(base, index)) = self.places.get(&expr) => self.load(base, index),
             Op::Argument(index) => self.load(self.bases.arguments, index),
             Op::Cell(Cell::Scalar(index)) => self.load(self.bases.scalars, index),
             _ => {

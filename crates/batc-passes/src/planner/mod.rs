@@ -41,6 +41,7 @@ pub enum Method {
 pub struct LayoutId(u32);
 
 impl LayoutId {
+    #[inline]
     pub fn number(self) -> u32 {
         self.0
     }

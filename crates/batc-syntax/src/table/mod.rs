@@ -158,13 +158,19 @@ impl<'t> Row<'t> {
     /// The value in `column`.
     #[inline(always)]
     pub fn cell(&self, column: usize) -> Result<Cell<'t>, Diagnostic> {
-        let record = &self.table.record;
-        let field = &record.fields[column];
-        match field.number {
-            Some(number) if record.separator == b',' => Ok(Cell::Number(number)),
-            _ if field.range.is_empty() => Ok(Cell::Missing),
-            _ => self.unusual_cell(column),
+        match self.plain_number(column) {
+            Some(number) => Ok(Cell::Number(number)),
+            None if self.table.record.fields[column].range.is_empty() => Ok(Cell::Missing),
+            None => self.unusual_cell(column),
         }
+    }
+
+    /// The value in `column`, if it is a bare number between commas.
+    #[inline(always)]
+    pub fn plain_number(&self, column: usize) -> Option<f64> {
+        let record = &self.table.record;
+        let number = record.fields[column].number;
+        number.filter(|_| record.separator == b',')
     }
 
     fn unusual_cell(&self, column: usize) -> Result<Cell<'t>, Diagnostic> {

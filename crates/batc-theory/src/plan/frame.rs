@@ -60,6 +60,15 @@ impl Frame {
         self.columns.first().map_or(0, Column::len)
     }
 
+    /// The cells of a column of numbers, and none of any other.
+    #[inline]
+    pub(super) fn numbers(&self, column: usize) -> &[f64] {
+        match &self.columns[column] {
+            Column::Numbers(cells) => cells,
+            Column::Truths(_) | Column::Texts(_) => &[],
+        }
+    }
+
     /// The table as a file would hold it, with every cell quoted.
     pub(super) fn to_csv(&self) -> Result<String, Diagnostic> {
         let quoted = |text: &str| format!("\"{}\"", text.replace('"', "\"\""));
@@ -94,6 +103,12 @@ impl Cells for FrameRow<'_> {
             Column::Truths(cells) => Cell::Truth(cells[self.index]),
             Column::Texts(cells) => Cell::read(&cells[self.index]),
         })
+    }
+
+    #[inline(always)]
+    fn number(&self, column: usize) -> Option<f64> {
+        let cell = self.frame.numbers(column).get(self.index);
+        cell.copied().filter(|it| it.is_finite())
     }
 
     fn text(&self, column: usize) -> Result<Cow<'_, str>, Diagnostic> {

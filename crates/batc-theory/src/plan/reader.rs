@@ -112,6 +112,21 @@ impl<'a> HistoryReader<'a> {
         })
     }
 
+    /// Appends some of the next rows of a frame that has one series, and gives their count, which
+    /// may be 0 before the end. They have the same actions, and differ only in their numbers.
+    #[inline]
+    pub fn read_alike(&mut self, tape: &mut Tape) -> usize {
+        /// So many that the cost of a call is lost, and so few that they stay in the cache.
+        const MOST: usize = 256;
+        let Lines::Frame(frame, next, rows @ Rows { by: None, .. }) = &mut self.0 else {
+            return 0;
+        };
+        let ahead = *next..frame.row_count().min(*next + MOST);
+        let count = rows.script.run_plain(frame, ahead, tape);
+        *next += count;
+        count
+    }
+
     /// The value that a series has in the column that tells them apart, if there is such a column.
     pub fn series_name(&self, series: usize) -> Option<&str> {
         self.rows()?.series.get_index(series).map(String::as_str)
@@ -127,7 +142,9 @@ impl<'a> HistoryReader<'a> {
         while self
             .append_line(|| lend(&theory), |series| tape_of(&mut tapes, series))?
             .is_some()
-        {}
+        {
+            while self.read_alike(&mut tapes[0]) > 0 {}
+        }
         let named = |(series, tape)| Series {
             name: self.series_name(series).map(str::to_owned),
             tape,

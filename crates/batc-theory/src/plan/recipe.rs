@@ -35,6 +35,14 @@ impl Recipe {
         }
     }
 
+    pub fn shape(&self) -> ShapeId {
+        self.shape
+    }
+
+    pub(super) fn arguments(&self) -> &[Formula] {
+        &self.arguments
+    }
+
     /// Appends the action, unless one of its arguments is not finite. The inputs all are.
     #[inline(always)]
     #[must_use]

@@ -41,7 +41,7 @@ impl OutputOptions {
     }
 }
 
-pub(super) fn json_line(out: &mut dyn Write, value: &impl Serialize) -> Outcome {
+pub(super) fn json_line(out: &mut (impl Write + ?Sized), value: &impl Serialize) -> Outcome {
     serde_json::to_writer(&mut *out, value).map_err(io::Error::from)?;
     Ok(writeln!(out)?)
 }

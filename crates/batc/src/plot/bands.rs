@@ -2,7 +2,7 @@
 
 use super::panel::{ACROSS, Anchor, COLOURS, Panel, UP, dot, page, text};
 use super::scale::Scale;
-use crate::{Estimate, Question, Row};
+use crate::{Estimate, Question, Row, Rows};
 
 /// At this many spans, about two for each pixel, neighbours are merged.
 const MOST_SPANS: usize = 1280;
@@ -20,7 +20,12 @@ pub struct TrackPlot {
 struct Series {
     name: Option<String>,
     /// For each question.
-    spans: Vec<Vec<Span>>,
+    bands: Vec<Band>,
+}
+
+#[derive(Clone, Debug)]
+struct Band {
+    spans: Vec<Span>,
     rows_per_span: usize,
 }
 
@@ -28,8 +33,9 @@ struct Series {
 #[derive(Clone, Copy, Debug)]
 struct Span {
     rows: usize,
-    step: f64,
-    mean: f64,
+    /// Summed over the rows.
+    steps: f64,
+    means: f64,
     low: f64,
     high: f64,
 }
@@ -46,22 +52,43 @@ impl TrackPlot {
 
     /// Takes the next row. Only the first seven series are drawn.
     pub fn add(&mut self, row: Row) {
-        let known = self
-            .all
-            .iter()
-            .position(|it| it.name.as_deref() == row.series);
-        if known.is_none() && self.all.len() < COLOURS.len() {
-            self.all.push(Series {
-                name: row.series.map(str::to_owned),
-                spans: vec![Vec::new(); self.questions.len()],
+        for (band, estimate) in self
+            .bands_of(row.series)
+            .iter_mut()
+            .zip(&row.answer.results)
+        {
+            band.extend([Span::of(row.step, estimate)].into_iter());
+        }
+    }
+
+    /// Takes the next rows.
+    pub fn add_all(&mut self, rows: &Rows) {
+        for (question, band) in self.bands_of(rows.series()).iter_mut().enumerate() {
+            let numbers = rows.values(question).zip(rows.sds(question));
+            let span = |(step, (mean, sd))| Span::new(step, mean, (mean, mean), sd);
+            band.extend(rows.steps().zip(numbers).map(span));
+        }
+    }
+
+    /// None for a series that is not drawn.
+    fn bands_of(&mut self, series: Option<&str>) -> &mut [Band] {
+        let known = self.all.iter().position(|it| it.name.as_deref() == series);
+        let index = known.unwrap_or(self.all.len());
+        if index == COLOURS.len() {
+            self.has_more = true;
+            return &mut [];
+        }
+        if known.is_none() {
+            let empty = Band {
+                spans: Vec::new(),
                 rows_per_span: 1,
+            };
+            self.all.push(Series {
+                name: series.map(str::to_owned),
+                bands: vec![empty; self.questions.len()],
             });
-            return self.add(row);
         }
-        match known {
-            Some(index) => self.all[index].add(row),
-            None => self.has_more = true,
-        }
+        &mut self.all[index].bands
     }
 
     /// The figure.
@@ -71,8 +98,8 @@ impl TrackPlot {
 
     fn panel(&self, index: usize) -> Panel {
         let question = &self.questions[index];
-        let spans = || self.all.iter().flat_map(|it| &it.spans[index]);
-        let x = Scale::new(hull(spans().map(|it| (it.step, it.step))), ACROSS);
+        let spans = || self.all.iter().flat_map(|it| &it.bands[index].spans);
+        let x = Scale::new(hull(spans().map(|it| (it.step(), it.step()))), ACROSS);
         let (heights, note) = match question {
             Question::Bel(_) => ((0.0, 1.0), "probability"),
             Question::Expect(_) => (hull(spans().map(|it| (it.low, it.high))), "mean ± 2 sd"),
@@ -81,7 +108,7 @@ impl TrackPlot {
         let mut panel = Panel::new(question.text(), x, y, 1.0);
         panel.note(note);
         for (series, colour) in self.all.iter().zip(COLOURS) {
-            draw(&mut panel, &series.spans[index], colour);
+            draw(&mut panel, &series.bands[index].spans, colour);
         }
         panel.name_x(if self.has_more {
             "step (the first seven series)"
@@ -103,55 +130,76 @@ fn hull(ranges: impl Iterator<Item = (f64, f64)>) -> (f64, f64) {
 }
 
 fn draw(panel: &mut Panel, spans: &[Span], colour: &str) {
-    let upper = spans.iter().map(|it| (it.step, it.high));
-    let lower = spans.iter().rev().map(|it| (it.step, it.low));
+    let upper = spans.iter().map(|it| (it.step(), it.high));
+    let lower = spans.iter().rev().map(|it| (it.step(), it.low));
     panel.area(upper.chain(lower), colour);
-    panel.curve(spans.iter().map(|it| (it.step, it.mean)), colour);
+    panel.curve(spans.iter().map(|it| (it.step(), it.mean())), colour);
     if let [only] = spans {
-        let place = (panel.x.place(only.step), panel.y.place(only.mean));
+        let place = (panel.x.place(only.step()), panel.y.place(only.mean()));
         panel.add(dot(place, 3.0, colour));
     }
 }
 
-impl Series {
-    fn add(&mut self, row: Row) {
-        for (spans, estimate) in self.spans.iter_mut().zip(&row.answer.results) {
-            let span = Span::new(row.step, estimate);
-            match spans.last_mut() {
-                Some(last) if last.rows < self.rows_per_span => *last = last.join(span),
-                _ => spans.push(span),
+impl Band {
+    fn extend(&mut self, mut rows: impl Iterator<Item = Span>) {
+        loop {
+            if let Some(last) = self.spans.last_mut() {
+                let room = self.rows_per_span.saturating_sub(last.rows);
+                *last = rows.by_ref().take(room).fold(*last, Span::join);
             }
-        }
-        if self.spans.first().is_some_and(|it| it.len() == MOST_SPANS) {
-            self.rows_per_span *= 2;
-            for spans in &mut self.spans {
-                *spans = spans.chunks(2).map(|it| it[0].join(it[1])).collect();
+            let Some(next) = rows.next() else {
+                return;
+            };
+            if self.spans.len() == MOST_SPANS {
+                self.rows_per_span *= 2;
+                self.spans = self.spans.chunks(2).map(|it| it[0].join(it[1])).collect();
             }
+            self.spans.push(next);
         }
     }
 }
 
 impl Span {
     /// A probability's band is its sampling error.
-    fn new(step: usize, estimate: &Estimate) -> Self {
-        let reach = 2.0 * estimate.sd.unwrap_or(estimate.std_error);
+    fn of(step: usize, estimate: &Estimate) -> Self {
+        let value = estimate.value;
+        let range = estimate
+            .range
+            .map_or((value, value), |it| (it.low, it.high));
+        Self::new(
+            step,
+            value,
+            range,
+            estimate.sd.unwrap_or(estimate.std_error),
+        )
+    }
+
+    #[inline]
+    fn new(step: usize, mean: f64, (low, high): (f64, f64), spread: f64) -> Self {
         Self {
             rows: 1,
-            step: step as f64,
-            mean: estimate.value,
-            low: estimate.range.map_or(estimate.value, |it| it.low) - reach,
-            high: estimate.range.map_or(estimate.value, |it| it.high) + reach,
+            steps: step as f64,
+            means: mean,
+            low: low - 2.0 * spread,
+            high: high + 2.0 * spread,
         }
     }
 
+    fn step(self) -> f64 {
+        self.steps / self.rows as f64
+    }
+
+    fn mean(self) -> f64 {
+        self.means / self.rows as f64
+    }
+
     /// The band covers both, so no excursion is lost.
+    #[inline]
     fn join(self, later: Self) -> Self {
-        let rows = self.rows + later.rows;
-        let share = later.rows as f64 / rows as f64;
         Self {
-            rows,
-            step: self.step + share * (later.step - self.step),
-            mean: self.mean + share * (later.mean - self.mean),
+            rows: self.rows + later.rows,
+            steps: self.steps + later.steps,
+            means: self.means + later.means,
             low: self.low.min(later.low),
             high: self.high.max(later.high),
         }

@@ -44,8 +44,8 @@ impl<'a> Trace<'a> {
         action: &str,
     ) -> Result<(), SimulationError> {
         world.inspect(engine, &self.atoms, &mut self.values)?;
-        self.table.text("1")?;
-        self.table.text(action)?;
+        self.table.text("1");
+        self.table.text(action);
         for (&value, sort) in self.values.iter().zip(&self.sorts) {
             match sort {
                 _ if value.is_nan() => self.table.text(""),
@@ -54,7 +54,7 @@ impl<'a> Trace<'a> {
                 Sort::Symbol => self
                     .table
                     .text(&engine.theory.vocabulary.symbols[value as usize]),
-            }?;
+            }
         }
         Ok(self.table.end_row()?)
     }

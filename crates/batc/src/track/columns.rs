@@ -1,6 +1,6 @@
 //! Answers as the rows of a table.
 
-use super::{Row, Sink};
+use super::{Row, Rows, Sink};
 use crate::{Column, Error, Estimate, Query, Question};
 
 /// The columns of a table of answers: `series` if there are several, `step`, some for each
@@ -139,7 +139,8 @@ impl Figure {
 pub(super) struct Collector {
     columns: Columns,
     series: Vec<String>,
-    /// The steps, and then each of the row's numbers.
+    /// The steps, and then each of the row's numbers. A column may lack the 0s at its end, so that
+    /// the errors of exact answers take no memory.
     numbers: Vec<Vec<f64>>,
     warnings: Vec<String>,
 }
@@ -159,7 +160,15 @@ impl Collector {
             .columns
             .has_series
             .then_some(Column::Texts(self.series));
-        let numbers = self.numbers.into_iter().map(Column::Numbers);
+        let rows = self.numbers[0].len();
+        let complete = |mut column: Vec<f64>| {
+            if column.is_empty() {
+                column = vec![0.0; rows];
+            }
+            column.resize(rows, 0.0);
+            Column::Numbers(column)
+        };
+        let numbers = self.numbers.into_iter().map(complete);
         let names = self.columns.names.into_iter();
         Track {
             columns: names.zip(series.into_iter().chain(numbers)).collect(),
@@ -175,9 +184,30 @@ impl Sink for Collector {
         self.series.extend(row.series.map(str::to_owned));
         let values = self.columns.numbers(row).map(|it| it.value);
         let values = std::iter::once(row.step as f64).chain(values);
+        let earlier = self.numbers[0].len();
         for (column, value) in self.numbers.iter_mut().zip(values) {
+            column.resize(earlier, 0.0);
             column.push(value);
         }
+        Ok(())
+    }
+
+    fn rows(&mut self, rows: Rows) -> Result<(), Error> {
+        if let Some(name) = rows.series() {
+            self.series.extend(rows.steps().map(|_| name.to_owned()));
+        }
+        let [steps, figures @ .., log_evidences] = self.numbers.as_mut_slice() else {
+            return Ok(());
+        };
+        steps.extend(rows.steps().map(|it| it as f64));
+        for (column, &(question, figure)) in figures.iter_mut().zip(&self.columns.figures) {
+            match figure {
+                Figure::Value | Figure::Low | Figure::High => column.extend(rows.values(question)),
+                Figure::Sd => column.extend(rows.sds(question)),
+                Figure::StdError => {}
+            }
+        }
+        log_evidences.extend(rows.log_evidences());
         Ok(())
     }
 

@@ -1,11 +1,13 @@
 //! Answers after each line of a plan, or each row of a table.
 
 mod columns;
+mod rows;
 mod smooth;
 mod stream;
 mod warnings;
 
 pub use columns::{Columns, Measured, Track};
+pub use rows::Rows;
 
 use crate::{Answer, Error, Query, Theory, TrackPlot};
 use warnings::Warnings;
@@ -40,6 +42,11 @@ pub trait Sink {
     /// Takes the next answer.
     fn row(&mut self, row: Row) -> Result<(), Self::Error>;
 
+    /// Takes the next answers, which are exact and of one series.
+    fn rows(&mut self, mut rows: Rows) -> Result<(), Self::Error> {
+        rows.try_for_each(|row| self.row(row))
+    }
+
     /// Takes a warning. None comes twice.
     fn warn(&mut self, warning: &str);
 
@@ -63,6 +70,11 @@ impl<S: Sink> Sink for Plotted<S> {
         self.sink.row(row)
     }
 
+    fn rows(&mut self, rows: Rows) -> Result<(), Self::Error> {
+        self.plot.add_all(&rows);
+        self.sink.rows(rows)
+    }
+
     fn warn(&mut self, warning: &str) {
         self.sink.warn(warning);
     }
@@ -79,8 +91,9 @@ impl From<Query> for Tracking {
 }
 
 impl Tracking {
+    #[inline]
     fn answers_at(&self, step: usize) -> bool {
-        step.is_multiple_of(self.every.max(1))
+        self.every <= 1 || step.is_multiple_of(self.every)
     }
 }
 

@@ -1,52 +1,65 @@
 //! Filtering a history as it arrives.
 //!
-//! Lines are planned as they are read, and run in batches, which threads can share. A batch ends
-//! when it is full, or when the reader is about to wait.
+//! Lines are gathered as they are read, and run in batches: exact ones in one loop, and the others
+//! on threads. A batch ends when it is full, or when the reader is about to wait.
 
 use std::cell::{RefCell, RefMut};
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::{io, mem};
 
-use batc_infer::{Asking, Belief, Engine, Lapse, Questions};
+use batc_infer::{Belief, Engine, ExactAnswers, Lines, Questions};
 use batc_theory::{HistoryReader, Tape};
 
-use super::{Row, Sink, Tracking};
+use super::{Row, Rows, Sink, Tracking};
 use crate::{Answer, Error};
 
+/// The lines in a batch, and in one after a batch that was all exact.
 const BATCH: usize = 256;
+const EXACT_BATCH: usize = 4096;
 
 struct Tracker<'a, S: Sink> {
-    engine: &'a mut Engine,
+    worker: Worker<'a>,
     tracking: &'a Tracking,
-    questions: &'a Questions,
     sink: &'a mut S,
     initial: Belief,
     all: Vec<Series>,
-    batch: Vec<Line>,
-    /// Exact answers are written here, one after another.
-    spare_answer: Answer,
+    batch: Vec<Stretch>,
+    /// How many lines it has, and may have.
+    batch_lines: usize,
+    batch_size: usize,
     /// What has ended the tracking.
-    end: Option<End<S::Error>>,
+    end: Option<S::Error>,
+}
+
+/// What brings a series up to date.
+struct Worker<'a> {
+    engine: &'a mut Engine,
+    questions: &'a Questions,
+    /// Those of the batch.
+    exact: ExactAnswers<'a>,
+    /// Whether every line of the batch has been exact.
+    is_all_exact: bool,
+    /// Room for lines, which only the series in a batch hold.
+    spare_lines: Vec<Lines>,
 }
 
 struct Series {
     name: Option<String>,
     belief: Belief,
     steps: usize,
-    is_behind: bool,
+    /// Those that it has yet to run.
+    lines: Option<Lines>,
+    /// The answers that have yet to go out: some of the worker's exact ones, and then the others.
+    exact: Range<usize>,
     answers: VecDeque<Answer>,
-    lapse: Option<Lapse>,
+    failure: Option<Error>,
 }
 
-struct Line {
+/// Consecutive lines of the input that are in one series.
+struct Stretch {
     series: usize,
-    step: usize,
-}
-
-enum End<E> {
-    /// This series could not catch up.
-    Lapsed(usize),
-    Refused(E),
+    steps: Range<usize>,
 }
 
 pub fn follow<S: Sink>(
@@ -57,14 +70,20 @@ pub fn follow<S: Sink>(
 ) -> Result<(), S::Error> {
     let initial = Belief::new(engine, &tracking.query.sampling)?;
     let tracker = RefCell::new(Tracker {
-        engine,
+        worker: Worker {
+            engine,
+            questions,
+            exact: ExactAnswers::new(questions),
+            is_all_exact: true,
+            spare_lines: Vec::new(),
+        },
         tracking,
-        questions,
         sink,
         initial,
         all: Vec::new(),
         batch: Vec::new(),
-        spare_answer: Answer::default(),
+        batch_lines: 0,
+        batch_size: BATCH,
         end: None,
     });
     let read = read_all(tracking, &tracker);
@@ -72,7 +91,7 @@ pub fn follow<S: Sink>(
     // What came before a mistake is still answered, and may itself have gone wrong.
     tracker.run_batch();
     tracker.flush();
-    tracker.conclude()?;
+    tracker.end.map_or(Ok(()), Err)?;
     Ok(read?)
 }
 
@@ -89,16 +108,22 @@ fn read_all<S: Sink>(tracking: &Tracking, tracker: &RefCell<Tracker<S>>) -> Resu
             None => Ok(()),
         }
     };
-    let theory = || RefMut::map(tracker.borrow_mut(), |it| &mut it.engine.theory);
+    let theory = || RefMut::map(tracker.borrow_mut(), |it| &mut it.worker.engine.theory);
     let history = &tracking.query.history;
     let mut reader = HistoryReader::open_with(&mut theory(), history, before_waiting)?;
     let mut tape = Tape::default();
     while let Some(series) = reader.read_line_borrowing(theory, &mut tape)? {
         let mut tracker = tracker.borrow_mut();
-        tracker.plan(series, reader.series_name(series), &tape)?;
-        tape.clear();
-        if tracker.batch.len() == BATCH {
-            tracker.run_batch();
+        if series == tracker.all.len() {
+            let belief = tracker.initial.clone();
+            let name = reader.series_name(series);
+            tracker.all.push(Series::new(name, belief));
+        }
+        let mut count = 1;
+        while count > 0 && tracker.end.is_none() {
+            tracker.add(series, &tape, count);
+            tape.clear();
+            count = reader.read_alike(&mut tape);
         }
         if tracker.end.is_some() {
             break;
@@ -108,83 +133,79 @@ fn read_all<S: Sink>(tracking: &Tracking, tracker: &RefCell<Tracker<S>>) -> Resu
 }
 
 impl<S: Sink> Tracker<'_, S> {
-    fn plan(&mut self, index: usize, name: Option<&str>, tape: &Tape) -> Result<(), Error> {
-        if index == self.all.len() {
-            self.all.push(Series::new(name, self.initial.clone()));
-        }
+    /// Adds `count` lines, which have equal shares of `tape`.
+    #[inline]
+    fn add(&mut self, index: usize, tape: &Tape, count: usize) {
         let series = &mut self.all[index];
-        series.steps += 1;
-        let questions = self
-            .tracking
-            .answers_at(series.steps)
-            .then_some(self.questions);
-        // Answers keep the order of the input, so this one can go out only if none is waiting.
-        let answer = &mut self.spare_answer;
-        let asking = questions.map(|questions| Asking { questions, answer });
-        if self.batch.is_empty() && series.belief.follow_exactly(self.engine, tape, asking) {
-            let row = questions.map(|_| Row {
-                series: name,
-                step: series.steps,
-                answer: &self.spare_answer,
-            });
-            self.end = row.and_then(|row| self.sink.row(row).err().map(End::Refused));
-            return Ok(());
+        let steps = series.steps + 1..series.steps + 1 + count;
+        series.steps += count;
+        let spare = || self.worker.spare_lines.pop().unwrap_or_default();
+        let lines = series.lines.get_or_insert_with(spare);
+        lines.push(tape, count, |it| self.tracking.answers_at(steps.start + it));
+        match self.batch.last_mut() {
+            Some(last) if last.series == index => last.steps.end = steps.end,
+            _ => self.batch.push(Stretch {
+                series: index,
+                steps,
+            }),
         }
-        let planned = series.belief.plan(self.engine, tape, questions);
-        planned.map_err(|error| error.in_series(name))?;
-        series.is_behind = true;
-        self.batch.push(Line {
-            series: index,
-            step: series.steps,
-        });
-        Ok(())
+        self.batch_lines += count;
+        if self.batch_lines >= self.batch_size {
+            self.run_batch();
+        }
     }
 
     fn run_batch(&mut self) {
-        let mut batch = mem::take(&mut self.batch);
-        if self.end.is_none() {
-            self.end = self.answer(&batch).err();
+        if self.end.is_none() && !self.batch.is_empty() {
+            self.worker.exact.truncate(0);
+            self.end = self.answer().err();
+            self.batch_size = match mem::replace(&mut self.worker.is_all_exact, true) {
+                true => EXACT_BATCH,
+                false => BATCH,
+            };
         }
-        batch.clear();
-        self.batch = batch;
+        self.batch.clear();
+        self.batch_lines = 0;
     }
 
-    fn answer(&mut self, batch: &[Line]) -> Result<(), End<S::Error>> {
-        let mut lapsed = None;
-        for line in batch {
-            let series = &mut self.all[line.series];
-            series.catch_up(self.engine);
-            lapsed = lapsed.or(series.lapse.as_ref().map(|_| line.series));
-            if self.tracking.answers_at(line.step) {
-                let answer = series.answers.pop_front().ok_or(End::Lapsed(line.series))?;
-                let row = Row {
-                    series: series.name.as_deref(),
-                    step: line.step,
-                    answer: &answer,
-                };
-                self.sink.row(row).map_err(End::Refused)?;
+    fn answer(&mut self) -> Result<(), S::Error> {
+        let mut failed = None;
+        for stretch in &self.batch {
+            let series = &mut self.all[stretch.series];
+            if series.lines.is_some() {
+                self.worker.catch_up(series);
+                failed = failed.or(series.failure.is_some().then_some(stretch.series));
             }
+            let every = self.tracking.every.max(1);
+            let steps = stretch.steps.start.next_multiple_of(every)..stretch.steps.end;
+            series.answer(steps, every, &mut self.worker.exact, self.sink)?;
         }
-        lapsed.map_or(Ok(()), |series| Err(End::Lapsed(series)))
+        failed.map_or(Ok(()), |series| Err(self.all[series].error().into()))
     }
 
     fn flush(&mut self) {
         if self.end.is_none() {
-            self.end = self.sink.flush().err().map(End::Refused);
+            self.end = self.sink.flush().err();
         }
     }
+}
 
-    fn conclude(mut self) -> Result<(), S::Error> {
-        match self.end {
-            None => Ok(()),
-            Some(End::Refused(error)) => Err(error),
-            Some(End::Lapsed(index)) => {
-                let Series { name, lapse, .. } = self.all.swap_remove(index);
-                let error = lapse.map(|it| it.into_error(&self.engine.theory));
-                let error = error.unwrap_or_else(|| Error::no_answer("the belief has no samples"));
-                Err(error.in_series(name.as_deref()).into())
-            }
+impl Worker<'_> {
+    fn catch_up(&mut self, series: &mut Series) {
+        let mut lines = series.lines.take().unwrap_or_default();
+        let (belief, first) = (&mut series.belief, self.exact.len());
+        let done = belief.follow_in_bulk(self.engine, &lines, &mut self.exact);
+        series.exact = first..self.exact.len();
+        if done < lines.len() {
+            self.is_all_exact = false;
+            let mut answers = Vec::new();
+            let planned = belief.plan_lines(self.engine, &lines, done, self.questions);
+            let caught_up = belief.catch_up(self.engine, &mut answers);
+            let caught_up = caught_up.map_err(|it| it.into_error(&self.engine.theory));
+            (series.answers, series.failure) = (answers.into(), caught_up.and(planned).err());
         }
+        lines.clear();
+        self.spare_lines.push(lines);
     }
 }
 
@@ -194,17 +215,50 @@ impl Series {
             name: name.map(str::to_owned),
             belief,
             steps: 0,
-            is_behind: false,
+            lines: None,
+            exact: 0..0,
             answers: VecDeque::new(),
-            lapse: None,
+            failure: None,
         }
     }
 
-    fn catch_up(&mut self, engine: &mut Engine) {
-        if mem::take(&mut self.is_behind) {
-            let mut answers = Vec::new();
-            self.lapse = self.belief.catch_up(engine, &mut answers).err();
-            self.answers = answers.into();
+    /// Gives `sink` the answers at the first of `steps`, and then at one in `every`.
+    fn answer<S: Sink>(
+        &mut self,
+        steps: Range<usize>,
+        every: usize,
+        exact: &mut ExactAnswers,
+        sink: &mut S,
+    ) -> Result<(), S::Error> {
+        let count = steps.len().div_ceil(every).min(self.exact.len());
+        let places = self.exact.start..self.exact.start + count;
+        self.exact.start = places.end;
+        if count > 0 {
+            sink.rows(Rows {
+                series: self.name.as_deref(),
+                first_step: steps.start,
+                every,
+                all: exact,
+                places,
+            })?;
         }
+        for step in steps.step_by(every).skip(count) {
+            let answer = &self.answers.pop_front().ok_or_else(|| self.error())?;
+            let series = self.name.as_deref();
+            sink.row(Row {
+                series,
+                step,
+                answer,
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Why it has no more answers.
+    #[cold]
+    fn error(&mut self) -> Error {
+        let unknown = || Error::no_answer("the belief has no samples");
+        let error = self.failure.take().unwrap_or_else(unknown);
+        error.in_series(self.name.as_deref())
     }
 }

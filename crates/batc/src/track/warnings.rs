@@ -3,7 +3,7 @@
 use batc_infer::Questions;
 use batc_theory::Theory;
 
-use super::{Row, Sink};
+use super::{Row, Rows, Sink};
 use crate::angle::Turn;
 
 /// Warnings that differ in their numbers could otherwise go on for ever.
@@ -48,6 +48,13 @@ impl<S: Sink> Sink for Warnings<'_, S> {
             }
         }
         self.sink.row(row)
+    }
+
+    fn rows(&mut self, mut rows: Rows) -> Result<(), Self::Error> {
+        match self.turns.iter().any(Option::is_some) {
+            true => rows.try_for_each(|row| self.row(row)),
+            false => self.sink.rows(rows),
+        }
     }
 
     fn warn(&mut self, warning: &str) {

@@ -121,6 +121,16 @@ impl<T: Meaning> Clause<T> {
         Ok(())
     }
 
+    pub fn has_met_numbers(&self) -> bool {
+        self.of_numbers.is_some()
+    }
+
+    /// Its meaning when every cell is a number, and the columns that its inputs then come from.
+    pub fn of_numbers(&self) -> Option<(&T, Vec<usize>)> {
+        let columns = self.uses.iter().map(|it| it.column);
+        Some((self.of_numbers.as_ref()?, columns.collect()))
+    }
+
     /// Gives `finish` the clause's meaning for `row` and the row's numbers. It answers `None` for NaN.
     #[inline]
     pub fn apply<R>(

@@ -2,14 +2,17 @@
 
 mod clause;
 mod meaning;
+mod plain;
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use batc_syntax::{Cell, Diagnostic, Form, FormKind, Row, Source, parse};
 
-use crate::{Tape, Theory, with_stack};
+use crate::{Frame, Tape, Theory, with_stack};
 use clause::{Clause, Scratch};
 use meaning::Condition;
+use plain::Plain;
 
 use super::recipe::Recipe;
 
@@ -19,6 +22,8 @@ pub(super) const ROW_HINT: &str =
 /// A row of a file or of a frame.
 pub(super) trait Cells {
     fn cell(&self, column: usize) -> Result<Cell<'_>, Diagnostic>;
+    /// The cell, if it is plainly a number. [`Self::cell`] may find others.
+    fn number(&self, column: usize) -> Option<f64>;
     fn text(&self, column: usize) -> Result<Cow<'_, str>, Diagnostic>;
     /// A mistake in a cell, or in the whole row.
     fn fault(&self, column: Option<usize>, message: String) -> Diagnostic;
@@ -28,6 +33,11 @@ impl Cells for Row<'_> {
     #[inline(always)]
     fn cell(&self, column: usize) -> Result<Cell<'_>, Diagnostic> {
         Row::cell(self, column)
+    }
+
+    #[inline(always)]
+    fn number(&self, column: usize) -> Option<f64> {
+        Row::plain_number(self, column)
     }
 
     fn text(&self, column: usize) -> Result<Cow<'_, str>, Diagnostic> {
@@ -47,6 +57,9 @@ pub(super) struct Script {
     actions: Vec<Clause<Recipe>>,
     tests: Vec<Clause<Condition>>,
     scratch: Scratch,
+    /// The short way, once every action has met a row of numbers.
+    plain: Option<Plain>,
+    may_be_plain: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -64,6 +77,7 @@ impl Script {
         if script.actions.is_empty() {
             return Err(Diagnostic::new("`--row` names no action").hint(ROW_HINT));
         }
+        script.may_be_plain = script.tests.is_empty();
         Ok(script)
     }
 
@@ -99,6 +113,28 @@ impl Script {
     /// Appends the actions that `row` stands for. Only the cells that they need are read.
     #[inline]
     pub fn run(
+        &mut self,
+        theory: &mut Theory,
+        row: &impl Cells,
+        tape: &mut Tape,
+    ) -> Result<(), Diagnostic> {
+        if self.plain.as_ref().is_some_and(|it| it.append(row, tape)) {
+            return Ok(());
+        }
+        self.interpret(theory, row, tape)?;
+        if self.may_be_plain && self.actions.iter().all(Clause::has_met_numbers) {
+            (self.plain, self.may_be_plain) = (Plain::of(&self.actions), false);
+        }
+        Ok(())
+    }
+
+    /// Appends the first of `rows` for as long as they are plain, and gives their count.
+    pub fn run_plain(&self, frame: &Frame, rows: Range<usize>, tape: &mut Tape) -> usize {
+        let plain = self.plain.as_ref();
+        plain.map_or(0, |it| it.append_rows(frame, rows, tape))
+    }
+
+    fn interpret(
         &mut self,
         theory: &mut Theory,
         row: &impl Cells,

@@ -48,7 +48,8 @@ struct Printer<'a> {
 }
 
 enum Format<'a> {
-    Json(&'a mut dyn Write),
+    /// With room for a line, so that it is written in one piece.
+    Json(&'a mut dyn Write, Vec<u8>),
     Csv(Box<Table<'a>>),
 }
 
@@ -107,7 +108,7 @@ impl Command {
     ) -> Outcome {
         self.output.write(|out| {
             let format = match self.output.json {
-                true => Format::Json(out),
+                true => Format::Json(out, Vec::new()),
                 false => Format::Csv(Box::new(Table {
                     writer: TableWriter::new(out),
                     columns: theory.columns(tracking),
@@ -135,14 +136,16 @@ impl Sink for Printer<'_> {
         self.plot.iter_mut().for_each(|plot| plot.add(row));
         match &mut self.format {
             Format::Csv(table) => Ok(table.row(row)?),
-            Format::Json(out) => {
+            Format::Json(out, line) => {
                 let row = JsonRow {
                     series: row.series,
                     step: row.step,
                     results: &row.answer.results,
                     log_evidence: row.answer.log_evidence,
                 };
-                json_line(*out, &row)
+                line.clear();
+                json_line(line, &row)?;
+                Ok(out.write_all(line)?)
             }
         }
     }
@@ -153,7 +156,7 @@ impl Sink for Printer<'_> {
 
     fn flush(&mut self) -> Outcome {
         Ok(match &mut self.format {
-            Format::Json(out) => out.flush(),
+            Format::Json(out, _) => out.flush(),
             Format::Csv(table) => table.writer.flush(),
         }?)
     }
@@ -170,12 +173,12 @@ impl Table<'_> {
 
     fn row(&mut self, row: Row) -> io::Result<()> {
         self.begin()?;
-        row.series
-            .iter()
-            .try_for_each(|name| self.writer.text(name))?;
-        self.writer.number(row.step as f64)?;
+        if let Some(name) = row.series {
+            self.writer.text(name);
+        }
+        self.writer.count(row.step);
         for number in self.columns.numbers(row) {
-            self.writer.number(rounded(number))?;
+            self.writer.number(rounded(number));
         }
         self.writer.end_row()
     }

@@ -2,6 +2,7 @@
 
 mod belief;
 mod fit;
+mod long_logs;
 mod plot;
 mod simulate;
 mod smooth;

@@ -1,0 +1,185 @@
+//! Long runs of exact moves.
+//!
+//! A log repeats the same few actions. Such a *cycle* of moves is joined into one [`Turn`], which
+//! is compiled as a loop. Whatever the tape's numbers do not reach, such as a Kalman filter's
+//! covariance, usually comes to repeat bit for bit. It then lies on an [`Orbit`], and the loop
+//! reads it from a table.
+//!
+//! None of this changes a rounding, so an answer does not depend on where it was applied.
+
+mod orbit;
+mod period;
+mod turn;
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use batc_passes::{FAULT_SCALAR, LOG_EVIDENCE};
+use rustc_hash::FxHashMap;
+
+use crate::Watch;
+use crate::error::{Failure, Moment, Stop};
+use crate::population::{Population, Program};
+use crate::route::{Leg, Route};
+use orbit::{Orbit, Search};
+use period::{Period, WINDOW};
+use turn::Turn;
+
+/// A loop pays for its compiling after about this many turns.
+const WORTH_COMPILING: usize = 1 << 13;
+/// The most legs between looks at the watch, and for a better orbit.
+const STRETCH: usize = 1 << 16;
+/// The search for an orbit takes at most one turn in this many.
+const SEARCH_SHARE: usize = 16;
+/// This bounds the memory of an endless stream.
+const MOST_CYCLES: usize = 256;
+
+/// The cycles that an engine's runs have met.
+#[derive(Default)]
+pub struct Cycles(Mutex<FxHashMap<Vec<Leg>, Arc<Cycle>>>);
+
+#[derive(Default)]
+struct Cycle {
+    /// How many turns of it have been met.
+    turns: AtomicUsize,
+    /// `None` if its moves cannot be joined.
+    turn: OnceLock<Option<Turn>>,
+}
+
+/// An island of one sample, on its way along some legs.
+pub struct Runner<'a> {
+    pub program: Program<'a>,
+    pub island: &'a mut Population,
+    pub legs: &'a [Leg],
+    pub arguments: &'a [f64],
+    /// The position in the history of the next leg.
+    pub position: usize,
+    /// What the moves [report](crate::Move::reports), in order.
+    pub reports: &'a mut Vec<f64>,
+}
+
+impl Cycles {
+    /// Counts `turns` more of the cycle `legs`, and gives it if it is now worth compiling.
+    fn meet(&self, legs: &[Leg], turns: usize) -> Option<Arc<Cycle>> {
+        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if all.len() < MOST_CYCLES && !all.contains_key(legs) {
+            all.insert(legs.to_vec(), Arc::default());
+        }
+        let cycle = all.get(legs)?;
+        let earlier = cycle.turns.fetch_add(turns, Relaxed);
+        (earlier + turns >= WORTH_COMPILING).then(|| Arc::clone(cycle))
+    }
+}
+
+impl<'a> Runner<'a> {
+    /// `first` is the position in the history of the route's first action.
+    pub fn along(
+        route: &'a Route,
+        first: usize,
+        program: Program<'a>,
+        island: &'a mut Population,
+        reports: &'a mut Vec<f64>,
+    ) -> Self {
+        Self {
+            program,
+            island,
+            legs: &route.legs,
+            arguments: route.arguments,
+            position: first,
+            reports,
+        }
+    }
+
+    /// Runs all the legs. The presets must have been applied.
+    pub fn run(mut self, watch: &Watch) -> Result<(), Stop> {
+        while !self.legs.is_empty() {
+            if watch.is_cancelled() {
+                return Err(Failure::Interrupted.at(Moment::Action(self.position)));
+            }
+            let start = self.position;
+            match Period::at_start_of(self.legs) {
+                Some(period) => self.repeat(period)?,
+                None => self.step(self.legs.len().min(WINDOW))?,
+            }
+            watch.advance((self.position - start) as u64);
+        }
+        Ok(())
+    }
+
+    /// Runs `count` legs, each by its own code.
+    fn step(&mut self, count: usize) -> Result<(), Stop> {
+        for leg in self.legs.split_off(..count).unwrap_or_default() {
+            let arguments = self.arguments.split_off(..leg.arguments as usize);
+            self.island
+                .take(self.program, leg.id, arguments.unwrap_or_default())
+                .map_err(|it| it.at(Moment::Action(self.position)))?;
+            for &scalar in &self.program.moves[leg.id.index()].reports {
+                self.reports.push(self.island.memory().scalar(scalar));
+            }
+            self.position += 1;
+        }
+        Ok(())
+    }
+
+    /// Runs a stretch of the cycle that the legs begin with.
+    fn repeat(&mut self, period: Period) -> Result<(), Stop> {
+        self.step(period.lead)?;
+        let legs = &self.legs[..period.length];
+        let turns = period.turns_in(&self.legs[..self.legs.len().min(STRETCH)]);
+        let cycle = self.program.cycles.meet(legs, turns);
+        let turn = cycle.as_ref().and_then(|cycle| {
+            let join = || Turn::join(self.program, legs);
+            cycle.turn.get_or_init(join).as_ref()
+        });
+        let Some(turn) = turn else {
+            return self.step(turns * period.length);
+        };
+        let start = self.position;
+        // A belief has often settled by then, which spares a loop for the time before.
+        if !turn.has_run() {
+            self.step(turns.min(WORTH_COMPILING / 2) * period.length)?;
+            turn.note_run();
+            return Ok(());
+        }
+        let orbit = self.search(turn, turns / SEARCH_SHARE)?;
+        let left = turns - (self.position - start) / period.length;
+        if !self.try_loop(turn, &orbit, left) {
+            self.step(left * period.length)?;
+        }
+        Ok(())
+    }
+
+    /// Steps through at most `turns`, and gives the best orbit that the belief is then on.
+    fn search(&mut self, turn: &Turn, turns: usize) -> Result<Orbit, Stop> {
+        let mut search = Search::new(turn, self.island.memory());
+        while search.could_gain(turns) {
+            self.step(turn.legs)?;
+            search.note(self.island.memory());
+        }
+        Ok(search.conclude())
+    }
+
+    /// Runs `turns` in one loop, unless something goes wrong in them, which only the moves' own
+    /// code can place.
+    fn try_loop(&mut self, turn: &Turn, orbit: &Orbit, turns: usize) -> bool {
+        let (before, reported) = (self.island.memory().scalars().to_vec(), self.reports.len());
+        self.reports
+            .resize(reported + turns * turn.whole.reports.len(), 0.0);
+        let memory = self.island.memory_mut();
+        let reports = &mut self.reports[reported..];
+        let has_run = orbit.run(turn, turns, self.arguments, reports, memory);
+        if has_run.is_none()
+            || memory.scalar(FAULT_SCALAR) != 0.0
+            || !memory.scalar(LOG_EVIDENCE).is_finite()
+        {
+            self.island.restore_scalars(&before);
+            self.reports.truncate(reported);
+            return false;
+        }
+        self.legs = &self.legs[turns * turn.legs..];
+        self.arguments = &self.arguments[turns * turn.whole.from_tape..];
+        self.position += turns * turn.legs;
+        true
+    }
+}
