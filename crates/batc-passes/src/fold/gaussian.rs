@@ -99,7 +99,7 @@ impl<N: Copy> Row<N> {
     }
 
     #[inline(always)]
-    fn at<A: Arithmetic<Number = N>>(&self, math: &mut A, values: &[N]) -> N {
+    pub fn at<A: Arithmetic<Number = N>>(&self, math: &mut A, values: &[N]) -> N {
         let combination = math.dot(&self.coefficients, &values[self.start..]);
         math.plus(combination, self.offset)
     }
@@ -130,12 +130,7 @@ impl<N: Copy + PartialEq> Model<N> {
         means: &mut Vec<N>,
         log_weights: &mut Vec<N>,
     ) {
-        means.clear();
-        means.extend(self.before.iter().map(|row| row.offset));
-        for draw in &self.draws {
-            let mean = draw.at(math, means);
-            means.push(mean);
-        }
+        self.expect_variables(math, means);
         for (reading, gain) in self.readings.iter().zip(&spread.gains) {
             let expected = reading.at(math, means);
             log_weights.push(gain.log_density(math, reading, means, expected));
@@ -148,6 +143,17 @@ impl<N: Copy + PartialEq> Model<N> {
             means.push(mean);
         }
         means.drain(..count);
+    }
+
+    /// Sets `means` to those of the variables, before any reading.
+    #[inline(always)]
+    pub fn expect_variables<A: Arithmetic<Number = N>>(&self, math: &mut A, means: &mut Vec<N>) {
+        means.clear();
+        means.extend(self.before.iter().map(|row| row.offset));
+        for draw in &self.draws {
+            let mean = draw.at(math, means);
+            means.push(mean);
+        }
     }
 
     #[inline(always)]

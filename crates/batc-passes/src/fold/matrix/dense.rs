@@ -1,250 +1,301 @@
 //! A filter's covariance step by matrix products, for when little cancels.
 //!
-//! It forms the joint covariance of the readings and the outputs, and factors that as L D L'.
-//! This is several times quicker than [`Model::spread`], but subtracts variances. So it measures
-//! the digits that it loses, and gives no result where they would show.
+//! It forms the joint covariance of the *quantities*, which are the readings and then the outputs,
+//! and factors that as L D L'. This is many times quicker than [`Model::spread`], but subtracts
+//! variances. So it measures the digits that it loses, and gives no result where they would show.
 
 use std::f64::consts::TAU;
 
 use fearless_simd::{f64x8, prelude::*};
 
+use super::filter::Place;
+use super::mixing::Mixing;
+use super::panels::{Panels, Tile, add_product};
 use crate::fold::arithmetic::{Arithmetic, Doubles, LANES};
-use crate::fold::gaussian::{Gain, Model, Row, STILL_FLAT, Spread};
+use crate::fold::gaussian::{Model, STILL_FLAT};
 
 /// The least share of a variance that may be left, given the quantities before it.
 const LEAST_LEFT: f64 = 1e-4;
 /// The least share of the variance that it would have had if none of its terms had cancelled.
 const LEAST_UNCANCELLED: f64 = 1e-9;
-/// How many columns are summed at once.
-const BLOCK: usize = 4 * LANES;
 
-/// Room to work in. A quantity is a reading or an output.
+/// Room to work in.
 #[derive(Clone, Debug, Default)]
 pub struct Dense {
-    /// Of the innovations.
+    mixing: Mixing,
+    /// The inputs that the mixing was made from.
+    coefficients: Option<Vec<f64>>,
+    /// The old variables over their innovations. A last row holds the innovations' variances.
+    old: Panels,
+    /// Where each number of the covariance goes in it.
+    places: Vec<usize>,
+    /// For each innovation, the quantities' loadings on it, and their covariances with it.
+    loadings: Panels,
+    covariances: Panels,
+    /// D L', and -L'. Only what is above the diagonal means anything.
+    upper: Panels,
+    against: Panels,
+    /// D.
     variances: Vec<f64>,
-    /// Each over the innovations.
-    variables: Grid,
-    quantities: Grid,
-    /// Each innovation's covariance with the quantities.
-    covariances: Grid,
-    /// D L', from the diagonal on.
-    upper: Grid,
+    /// The standard deviation that each quantity would have if its terms all pulled one way.
+    sizes: Vec<[f64; LANES]>,
+    deviations: Vec<[f64; LANES]>,
+    variable_sizes: Vec<f64>,
 }
 
-/// A matrix whose rows are padded to whole vectors.
+/// What each reading says about the quantities after it.
 #[derive(Clone, Debug, Default)]
-struct Grid {
-    width: usize,
-    cells: Vec<f64>,
+pub struct Gains {
+    /// For each reading, its log density at its mean, and half of its precision.
+    densities: Vec<(f64, f64)>,
+    /// For each reading in turn, how far each later quantity's mean moves for a unit of miss.
+    shifts: Vec<f64>,
 }
 
 impl Dense {
-    #[inline(always)]
-    pub fn spread(&mut self, simd: impl Simd, model: &Model<f64>) -> Option<Spread<f64>> {
-        self.load(simd, model);
-        let mut rows = self.factor(simd, model)?;
-        let mut after = rows.split_off(model.readings.len());
-        for row in &mut after {
-            row.coefficients.drain(..rows.len());
+    /// The numbers at `covariance` are those that `template` lacks of the old variables'.
+    pub fn new(template: &Model<f64>, covariance: &[Place]) -> Self {
+        let count = template.before.len();
+        let quantities = template.readings.len() + template.outputs.len();
+        let mut dense = Self::default();
+        let old = &mut dense.old;
+        old.reset(count + 1, count);
+        for (index, row) in template.before.iter().enumerate() {
+            row.terms().for_each(|(on, it)| old.set(index, on, it));
+            old.set(index, index, 1.0);
+            let place = old.place(count, index);
+            old.cells_mut()[place] = row.variance;
         }
-        let mut gains = Vec::with_capacity(rows.len());
-        for (index, row) in rows.iter().enumerate() {
-            gains.push(self.gain(simd, index, row));
-        }
-        Some(Spread { gains, after })
+        let place = |&place: &Place| match place {
+            Place::Coefficient { row, position } => {
+                old.place(row, template.before[row].start + position)
+            }
+            Place::Offset { row } | Place::Variance { row } => old.place(count, row),
+        };
+        dense.places = covariance.iter().map(place).collect();
+        dense.loadings.reset(count, quantities);
+        dense.covariances.reset(count, quantities);
+        dense.upper.reset(quantities, quantities);
+        dense.against.reset(quantities, quantities);
+        dense
     }
 
+    /// Takes a step whose `model` holds the `coefficients`, from the old `covariance`. It gives
+    /// each output's loadings and variance to `outputs`.
     #[inline(always)]
-    fn load(&mut self, simd: impl Simd, model: &Model<f64>) {
-        let variables = || model.before.iter().chain(&model.draws);
+    pub fn spread(
+        &mut self,
+        simd: impl Simd,
+        model: &Model<f64>,
+        (coefficients, covariance): (&[f64], &[f64]),
+        outputs: &mut Vec<f64>,
+    ) -> Option<()> {
+        if self.coefficients.as_deref() != Some(coefficients) {
+            coefficients.clone_into(self.coefficients.get_or_insert_default());
+            self.mixing.set(model);
+        }
+        let cells = self.old.cells_mut();
+        for (&place, &number) in self.places.iter().zip(covariance) {
+            cells[place] = number;
+        }
+        self.load(simd, model.before.len());
+        self.measure(simd, model.before.len());
         self.variances.clear();
-        self.variances.extend(variables().map(|row| row.variance));
-        let (count, quantities) = (
-            self.variances.len(),
-            model.readings.len() + model.outputs.len(),
-        );
-        self.variables.reset(count, count);
-        let width = self.variables.width;
-        for (index, row) in variables().enumerate() {
-            let (earlier, own) = self.variables.cells.split_at_mut(index * width);
-            if index < model.before.len() {
-                own[row.start..][..row.coefficients.len()].copy_from_slice(&row.coefficients);
-            } else {
-                add_variables(simd, own, row, earlier, width);
-            }
-            own[index] = 1.0;
+        for block in 0..self.upper.used.len() {
+            self.factor(simd, block)?;
         }
-        self.quantities.reset(quantities, count);
-        self.covariances.reset(count, quantities);
-        for (index, row) in model.readings.iter().chain(&model.outputs).enumerate() {
-            let own = &mut self.quantities.cells[index * width..][..width];
-            add_variables(simd, own, row, &self.variables.cells, width);
-            let column = self.covariances.cells[index..].chunks_mut(self.covariances.width);
-            for (cells, (loading, variance)) in column.zip(own.iter().zip(&self.variances)) {
-                cells[0] = loading * variance;
+        let first = model.readings.len();
+        outputs.clear();
+        for (index, &variance) in self.variances.iter().enumerate().skip(first) {
+            let rows = &self.against.panel(index / LANES)[first..index];
+            outputs.extend(rows.iter().map(|row| -row[index % LANES]));
+            outputs.push(variance);
+        }
+        Some(())
+    }
+
+    /// Follows [`Self::spread`].
+    pub fn gains(&self, readings: usize, gains: &mut Gains) {
+        gains.densities.clear();
+        gains.shifts.clear();
+        for (reading, variance) in self.variances[..readings].iter().enumerate() {
+            let density = (-0.5 * (TAU * variance).ln(), 0.5 / variance);
+            gains.densities.push(density);
+            let shift = |later: usize| self.against.panel(later / LANES)[reading][later % LANES];
+            let later = reading + 1..self.variances.len();
+            gains.shifts.extend(later.map(shift));
+        }
+    }
+
+    #[inline(always)]
+    fn load<S: Simd>(&mut self, simd: S, count: usize) {
+        let mixing = &self.mixing.on_variables;
+        for (across, used) in mixing.used.iter().enumerate() {
+            (self.loadings.used[across], self.covariances.used[across]) =
+                (0..used.end, 0..used.end);
+            for down in 0..used.end.div_ceil(LANES) {
+                let mut tile = [f64x8::splat(simd, 0.0); LANES];
+                add_product(simd, &mut tile, (&self.old, down), (mixing, across));
+                let variances = &self.old.panel(down)[count];
+                let loadings = &mut self.loadings.panel_mut(across)[down * LANES..][..LANES];
+                let covariances = &mut self.covariances.panel_mut(across)[down * LANES..][..LANES];
+                for index in 0..LANES {
+                    tile[index].store_array(&mut loadings[index]);
+                    (tile[index] * variances[index]).store_array(&mut covariances[index]);
+                }
             }
         }
     }
 
-    /// Each quantity over the innovations of those before it.
+    /// Works out [`Self::sizes`].
     #[inline(always)]
-    fn factor(&mut self, simd: impl Simd, model: &Model<f64>) -> Option<Vec<Row<f64>>> {
-        let sizes = uncancelled_sizes(simd, model);
-        self.upper.reset(sizes.len(), sizes.len());
-        let width = self.upper.width;
-        let (mut rows, mut precisions) = (Vec::with_capacity(sizes.len()), Vec::new());
-        for (index, row) in model.readings.iter().chain(&model.outputs).enumerate() {
-            let first = index - index % LANES;
-            let (earlier, own) = self.upper.cells.split_at_mut(index * width);
-            let loadings = &self.quantities.row(index)[..row.start + row.coefficients.len()];
-            let covariances = self.covariances.cells.get(first..)?;
-            add_rows(simd, &mut own[first..width], loadings, covariances, width);
-            own[index] += row.variance;
-            let whole = own[index];
+    fn measure<S: Simd>(&mut self, simd: S, count: usize) {
+        let zero = f64x8::splat(simd, 0.0);
+        self.deviations.resize(count.div_ceil(LANES), [0.0; LANES]);
+        for (panel, deviations) in self.deviations.iter_mut().enumerate() {
+            let variances = f64x8::load_array_ref(simd, &self.old.panel(panel)[count]);
+            variances.sqrt().store_array(deviations);
+        }
+        self.variable_sizes.resize(count, 0.0);
+        for (row, size) in self.variable_sizes.iter_mut().enumerate() {
+            let mut sum = zero;
+            for (panel, deviations) in self.deviations[..=row / LANES].iter().enumerate() {
+                let loadings = f64x8::load_array_ref(simd, &self.old.panel(panel)[row]);
+                sum += loadings.abs() * f64x8::load_array_ref(simd, deviations);
+            }
+            *size = sum.reduce_sum();
+        }
+        let on_sizes = &self.mixing.on_sizes;
+        self.sizes.resize(on_sizes.used.len(), [0.0; LANES]);
+        for (panel, sizes) in self.sizes.iter_mut().enumerate() {
+            let mut sum = zero;
+            for (row, &size) in on_sizes.panel(panel).iter().zip(&self.variable_sizes) {
+                sum += f64x8::load_array_ref(simd, row) * size;
+            }
+            sum.store_array(sizes);
+        }
+    }
 
-            let explained = earlier.chunks(width).zip(&precisions);
-            let mut coefficients: Vec<f64> = explained.map(|(row, it)| -row[index] * it).collect();
-            let earlier = earlier.get(first..).unwrap_or_default();
-            add_rows(simd, &mut own[first..width], &coefficients, earlier, width);
-            coefficients.iter_mut().for_each(|it| *it = -*it);
-            let variance = own[index];
+    /// Factors one vector's worth of rows, given those before them.
+    #[inline(always)]
+    fn factor<S: Simd>(&mut self, simd: S, block: usize) -> Option<()> {
+        let first = block * LANES;
+        for across in block..self.upper.used.len() {
+            (self.upper.used[across], self.against.used[across]) = (0..first, 0..first);
+        }
+        let mut tile = self.covariance(simd, block, block);
+        let mut wholes = [[0.0; LANES]; LANES];
+        for index in 0..LANES {
+            tile[index].store_array(&mut wholes[index]);
+        }
+        add_product(
+            simd,
+            &mut tile,
+            (&self.against, block),
+            (&self.upper, block),
+        );
+        let precisions = self.factor_corner(simd, block, tile, &wholes)?;
+        for across in block + 1..self.upper.used.len() {
+            let mut tile = self.covariance(simd, block, across);
+            add_product(
+                simd,
+                &mut tile,
+                (&self.against, block),
+                (&self.upper, across),
+            );
+            let corner = &self.against.panel(block)[first..][..LANES];
+            for index in 0..LANES {
+                for later in index + 1..LANES {
+                    let multiple = f64x8::splat(simd, corner[index][later]);
+                    tile[later] = multiple.mul_add(tile[index], tile[later]);
+                }
+            }
+            let upper = &mut self.upper.panel_mut(across)[first..][..LANES];
+            let against = &mut self.against.panel_mut(across)[first..][..LANES];
+            for index in 0..LANES {
+                tile[index].store_array(&mut upper[index]);
+                (tile[index] * -precisions[index]).store_array(&mut against[index]);
+            }
+        }
+        Some(())
+    }
+
+    /// A tile of the quantities' covariance, without their own noise.
+    #[inline(always)]
+    fn covariance<S: Simd>(&self, simd: S, down: usize, across: usize) -> Tile<S> {
+        let (mixing, mut tile) = (&self.mixing, [f64x8::splat(simd, 0.0); LANES]);
+        add_product(
+            simd,
+            &mut tile,
+            (&self.covariances, down),
+            (&self.loadings, across),
+        );
+        add_product(
+            simd,
+            &mut tile,
+            (&mixing.with_noise, down),
+            (&mixing.on_noise, across),
+        );
+        tile
+    }
+
+    /// Factors a tile on the diagonal, and gives the precisions there. `wholes` is the tile
+    /// before anything was explained.
+    #[inline(always)]
+    fn factor_corner<S: Simd>(
+        &mut self,
+        simd: S,
+        block: usize,
+        mut tile: Tile<S>,
+        wholes: &[[f64; LANES]; LANES],
+    ) -> Option<[f64; LANES]> {
+        let (first, mut precisions) = (block * LANES, [0.0; LANES]);
+        let corner = &mut self.against.panel_mut(block)[first..][..LANES];
+        for (index, noise) in self.mixing.variances[first..]
+            .iter()
+            .take(LANES)
+            .enumerate()
+        {
+            tile[index].store_array(&mut corner[index]);
+            let (variance, whole) = (corner[index][index] + noise, wholes[index][index] + noise);
+            let size = self.sizes[block][index] + self.mixing.noise_sizes[first + index];
             let is_sound = variance > LEAST_LEFT * whole
-                && variance > LEAST_UNCANCELLED * sizes[index].powi(2)
+                && variance > LEAST_UNCANCELLED * size * size
                 && (1.0 / STILL_FLAT..STILL_FLAT).contains(&variance);
             if !is_sound {
                 return None;
             }
-            precisions.push(1.0 / variance);
-            rows.push(Row {
-                offset: 0.0,
-                start: 0,
-                coefficients,
-                variance,
-            });
+            self.variances.push(variance);
+            precisions[index] = 1.0 / variance;
+            (tile[index] * -precisions[index]).store_array(&mut corner[index]);
+            for later in index + 1..LANES {
+                let multiple = f64x8::splat(simd, corner[index][later]);
+                tile[later] = multiple.mul_add(tile[index], tile[later]);
+            }
         }
-        Some(rows)
+        Some(precisions)
     }
+}
 
-    /// Takes the readings in order, and leaves each as what the earlier ones did not foretell.
+impl Gains {
+    /// Gives the outputs' means to `means`, and returns the log density of the readings.
     #[inline(always)]
-    fn gain(&mut self, simd: impl Simd, reading: usize, factored: &Row<f64>) -> Gain<f64> {
-        let width = self.quantities.width;
-        let (earlier, own) = self.quantities.cells.split_at_mut(reading * width);
-        let against: Vec<f64> = factored.coefficients.iter().map(|it| -it).collect();
-        add_rows(simd, &mut own[..width], &against, earlier, width);
-        let precision = 1.0 / factored.variance;
-        let mut pulls = own[..width].to_vec();
-        for (pull, variance) in pulls.iter_mut().zip(&self.variances) {
-            *pull *= variance * precision;
+    pub fn locate(&self, simd: impl Simd, model: &Model<f64>, means: &mut Vec<f64>) -> f64 {
+        let math = &mut Doubles(simd);
+        model.expect_variables(math, means);
+        let count = means.len();
+        for row in model.readings.iter().chain(&model.outputs) {
+            let mean = row.at(math, &means[..count]);
+            means.push(mean);
         }
-        let mut shifts = vec![0.0; self.variances.len()];
-        for (index, shift) in shifts.iter_mut().enumerate() {
-            let used = (index + 1).next_multiple_of(LANES);
-            *shift = Doubles(simd).dot(&self.variables.row(index)[..used], &pulls);
+        let (mut log_weight, mut shifts) = (0.0, self.shifts.as_slice());
+        for (reading, &(log_peak, half_precision)) in self.densities.iter().enumerate() {
+            let (miss, later) = (means[count + reading], &mut means[count + reading + 1..]);
+            log_weight += log_peak - miss * miss * half_precision;
+            math.add_multiple(later, miss, shifts);
+            shifts = &shifts[later.len()..];
         }
-        Gain {
-            shifts,
-            log_peak: -0.5 * (TAU * factored.variance).ln(),
-            half_precision: 0.5 * precision,
-            is_uncertain: 1.0,
-        }
-    }
-}
-
-/// The standard deviation that each quantity would have if its terms all pulled one way.
-#[inline(always)]
-fn uncancelled_sizes(simd: impl Simd, model: &Model<f64>) -> Vec<f64> {
-    let deviations: Vec<f64> = model.before.iter().map(|it| it.variance.sqrt()).collect();
-    let (mut sizes, mut lengths) = (Vec::new(), Vec::new());
-    for (index, row) in model.rows().enumerate() {
-        let is_old = index < model.before.len();
-        let sources = if is_old { &deviations } else { &sizes };
-        lengths.clear();
-        lengths.extend(row.coefficients.iter().map(|it| it.abs()));
-        let size = Doubles(simd).dot(&lengths, &sources[row.start..]) + row.variance.sqrt();
-        sizes.push(size);
-    }
-    sizes.split_off(model.before.len() + model.draws.len())
-}
-
-impl Grid {
-    #[inline(always)]
-    fn reset(&mut self, rows: usize, columns: usize) {
-        self.width = columns.max(1).next_multiple_of(LANES);
-        self.cells.clear();
-        self.cells.resize(rows.max(1) * self.width, 0.0);
-    }
-
-    #[inline(always)]
-    fn row(&self, index: usize) -> &[f64] {
-        &self.cells[index * self.width..][..self.width]
-    }
-}
-
-/// Adds the combination `row` of `variables`, which are zero above the diagonal.
-#[inline(always)]
-fn add_variables(
-    simd: impl Simd,
-    sum: &mut [f64],
-    row: &Row<f64>,
-    variables: &[f64],
-    width: usize,
-) {
-    let used = (row.start + row.coefficients.len()).next_multiple_of(LANES);
-    for (index, sum) in sum[..used].chunks_mut(BLOCK).enumerate() {
-        let column = index * BLOCK;
-        let first = column.max(row.start);
-        let rows = variables.get(first * width + column..).unwrap_or_default();
-        add_rows(
-            simd,
-            sum,
-            &row.coefficients[first - row.start..],
-            rows,
-            width,
-        );
-    }
-}
-
-/// Adds a multiple of the start of each row, where rows begin `width` apart.
-#[inline(always)]
-fn add_rows(simd: impl Simd, sum: &mut [f64], multiples: &[f64], rows: &[f64], width: usize) {
-    for (index, sum) in sum.chunks_mut(BLOCK).enumerate() {
-        let rows = rows.get(index * BLOCK..).unwrap_or_default();
-        match sum.len() / LANES {
-            1 => add_block::<_, 1>(simd, sum, multiples, rows, width),
-            2 => add_block::<_, 2>(simd, sum, multiples, rows, width),
-            3 => add_block::<_, 3>(simd, sum, multiples, rows, width),
-            _ => add_block::<_, 4>(simd, sum, multiples, rows, width),
-        }
-    }
-}
-
-/// The number of vectors is a constant, so that the sums stay in registers.
-#[inline(always)]
-fn add_block<S: Simd, const VECTORS: usize>(
-    simd: S,
-    sum: &mut [f64],
-    multiples: &[f64],
-    rows: &[f64],
-    width: usize,
-) {
-    let sum = &mut sum.as_chunks_mut::<LANES>().0[..VECTORS];
-    let mut totals = [f64x8::splat(simd, 0.0); VECTORS];
-    for (index, &multiple) in multiples.iter().enumerate() {
-        if multiple == 0.0 {
-            continue;
-        }
-        let row = rows[index * width..][..VECTORS * LANES]
-            .as_chunks::<LANES>()
-            .0;
-        let multiple = f64x8::splat(simd, multiple);
-        for vector in 0..VECTORS {
-            totals[vector] += multiple * f64x8::load_array_ref(simd, &row[vector]);
-        }
-    }
-    for vector in 0..VECTORS {
-        let total = totals[vector] + f64x8::load_array_ref(simd, &sum[vector]);
-        total.store_array(&mut sum[vector]);
+        means.drain(..count + self.densities.len());
+        log_weight
     }
 }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use batc_theory::Expr;
 use fearless_simd::{Level, Simd, dispatch};
 
-use super::dense::Dense;
+use super::dense::{Dense, Gains};
 use super::{Kind, Matrix, Operation, Ports, Runs};
 use crate::fold::arithmetic::Doubles;
 use crate::fold::emit::Emitter;
@@ -35,7 +35,7 @@ pub struct Filter {
 
 /// Where a number stands in a model; rows are numbered as by [`Model::row`].
 #[derive(Clone, Copy, Debug)]
-enum Place {
+pub enum Place {
     Offset { row: usize },
     Coefficient { row: usize, position: usize },
     Variance { row: usize },
@@ -45,18 +45,22 @@ enum Place {
 pub struct Memory {
     model: Model<f64>,
     recent: VecDeque<Remembered>,
+    /// Room for the next of them.
+    spare: Remembered,
     log_weights: Vec<f64>,
     dense: Dense,
     /// The steps until `dense` is tried again.
     rest: u32,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 struct Remembered {
     /// The inputs that it was computed from, and the latest that were near enough to them.
     inputs: Vec<f64>,
     latest: Vec<f64>,
-    spread: Spread<f64>,
+    /// What the careful method found, if it was used, and otherwise what the quick one did.
+    spread: Option<Spread<f64>>,
+    gains: Gains,
     outputs: Vec<f64>,
 }
 
@@ -115,21 +119,45 @@ impl Memory {
         Self {
             model: filter.template.clone(),
             recent: VecDeque::new(),
+            spare: Remembered::default(),
             log_weights: Vec::new(),
-            dense: Dense::default(),
+            dense: Dense::new(&filter.template, &filter.covariance),
             rest: 0,
         }
     }
 
-    fn spread(&mut self, is_settling: bool) -> Spread<f64> {
-        self.rest = self.rest.saturating_sub(1);
-        if self.rest == 0 && !is_settling {
-            match dispatch!(Level::new(), simd => self.dense.spread(simd, &self.model)) {
-                Some(spread) => return spread,
-                None => self.rest = REST,
-            }
+    /// Completes the spare step by the quick method, if that keeps its digits.
+    fn spread_quickly(&mut self, coefficients: usize) -> Option<()> {
+        let (dense, model, step) = (&mut self.dense, &self.model, &mut self.spare);
+        let inputs = step.inputs.split_at(coefficients);
+        let outputs = &mut step.outputs;
+        if dispatch!(Level::new(), simd => dense.spread(simd, model, inputs, outputs)).is_none() {
+            self.rest = REST;
+            return None;
         }
-        dispatch!(Level::new(), simd => self.model.spread(&mut Doubles(simd)))
+        dense.gains(model.readings.len(), &mut step.gains);
+        step.spread = None;
+        Some(())
+    }
+
+    /// Completes the spare step, whose inputs the model holds.
+    fn spread_carefully(&mut self) {
+        let spread = dispatch!(Level::new(), simd => self.model.spread(&mut Doubles(simd)));
+        let outputs = &mut self.spare.outputs;
+        outputs.clear();
+        for row in &spread.after {
+            outputs.extend_from_slice(&row.coefficients);
+            outputs.push(row.variance);
+        }
+        self.spare.spread = Some(spread);
+    }
+
+    /// Makes the spare step the most recent.
+    fn keep_spare(&mut self) {
+        let oldest = (self.recent.len() == REMEMBERED).then(|| self.recent.pop_back());
+        let mut step = std::mem::replace(&mut self.spare, oldest.flatten().unwrap_or_default());
+        step.latest.clone_from(&step.inputs);
+        self.recent.push_front(step);
     }
 }
 
@@ -144,9 +172,8 @@ impl Filter {
             }
         });
         if found == recent.len() {
-            let mut inputs = Vec::new();
-            ports.spread_inputs.read(scalars, &mut inputs);
-            found = self.remember(inputs, memory);
+            ports.spread_inputs.read(scalars, &mut memory.spare.inputs);
+            found = self.remember(memory);
         }
         let Memory { model, recent, .. } = memory;
         recent.swap(0, found);
@@ -154,24 +181,47 @@ impl Filter {
         ports.spread_outputs.write(&recent[0].outputs, scalars);
     }
 
-    /// Where in `memory` the step from these inputs is, once it has been found or computed.
-    fn remember(&self, inputs: Vec<f64>, memory: &mut Memory) -> usize {
-        let Memory { model, recent, .. } = memory;
-        model.fill(&self.coefficients, &inputs);
-        model.fill(&self.covariance, &inputs[self.coefficients.len()..]);
-        let within = |tolerance| {
-            let is_near = |it: &Remembered| self.is_near(model, &inputs, &it.inputs, tolerance);
-            recent.iter().position(is_near)
-        };
-        if let Some(near) = within(SETTLED) {
-            recent[near].latest = inputs;
-            return near;
+    /// Where in `memory` the step from the spare's inputs is, once it has been found or computed.
+    fn remember(&self, memory: &mut Memory) -> usize {
+        let Memory {
+            model,
+            recent,
+            spare,
+            ..
+        } = memory;
+        let (inputs, count) = (&spare.inputs, self.coefficients.len());
+        model.fill(&self.coefficients, inputs);
+        let mut is_settling = false;
+        if recent.iter().any(|it| self.may_be_near(inputs, &it.inputs)) {
+            model.fill(&self.covariance, &inputs[count..]);
+            let within = |tolerance| {
+                let is_near = |it: &Remembered| self.is_near(model, inputs, &it.inputs, tolerance);
+                recent.iter().position(is_near)
+            };
+            if let Some(near) = within(SETTLED) {
+                recent[near].latest.clone_from(inputs);
+                return near;
+            }
+            is_settling = within(SETTLING).is_some();
         }
-        let is_settling = within(SETTLING).is_some();
-        let spread = memory.spread(is_settling);
-        memory.recent.truncate(REMEMBERED - 1);
-        memory.recent.push_front(Remembered::new(spread, inputs));
+        memory.rest = memory.rest.saturating_sub(1);
+        if is_settling || memory.rest > 0 || memory.spread_quickly(count).is_none() {
+            let covariance = &memory.spare.inputs[count..];
+            memory.model.fill(&self.covariance, covariance);
+            memory.spread_carefully();
+        }
+        memory.keep_spare();
         0
+    }
+
+    /// False where the last variance alone shows that the covariance is not settling.
+    fn may_be_near(&self, now: &[f64], then: &[f64]) -> bool {
+        match (self.covariance.last(), now.last(), then.last()) {
+            (Some(Place::Variance { .. }), Some(now), Some(then)) => {
+                (now - then).abs() <= SETTLING * now
+            }
+            _ => true,
+        }
     }
 
     /// Whether `model`, which holds the inputs `now`, is relatively this near to `then`.
@@ -204,25 +254,13 @@ impl Filter {
             ..
         } = memory;
         model.fill(&self.offsets, offsets);
+        let Some(spread) = &recent[0].spread else {
+            let log_weight = recent[0].gains.locate(simd, model, outputs);
+            return outputs.push(log_weight);
+        };
         log_weights.clear();
-        model.locate(&mut Doubles(simd), &recent[0].spread, outputs, log_weights);
+        model.locate(&mut Doubles(simd), spread, outputs, log_weights);
         outputs.push(log_weights.iter().sum());
-    }
-}
-
-impl Remembered {
-    fn new(spread: Spread<f64>, inputs: Vec<f64>) -> Self {
-        let mut outputs = Vec::with_capacity(inputs.len());
-        for row in &spread.after {
-            outputs.extend_from_slice(&row.coefficients);
-            outputs.push(row.variance);
-        }
-        Self {
-            latest: inputs.clone(),
-            inputs,
-            spread,
-            outputs,
-        }
     }
 }
 

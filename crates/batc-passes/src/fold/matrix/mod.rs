@@ -2,6 +2,8 @@
 
 mod dense;
 mod filter;
+mod mixing;
+mod panels;
 mod runs;
 mod table;
 

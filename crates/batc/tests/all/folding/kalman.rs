@@ -14,6 +14,8 @@ struct Joint {
 
 pub struct System {
     dynamics: Vec<Vec<f64>>,
+    /// Whether the control also scales the dynamics.
+    is_paced: bool,
     noises: Vec<f64>,
     design: Vec<Vec<f64>>,
     /// For each row of the plan: the control, then each sensor's reading, if it is not missing.
@@ -101,6 +103,7 @@ impl System {
         };
         Self {
             dynamics,
+            is_paced: false,
             noises,
             design,
             rows: (0..length).map(&mut row).collect(),
@@ -114,11 +117,12 @@ impl System {
                 .map(|(i, a)| format!("(* {a} x{i})"))
                 .collect::<String>()
         };
+        let pace = if self.is_paced { "u" } else { "1" };
         let mut text = String::new();
         for (i, (row, noise)) in self.dynamics.iter().zip(&self.noises).enumerate() {
             text += &format!("(define-fluent x{i} (draw NORMAL 0 1))\n");
             text += &format!(
-                "(define-ss-exprs x{i} (push u) (+ u {} (draw GAUSSIAN 0 {noise})))\n",
+                "(define-ss-exprs x{i} (push u) (+ u (* {pace} (+ {})) (draw GAUSSIAN 0 {noise})))\n",
                 combination(row)
             );
         }
@@ -141,8 +145,10 @@ impl System {
         let mut joint = Joint::standard(size);
         for (control, readings) in &self.rows {
             let start = joint.mean.len() - size;
+            let pace = if self.is_paced { *control } else { 1.0 };
             for (row, &noise) in self.dynamics.iter().zip(&self.noises) {
-                joint.add(start, row, *control, noise);
+                let row: Vec<f64> = row.iter().map(|it| pace * it).collect();
+                joint.add(start, &row, *control, noise);
             }
             for (row, reading) in self.design.iter().zip(readings) {
                 reading
@@ -188,6 +194,15 @@ fn a_settled_covariance_is_still_right_and_notices_a_gap() {
 fn a_covariance_that_never_settles_is_right_at_every_width() {
     for (seed, size) in (0..).zip([7, 8, 15, 17, 33, 41]) {
         System::random(seed, size, 40, 0.3).check_filter();
+    }
+}
+
+#[test]
+fn dynamics_that_change_at_every_step_are_right() {
+    for (seed, size) in (0..).zip([3, 9, 18]) {
+        let mut system = System::random(seed, size, 30, 0.2);
+        system.is_paced = true;
+        system.check_filter();
     }
 }
 
