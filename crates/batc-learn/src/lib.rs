@@ -33,6 +33,7 @@ mod transitions;
 mod tree;
 mod values;
 mod vocabulary;
+mod weights;
 mod write;
 
 use batc_syntax::Diagnostic;
@@ -58,14 +59,15 @@ pub struct LearnedActions {
 pub fn learn_actions(traces: Traces) -> Result<LearnedActions, Diagnostic> {
     let mut log = traces.finish(read::Marks::Dropped)?;
     write::check_names(&log.vocabulary)?;
-    let labels = log.forget_labels();
+    let mut notes = std::mem::take(&mut log.notes);
     log.fill_inert_gaps();
     let data = transitions::Transitions::new(log);
     let (model, failures) = model::Model::learn(&data);
+    notes.extend(report::notes(&data, &model, &failures));
     Ok(LearnedActions {
         text: write::theory(&data, &model),
         transitions: data.len(),
         unexplained: failures.len(),
-        notes: report::notes(&data, &model, &failures, &labels),
+        notes,
     })
 }

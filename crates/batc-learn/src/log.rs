@@ -1,15 +1,10 @@
 //! The traces as they were recorded: states, and the actions that lead from one to another.
 
-use rustc_hash::FxHashSet;
-
-use crate::column::{Code, Column, UNKNOWN, differ};
-use crate::vocabulary::{Sort, Vocabulary};
+use crate::column::{Column, differ};
+use crate::vocabulary::Vocabulary;
 
 /// How often an action must be seen to leave a fluent alone before unknown values are carried over it.
 const PROOF_OF_INERTIA: usize = 12;
-/// A column holds labels if it has more words than the first and few repeats, or more than the second.
-const FEWEST_LABELS: usize = 100;
-const MOST_SYMBOLS: usize = 1000;
 
 /// One action that was done. `from` and `to` are rows of the states, and `from` is the earlier.
 #[derive(Clone, Copy, Debug)]
@@ -32,36 +27,11 @@ pub(crate) struct Log {
     pub arguments: Vec<f64>,
     /// The column `relevant`, when it was asked for.
     pub marks: Option<Column>,
+    /// What the user should know about how the traces were read.
+    pub notes: Vec<String>,
 }
 
 impl Log {
-    /// Makes unknown each column of words that seldom repeat, such as times. Returns their fluents.
-    pub fn forget_labels(&mut self) -> Vec<usize> {
-        let actions = self.vocabulary.actions.iter();
-        let objects: FxHashSet<Code> = actions
-            .flat_map(|action| action.objects.iter().copied())
-            .collect();
-        let mut labels = Vec::new();
-        for (fluent, column) in self.states.iter_mut().enumerate() {
-            let (Column::Codes(codes), Sort::Symbol) = (column, self.vocabulary.sort(fluent))
-            else {
-                continue;
-            };
-            let words: FxHashSet<Code> = codes
-                .iter()
-                .copied()
-                .filter(|code| !objects.contains(code))
-                .collect();
-            if words.len() > FEWEST_LABELS && words.len() > self.rows / 4
-                || words.len() > MOST_SYMBOLS
-            {
-                codes.fill(UNKNOWN);
-                labels.push(fluent);
-            }
-        }
-        labels
-    }
-
     /// Fills in the unknown values that inertia settles.
     ///
     /// A stretch of states is joined by actions that were often seen, and never seen to change the

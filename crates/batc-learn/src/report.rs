@@ -12,21 +12,8 @@ use crate::transitions::Transitions;
 /// An action that was seen less often than this may have effects or conditions that never showed.
 const SELDOM: usize = 10;
 
-/// `labels` are the fluents that were left out of learning.
-pub(crate) fn notes(
-    data: &Transitions,
-    model: &Model,
-    failures: &[Failure],
-    labels: &[usize],
-) -> Vec<String> {
-    let label_note = |&fluent: &usize| {
-        format!(
-            "unexplained: all of `{}`, whose words are too many to be a state",
-            data.vocabulary.fluent_text(fluent)
-        )
-    };
-    let mut notes: Vec<String> = labels.iter().map(label_note).collect();
-    notes.extend(unexplained(data, failures));
+pub(crate) fn notes(data: &Transitions, model: &Model, failures: &[Failure]) -> Vec<String> {
+    let mut notes = unexplained(data, failures);
     notes.extend(
         model
             .effects

@@ -1,12 +1,12 @@
 //! A linear value of states, from demonstrations whose actions are marked relevant or not.
 
 use batc_syntax::Diagnostic;
-use microlp::{ComparisonOp, OptimizationDirection, Problem, Variable};
 
 use crate::column::Column;
 use crate::log::Log;
 use crate::read::{Marks, Traces};
 use crate::vocabulary::Sort;
+use crate::weights::{Demand, best_weights};
 use crate::write;
 
 /// By how much one change must exceed another to count as larger.
@@ -25,23 +25,13 @@ pub struct LearnedValues {
     pub notes: Vec<String>,
 }
 
-/// That one fluent should weigh at least 1 more than another, and how many rows ask for it.
-struct Demand {
-    heavier: usize,
-    lighter: usize,
-    rows: f64,
-}
-
 /// Finds the weights with the least total shortfall, and of those the least in size.
 pub fn learn_values(demonstrations: Traces) -> Result<LearnedValues, Diagnostic> {
     let log = demonstrations.finish(Marks::Required)?;
     let demands = demands(&log, marks(&log)?);
-    let weights = Programme::solve(log.states.len(), &demands)?;
-    let missed =
-        |demand: &Demand| (1.0 - weights[demand.heavier] + weights[demand.lighter]).max(0.0);
-    let shortfall = demands
-        .iter()
-        .fold(0.0, |total, demand| total + demand.rows * missed(demand));
+    let weights = best_weights(log.states.len(), &demands);
+    let shortfall = demands.iter().map(|it| it.shortfall(&weights)).sum::<i64>() as f64;
+    let weights: Vec<f64> = weights.into_iter().map(|it| it as f64).collect();
 
     let vocabulary = &log.vocabulary;
     let symbolic = vocabulary
@@ -56,6 +46,7 @@ pub fn learn_values(demonstrations: Traces) -> Result<LearnedValues, Diagnostic>
             )
         })
         .collect();
+    notes.extend(log.notes.iter().cloned());
     if shortfall > 0.0 {
         notes.push(format!(
             "the demonstrations conflict: the total shortfall is {shortfall}"
@@ -92,7 +83,7 @@ fn marks(log: &Log) -> Result<&Column, Diagnostic> {
 /// At most one demand for each ordered pair of fluents, however many rows there are.
 fn demands(log: &Log, marks: &Column) -> Vec<Demand> {
     let count = log.states.len();
-    let mut rows = vec![0_u64; count * count];
+    let mut rows = vec![0; count * count];
     let mut sizes = vec![f64::NAN; count];
     for link in &log.links {
         let mark = marks.get(link.to);
@@ -120,58 +111,7 @@ fn demands(log: &Log, marks: &Column) -> Vec<Demand> {
         .map(|(pair, &rows)| Demand {
             heavier: pair / count,
             lighter: pair % count,
-            rows: rows as f64,
+            rows,
         })
         .collect()
-}
-
-/// The linear programme. Each weight is a positive part less a negative part.
-struct Programme {
-    problem: Problem,
-    parts: Vec<[Variable; 2]>,
-}
-
-impl Programme {
-    /// One objective serves for both aims. Its constraints are on differences, so every vertex is
-    /// whole, and a unit of shortfall costs more than the sizes of the best weights can add up to.
-    fn solve(fluents: usize, demands: &[Demand]) -> Result<Vec<f64>, Diagnostic> {
-        let size_cost = 1.0 / (fluents * fluents + 1) as f64;
-        let mut programme = Programme::new(fluents, size_cost);
-        demands.iter().for_each(|demand| programme.add(demand));
-        let failed =
-            |cause: String| Diagnostic::new(format!("the weights could not be found: {cause}"));
-        let outcome = programme
-            .problem
-            .solve()
-            .map_err(|error| failed(error.to_string()))?;
-        let solution = outcome
-            .into_solution()
-            .map_err(|_| failed("the solver stopped early".to_owned()))?;
-        let weight = |&[plus, minus]: &[Variable; 2]| {
-            (solution.var_value(plus) - solution.var_value(minus)).round() + 0.0
-        };
-        Ok(programme.parts.iter().map(weight).collect())
-    }
-
-    fn new(fluents: usize, size_cost: f64) -> Programme {
-        let mut problem = Problem::new(OptimizationDirection::Minimize);
-        let parts = (0..fluents)
-            .map(|_| [(); 2].map(|()| problem.add_var(size_cost, (0.0, f64::INFINITY))))
-            .collect();
-        Programme { problem, parts }
-    }
-
-    fn add(&mut self, demand: &Demand) {
-        let shortfall = self.problem.add_var(demand.rows, (0.0, f64::INFINITY));
-        let ([plus, minus], [lighter_plus, lighter_minus]) =
-            (self.parts[demand.heavier], self.parts[demand.lighter]);
-        let terms = [
-            (plus, 1.0),
-            (minus, -1.0),
-            (lighter_plus, -1.0),
-            (lighter_minus, 1.0),
-            (shortfall, 1.0),
-        ];
-        self.problem.add_constraint(terms, ComparisonOp::Ge, 1.0);
-    }
 }

@@ -2,6 +2,7 @@
 
 use batc_syntax::Diagnostic;
 
+use super::casing::Casing;
 use super::{Call, FIRST_NAME, Format, Recording, Traces, joint_sort};
 use crate::column::{Code, Column, UNKNOWN};
 use crate::log::Log;
@@ -42,8 +43,11 @@ impl Traces {
             closed_world: self.format == Some(Format::Trajectory),
             ..Vocabulary::default()
         };
-        let recoding = self.sort_names(&mut vocabulary);
-        self.sort_actions(&recoding, &mut vocabulary);
+        let mut notes = self.leave_out_labels();
+        let (names, verbs) = (self.casing_of_names(), self.casing_of_actions());
+        notes.extend(verbs.notes().chain(names.notes()));
+        let recoding = self.sort_names(&names, &mut vocabulary);
+        self.sort_actions(&verbs, &recoding, &mut vocabulary);
         let states = sort_fluents(
             self.fluents.into_iter().collect(),
             &recoding,
@@ -56,6 +60,7 @@ impl Traces {
             links: self.links,
             arguments: self.arguments,
             marks,
+            notes,
         })
     }
 
@@ -80,40 +85,84 @@ impl Traces {
             .map(|(_, recording)| recording.column)
     }
 
-    fn sort_names(&self, vocabulary: &mut Vocabulary) -> Recoding {
-        let mut order: Vec<usize> = (0..self.names.len()).collect();
-        order.sort_by_key(|&index| &self.names[index]);
-        vocabulary.names = vec!["#f".to_owned(), "#t".to_owned()];
-        let mut codes: Vec<Code> = (0..).take(FIRST_NAME + order.len()).collect();
-        for index in order {
-            codes[FIRST_NAME + index] = vocabulary.names.len() as Code;
-            vocabulary.names.push(self.names[index].clone());
+    /// Two spellings are two objects if fluents are about each. The words of columns that were
+    /// left out do not count.
+    fn casing_of_names(&self) -> Casing {
+        let (mut is_argument, mut is_used) = (
+            vec![false; usize::from(UNKNOWN) + 1],
+            vec![false; usize::from(UNKNOWN) + 1],
+        );
+        let mark = |marks: &mut [bool], codes: &[Code]| {
+            codes.iter().for_each(|&it| marks[usize::from(it)] = true)
+        };
+        for (call, recording) in &self.fluents {
+            mark(&mut is_argument, &call.objects);
+            mark(&mut is_used, &call.objects);
+            if let (Column::Codes(codes), Some(Sort::Symbol)) = (&recording.column, recording.sort)
+            {
+                mark(&mut is_used, codes);
+            }
         }
-        Recoding(codes)
+        self.actions
+            .iter()
+            .for_each(|call| mark(&mut is_used, &call.objects));
+        let has = |marks: &[bool], name: &String| {
+            self.names
+                .get_index_of(name)
+                .is_some_and(|it| marks[FIRST_NAME + it])
+        };
+        let used = self.names.iter().filter(|it| has(&is_used, it));
+        Casing::of(used, |spellings| {
+            spellings.iter().filter(|it| has(&is_argument, it)).count() > 1
+        })
     }
 
-    fn sort_actions(&mut self, recoding: &Recoding, vocabulary: &mut Vocabulary) {
+    /// Two spellings are two actions if they take different arguments.
+    fn casing_of_actions(&self) -> Casing {
+        let signatures = &self.signatures;
+        Casing::of(signatures.keys(), |names| {
+            names
+                .iter()
+                .any(|&it| signatures[it] != signatures[names[0]])
+        })
+    }
+
+    fn sort_names(&self, casing: &Casing, vocabulary: &mut Vocabulary) -> Recoding {
+        let spelt = || self.names.iter().map(|it| casing.spelling(it));
+        let mut names: Vec<&String> = spelt().collect();
+        names.sort();
+        names.dedup();
+        vocabulary.names = vec!["#f".to_owned(), "#t".to_owned()];
+        vocabulary.names.extend(names.iter().copied().cloned());
+        let places = spelt().map(|name| FIRST_NAME + names.partition_point(|it| *it < name));
+        Recoding((0..FIRST_NAME).chain(places).map(|it| it as Code).collect())
+    }
+
+    fn sort_actions(&mut self, casing: &Casing, recoding: &Recoding, vocabulary: &mut Vocabulary) {
         let mut calls: Vec<(Call, usize)> = self.actions.drain(..).zip(0..).collect();
-        calls
-            .iter_mut()
-            .for_each(|(call, _)| recoding.apply(&mut call.objects));
+        for (call, _) in &mut calls {
+            call.name = casing.spelling(&call.name).clone();
+            recoding.apply(&mut call.objects);
+        }
         calls.sort();
         let mut new_index = vec![0; calls.len()];
         for group in calls.chunk_by(|left, right| left.0.name == right.0.name) {
             let (name, start) = (group[0].0.name.clone(), vocabulary.actions.len());
-            for (call, old_index) in group {
-                new_index[*old_index] = vocabulary.actions.len();
+            for same in group.chunk_by(|left, right| left.0 == right.0) {
+                for (_, old_index) in same {
+                    new_index[*old_index] = vocabulary.actions.len();
+                }
                 let schema = vocabulary.schemas.len();
                 vocabulary.actions.push(Action {
                     schema,
-                    objects: call.objects.clone(),
+                    objects: same[0].0.objects.clone(),
                 });
             }
             let parameters = self.signatures[&name].clone();
             vocabulary.schemas.push(Schema {
                 name,
                 parameters,
-                actions: start..start + group.len(),
+                actions: start..vocabulary.actions.len(),
             });
         }
         for link in &mut self.links {

@@ -1,7 +1,9 @@
 //! Reading traces, in any of their three formats.
 
+mod casing;
 mod facts;
 mod finish;
+mod labels;
 mod table;
 mod trajectory;
 
@@ -56,6 +58,8 @@ struct Recording {
     column: Column,
     /// `None` until a value is known.
     sort: Option<Sort>,
+    /// Whether it has turned out to hold remarks, which are not recorded.
+    is_remarks: bool,
 }
 
 /// An argument as a trace spells it.
@@ -197,6 +201,7 @@ impl Traces {
         entry.or_insert(Recording {
             column: Column::Codes(Vec::new()),
             sort: None,
+            is_remarks: false,
         });
         self.check_size()?;
         Ok(index)
@@ -271,6 +276,14 @@ impl Traces {
             arguments: self.arguments.len(),
         });
         self.arguments.extend(&deed.arguments);
+    }
+
+    /// As [`Self::record`], for a column whose title says that it may hold remarks. Prose in it,
+    /// words beside numbers, or a cell that cannot be read settles that.
+    fn record_unless_remark(&mut self, fluent: usize, cell: Option<Cell>) {
+        let is_prose = |cell: &Cell| matches!(cell, Cell::Word(word) if labels::is_phrase(word));
+        let value = cell.filter(|it| !self.fluents[fluent].is_remarks && !is_prose(it));
+        self.fluents[fluent].is_remarks = value.is_none_or(|it| self.record(fluent, &it).is_err());
     }
 
     /// Gives `fluent` a value in the latest state, unless it has one there already.

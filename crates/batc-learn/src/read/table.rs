@@ -5,6 +5,7 @@ use std::io::Read;
 use batc_syntax::{Cell, Diagnostic, Row, Source, TableReader, parse};
 use rustc_hash::FxHashMap;
 
+use super::labels::is_titled_for_remarks;
 use super::{Deed, Mention, Traces};
 
 /// The most spellings of actions that are remembered. Real arguments make ever more of them.
@@ -23,6 +24,7 @@ pub(super) fn read(traces: &mut Traces, name: &str, input: impl Read) -> Result<
 struct FluentColumn {
     column: usize,
     fluent: usize,
+    may_hold_remarks: bool,
 }
 
 struct RowReader<'a> {
@@ -48,6 +50,7 @@ impl<'a> RowReader<'a> {
             }
             let at_header = |fault: Diagnostic| fault.or_at(table.header_span());
             let fluent = fluent_in(title)
+                .map(|mention| as_spelt_before(mention, traces, table.columns()))
                 .and_then(|mention| traces.fluent(mention))
                 .map_err(at_header)?;
             if fluent_columns
@@ -58,7 +61,12 @@ impl<'a> RowReader<'a> {
                     "two columns are called `{title}`"
                 ))));
             }
-            fluent_columns.push(FluentColumn { column, fluent });
+            let call = traces.fluents.get_index(fluent);
+            fluent_columns.push(FluentColumn {
+                column,
+                fluent,
+                may_hold_remarks: call.is_some_and(|(call, _)| is_titled_for_remarks(call)),
+            });
         }
         Ok(RowReader {
             traces,
@@ -84,7 +92,17 @@ impl<'a> RowReader<'a> {
                 .map_err(|fault| fault.or_at(&row.span(self.action_column)))?;
         }
         self.latest = Some(state);
-        for &FluentColumn { column, fluent } in &self.fluent_columns {
+        for &FluentColumn {
+            column,
+            fluent,
+            may_hold_remarks,
+        } in &self.fluent_columns
+        {
+            if may_hold_remarks {
+                self.traces
+                    .record_unless_remark(fluent, row.cell(column).ok());
+                continue;
+            }
             let recorded = self.traces.record(fluent, &row.cell(column)?);
             recorded.map_err(|fault| fault.or_at(&row.span(column)))?;
         }
@@ -132,6 +150,22 @@ fn fluent_in(title: &str) -> Result<Mention, Diagnostic> {
         name: title.to_owned(),
         arguments: Vec::new(),
     })
+}
+
+/// A title matches an earlier file's in any letter case, unless this table has both.
+fn as_spelt_before(mut mention: Mention, traces: &Traces, titles: &[String]) -> Mention {
+    if traces.arities.contains_key(&mention.name) {
+        return mention;
+    }
+    let is_title = |name: &str| {
+        titles
+            .iter()
+            .any(|it| fluent_in(it).is_ok_and(|it| it.name == name))
+    };
+    let names = traces.arities.keys();
+    let earlier = names.filter(|it| it.eq_ignore_ascii_case(&mention.name) && !is_title(it));
+    mention.name = earlier.max().cloned().unwrap_or(mention.name);
+    mention
 }
 
 /// The fault has no place, since places in `text` are not places in the file.

@@ -107,8 +107,56 @@ fn a_column_of_times_is_left_out() {
         learned.text
     );
     assert!(
-        learned.notes[0].starts_with("unexplained: all of `time`"),
+        learned.notes[0].starts_with("left out: `time`"),
         "{:?}",
         learned.notes
+    );
+}
+
+#[test]
+fn a_column_of_remarks_is_left_out() {
+    let table = |title: &str, remarks: [&str; 6]| {
+        let rows = (1..)
+            .zip(remarks)
+            .map(|(step, it)| format!("1,flick,{},{it}\n", step % 2));
+        format!(
+            "episode,action,lit,{title}\n1,,0,\n{}",
+            rows.collect::<String>()
+        )
+    };
+    let clean = learn(&[&table("", [""; 6])]).text;
+    for (title, remarks) in [
+        ("Notes", ["ok", "ok", "bulb is hot", "ok", "ok", "ok"]),
+        ("comment", ["", "stiff", "", "", "", ""]),
+        ("remarks", ["3", "stiff", "no", "2", "2", "2"]),
+        ("by Ann", ["", "it flickered twice", "", "", "new bulb", ""]),
+    ] {
+        let learned = learn(&[&table(title, remarks)]);
+        assert_eq!(learned.text, clean, "{title}");
+        assert!(learned.notes[0].starts_with("left out"), "{title}");
+    }
+    let tune = learn(&[&table("note", ["do", "re", "do", "re", "do", "re"])]);
+    assert!(tune.text.contains("(define-fluents lit note)"));
+    let rooms = ["back room", "hall"];
+    let walk = learn(&[&table("room", [0, 1, 0, 1, 0, 1].map(|it| rooms[it]))]);
+    assert!(walk.text.contains("(define-fluents lit room)"));
+}
+
+#[test]
+fn letter_case_makes_no_new_name() {
+    let first = "episode,action,floor\n1,,low\n1,up,high\n1,go low,low\n";
+    let clean = learn(&[first, first]);
+    let typed = learn(&[
+        first,
+        "episode,action,Floor\n1,,Low\n1,UP,HIGH\n1,Go LOW,low\n",
+    ]);
+    assert_eq!(typed.text, clean.text);
+    assert!(typed.notes.iter().any(|it| it.contains("`UP` and `up`")));
+    let both =
+        learn(&["episode,action,x,X,(on a),(on A)\n1,,0,0,0,0\n1,go a,1,0,1,0\n1,go A,1,1,1,1\n"]);
+    assert!(
+        both.text.contains("A a)") && both.text.contains("X (on"),
+        "{}",
+        both.text
     );
 }
