@@ -4,7 +4,7 @@ mod closed_forms;
 mod edges;
 mod finite;
 mod kalman;
-pub mod random_theories;
+mod random_theories;
 
 use batc::{Answer, Error, Query, Row, Sink, Theory, Tracking};
 

@@ -84,7 +84,7 @@ const LIKELIHOODS: &[&str] = &[
     "(if (> u .5) (GAUSSIAN u (+ y r) 3) (+ n 1))",
 ];
 
-pub const NUMBERS: [&str; 8] = [
+const NUMBERS: [&str; 8] = [
     "x",
     "(+ y n)",
     "(< x y)",
@@ -95,7 +95,7 @@ pub const NUMBERS: [&str; 8] = [
     "(cos (+ x y))",
 ];
 
-pub fn theory(random: &mut StdRng) -> String {
+fn theory(random: &mut StdRng) -> String {
     let mut text = "(define-actions (a0 real) (a1 real) (a2 real))\n".to_owned();
     for (fluent, starts, effects) in FLUENTS {
         text += &format!(
