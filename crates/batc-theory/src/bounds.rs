@@ -1,8 +1,6 @@
 //! Intervals that an expression cannot leave, which prove checks needless.
 
-use std::f64::consts::PI;
-
-use crate::{Arena, Density, Expr, ExprMap, Function, Op, Sort, Support};
+use crate::{Arena, Density, Expr, ExprMap, Function, Op, Support};
 
 /// Remembers the bounds of the expressions that it is asked about. They ignore NaN.
 #[derive(Default)]
@@ -33,14 +31,9 @@ fn node_bounds(arena: &Arena, expr: Expr, operands: &[Support]) -> Support {
         (Op::Noise(_) | Op::Cdf(_), _) => Support::UNIT,
         (Op::Density(_), _) => Support::POSITIVE,
         (Op::Draw(density), _) => draw_bounds(density, &operands[1..]),
-        (Op::Call(Function::Mul), [a, b]) if a == b => {
-            let size = magnitude(operands[0]);
-            Support::new(size.low * size.low, size.high * size.high)
-        }
-        (Op::Call(function), _) => call_bounds(function, operands),
-        _ => arena
-            .constant(expr)
-            .map_or(Support::LINE, |value| hull([value])),
+        (Op::Call(Function::Mul), [a, b]) if a == b => operands[0].size().map(|it| it * it),
+        (Op::Call(function), _) => function.image(operands),
+        _ => Support::hull([arena.constant(expr).unwrap_or(f64::NAN)]),
     }
 }
 
@@ -52,62 +45,5 @@ fn draw_bounds(density: Density, parameters: &[Support]) -> Support {
         density.family().support(&lows),
         density.family().support(&highs),
     );
-    hull([lowest.low, lowest.high, highest.low, highest.high])
-}
-
-fn call_bounds(function: Function, operands: &[Support]) -> Support {
-    use Function::*;
-    let decided =
-        |surely: bool, possibly: bool| Support::new(f64::from(surely), f64::from(possibly));
-    match (function, operands) {
-        (Neg | Exp | Floor | Ceiling | Round | Atan | NormalCdf, [a]) => corners(function, &[*a]),
-        (Sqrt, [a]) => Support::new(a.low.max(0.0).sqrt(), a.high.max(0.0).sqrt()),
-        (Abs, [a]) => magnitude(*a),
-        (Sin | Cos, _) => Support::new(-1.0, 1.0),
-        (Wrap | Atan2 | Asin | Acos, _) => Support::new(-PI, PI),
-        (Hypot, [a, b]) => corners(function, &[magnitude(*a), magnitude(*b)]),
-        (Add | Sub | Min | Max, _) => corners(function, operands),
-        (Mul, [a, b]) if a.low >= 0.0 && b.low >= 0.0 => {
-            Support::new(a.low * b.low, hull([a.high * b.high]).high)
-        }
-        (Mul, _) => corners(function, operands),
-        (Div, [a, b]) if a.low >= 0.0 && b.low >= 0.0 => {
-            Support::new((a.low / b.high).max(0.0), hull([a.high / b.low.abs()]).high)
-        }
-        (Expt, [base, _]) if base.low >= 0.0 => Support::POSITIVE,
-        (If, [_, yes, no]) => hull([yes.low, yes.high, no.low, no.high]),
-        (Less, [a, b]) => decided(a.high < b.low, a.low < b.high),
-        (AtMost, [a, b]) => decided(a.high <= b.low, a.low <= b.high),
-        (And, [a, b]) => decided(a.low > 0.0 && b.low > 0.0, true),
-        _ if function.sort() == Some(Sort::Truth) => Support::UNIT,
-        _ => Support::LINE,
-    }
-}
-
-/// The bounds of a function that is monotone in each operand.
-fn corners(function: Function, operands: &[Support]) -> Support {
-    let ends = |it: &Support| [it.low, it.high];
-    match operands {
-        [a, b] => hull(
-            ends(a)
-                .into_iter()
-                .flat_map(|x| ends(b).map(|y| function.apply(&[x, y]))),
-        ),
-        _ => hull(ends(&operands[0]).map(|x| function.apply(&[x]))),
-    }
-}
-
-fn magnitude(bounds: Support) -> Support {
-    let nearest = bounds.low.max(-bounds.high).max(0.0);
-    Support::new(nearest, bounds.high.max(-bounds.low))
-}
-
-fn hull(values: impl IntoIterator<Item = f64>) -> Support {
-    let empty = Support::new(f64::INFINITY, f64::NEG_INFINITY);
-    values
-        .into_iter()
-        .fold(empty, |hull, value| match value.is_nan() {
-            true => Support::LINE,
-            false => Support::new(hull.low.min(value), hull.high.max(value)),
-        })
+    lowest.either(highest)
 }

@@ -12,6 +12,7 @@ mod plan;
 mod print;
 pub mod special;
 mod step;
+mod support;
 mod tape;
 mod theory;
 mod vocabulary;
@@ -20,13 +21,17 @@ pub use batc_syntax::with_stack;
 pub use bounds::Bounds;
 pub use call::Call;
 pub use check::Scope;
-pub use density::{Density, Family, Measure, Support, expand_densities};
+pub use density::{
+    Density, Family, LOG_POINT_MASS, Listing, Measure, Possibility, expand_densities,
+    is_point_mass, weigh_rival_points, weigh_varying_points,
+};
 pub use expr::*;
 pub use kernel::{Kernel, Store};
 pub use lower::*;
 pub use plan::{Column, Frame, History, HistoryReader, Input, Series};
 pub use print::{Binding, Names, Printer, Shared, Tree};
 pub use step::{Step, Update};
+pub use support::Support;
 pub use tape::{Entry, Shape, Tape};
 pub use theory::*;
 pub use vocabulary::*;

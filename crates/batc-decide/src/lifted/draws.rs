@@ -1,6 +1,6 @@
 //! Finite draws, taken one value at a time.
 
-use batc_theory::{Arena, Density, Expr, ExprMap, Function, Op};
+use batc_theory::{Arena, Expr, ExprMap, Measure, Op};
 
 /// For each source of chance, the position among its draw's values at which it falls.
 #[derive(Clone, Debug, Default)]
@@ -15,10 +15,10 @@ impl Picks {
     pub fn settle(&self, arena: &mut Arena, expr: Expr) -> Expr {
         let settled = arena.rebuild(&[expr], |arena, node, operands| {
             let pick = operands.first().and_then(|it| self.0.get(it));
-            match (arena.op(node), pick) {
-                (Op::Draw(Density::Binary), Some(&pick)) => Expr::truth(pick == 0),
-                (Op::Draw(_), Some(&pick)) => operands[1 + 2 * pick],
-                _ => arena.with_operands(node, operands),
+            let rebuilt = arena.with_operands(node, operands);
+            match pick.filter(|_| arena.is_draw(node)) {
+                Some(&pick) => arena.possibilities(rebuilt)[pick].value,
+                None => rebuilt,
             }
         });
         arena.strip_checks(&settled)[0]
@@ -28,20 +28,16 @@ impl Picks {
 /// The finite draws under `roots`, each after any that its parameters hold.
 pub fn finite_draws(arena: &Arena, roots: &[Expr]) -> Vec<Expr> {
     let mut nodes = arena.children_first(roots);
-    nodes.retain(|&it| matches!(arena.op(it), Op::Draw(Density::Binary | Density::Discrete)));
+    nodes.retain(
+        |&it| matches!(arena.op(it), Op::Draw(density) if density.measure() == Measure::Finite),
+    );
     nodes
 }
 
 /// The probability of each value of a finite draw.
 pub fn chances(arena: &mut Arena, draw: Expr) -> Vec<Expr> {
-    let operands = arena.copy_operands(draw);
-    match arena.op(draw) {
-        Op::Draw(Density::Binary) => {
-            let otherwise = arena.call(Function::Sub, &[Expr::ONE, operands[1]]);
-            vec![operands[1], otherwise]
-        }
-        _ => operands.iter().skip(2).step_by(2).copied().collect(),
-    }
+    let outcomes = arena.possibilities(draw);
+    outcomes.iter().map(|it| it.chance).collect()
 }
 
 /// Whether these are probabilities that sum to 1, give or take the digits that people leave off.

@@ -1,6 +1,6 @@
-//! Finite draws as lists of outcomes.
+//! The finite draws of a move, and means over them.
 
-use batc_theory::{Arena, Builder, Contents, Density, Expr, ExprMap, Function, Op, Term};
+use batc_theory::{Arena, Builder, Contents, Density, Expr, ExprMap, Function, Op};
 
 /// One outcome of a draw, by its number.
 pub struct Outcome {
@@ -16,10 +16,9 @@ pub fn finite_draws(arena: &Arena, roots: &[Expr]) -> Option<Vec<Expr>> {
     let mut draws = Vec::new();
     for expr in arena.children_first_where(roots, |it| arena.contains(it, Contents::NOISE)) {
         match arena.view(expr) {
-            (
-                Op::Draw(Density::Binary | Density::Discrete | Density::Binomial),
-                [noise, parameters @ ..],
-            ) if is_noise(noise) && !parameters.iter().any(is_noise) => {
+            (Op::Draw(density), [noise, parameters @ ..])
+                if density.is_listed() && is_noise(noise) && !parameters.iter().any(is_noise) =>
+            {
                 draws.push(expr);
             }
             (_, operands) if operands.iter().any(is_noise) => return None,
@@ -29,53 +28,18 @@ pub fn finite_draws(arena: &Arena, roots: &[Expr]) -> Option<Vec<Expr>> {
     (!roots.iter().any(is_noise)).then_some(draws)
 }
 
-/// The number of outcomes of a finite draw, unless it depends on the state.
-pub fn fixed_count(arena: &Arena, draw: Expr) -> Option<usize> {
-    match arena.view(draw) {
-        (Op::Draw(Density::Binary), _) => Some(2),
-        (Op::Draw(Density::Discrete), operands) => Some(operands.len() / 2),
-        (_, operands) => arena
-            .constant(operands[1])
-            .map(|it| (it as usize).saturating_add(1)),
-    }
-}
-
 /// Parameters that are not valid give one sure outcome. If that branch is taken, a check fails.
 pub fn outcome(arena: &mut Arena, density: Density, parameters: &[Expr], number: Expr) -> Outcome {
     let builder = Builder::new(arena);
     let (p, number) = (builder.terms(parameters), builder.term(number));
-    let listed = |offset: usize| -> Term {
-        let entries = p.iter().skip(offset).step_by(2).enumerate();
-        let chosen =
-            |others, (index, &entry): (usize, _)| number.equals(index as f64).select(entry, others);
-        entries.skip(1).fold(p[offset], chosen)
-    };
-    let (value, chance, count) = match density {
-        Density::Binary => {
-            let holds = number.equals(1.0);
-            (holds, holds.select(p[0], 1.0 - p[0]), number.real(2.0))
-        }
-        Density::Discrete => {
-            let total = p
-                .chunks(2)
-                .fold(number.real(0.0), |sum, pair| sum + pair[1]);
-            (
-                listed(0),
-                listed(1) / total,
-                number.real((p.len() / 2) as f64),
-            )
-        }
-        _ => (
-            number,
-            density.family().log_density(number, &p).exp(),
-            p[0] + 1.0,
-        ),
-    };
+    let outcome = density.possibilities(&[number], &p)[0];
     let is_valid = density.family().valid(&p);
     Outcome {
-        value: value.expr,
-        chance: is_valid.select(chance, number.equals(0.0)).expr,
-        count: is_valid.select(count, 1.0).expr,
+        value: outcome.value,
+        chance: is_valid
+            .select(builder.term(outcome.chance), number.equals(0.0))
+            .expr,
+        count: is_valid.select(density.count(&p), 1.0).expr,
     }
 }
 
@@ -89,7 +53,7 @@ pub fn mean(arena: &mut Arena, expr: Expr) -> Option<Expr> {
     for mut term in arena.flatten(Function::Add, expr) {
         let mut room = MOST_OUTCOMES;
         for draw in finite_draws(arena, &[term])?.into_iter().rev() {
-            let count = fixed_count(arena, draw).filter(|&it| it <= room)?;
+            let count = arena.outcome_count(draw).filter(|&it| it <= room)?;
             room /= count;
             term = mean_over(arena, term, draw, count)?;
         }

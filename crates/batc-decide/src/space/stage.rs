@@ -8,7 +8,7 @@ use batc_infer::{Engine, Error};
 use batc_jit::Code;
 use batc_theory::{Arena, Cell, Contents, Expr, ExprMap, ExprSet, Function, Op, Sort, Update};
 
-use super::draws::{self, finite_draws, fixed_count};
+use super::draws::{self, finite_draws};
 use super::states::{Field, Layout, PLACE};
 use crate::machine::Move;
 
@@ -130,7 +130,7 @@ pub fn stages(
 /// How many of the first draws have at most `most` outcomes together; at least one, if any.
 fn leading(arena: &Arena, draws: &[Expr], most: usize) -> usize {
     let products = draws.iter().scan(1_usize, |product, &draw| {
-        *product = product.saturating_mul(fixed_count(arena, draw)?);
+        *product = product.saturating_mul(arena.outcome_count(draw)?);
         (*product <= most).then_some(())
     });
     products.count().max(1).min(draws.len())
@@ -160,7 +160,7 @@ impl Remainder {
         let theory = &mut engine.theory;
         let counts = draws
             .iter()
-            .map(|&it| fixed_count(&theory.arena, it))
+            .map(|&it| theory.arena.outcome_count(it))
             .collect();
         let [chance, count] = self.make(&mut theory.arena, draws);
         let possible = std::mem::replace(&mut self.possible, Expr::TRUE);

@@ -1,6 +1,6 @@
 //! A log weight and some quantities, as functions of one variable.
 
-use batc_theory::{Arena, Expr, Function, Op};
+use batc_theory::{Arena, Expr, Function, Op, Support};
 
 use super::enclosure::{Enclosure, Texture};
 use super::rule::{AtNodes, NODES};
@@ -28,7 +28,7 @@ pub struct Outline {
     /// Whether that is only a stand-in.
     pub is_unbounded: bool,
     pub texture: Texture,
-    pub quantities: Vec<Enclosure>,
+    pub quantities: Vec<Support>,
 }
 
 /// A curve at the nodes of a rule.
@@ -69,22 +69,22 @@ impl Curve {
                 (Op::Call(Function::Mul), &[a, b]) if a == b && !earlier[a].is_point() => {
                     earlier[a].square()
                 }
-                (Op::Call(it), &[a]) => Enclosure::apply(it, &[earlier[a]]),
-                (Op::Call(it), &[a, b]) => Enclosure::apply(it, &[earlier[a], earlier[b]]),
+                (Op::Call(it), &[a]) => Enclosure::apply(it, [earlier[a]]),
+                (Op::Call(it), &[a, b]) => Enclosure::apply(it, [earlier[a], earlier[b]]),
                 (Op::Call(it), &[a, b, c]) => {
-                    Enclosure::apply(it, &[earlier[a], earlier[b], earlier[c]])
+                    Enclosure::apply(it, [earlier[a], earlier[b], earlier[c]])
                 }
                 _ => line
                     .constant
-                    .map_or(Enclosure::new(low, high), Enclosure::point),
+                    .map_or(Enclosure::gentle(Support::new(low, high)), Enclosure::point),
             }
         });
         let roots = self.listing.roots.iter().map(|&it| self.enclosures[it]);
         let terms = roots.clone().take(self.terms);
-        let is_bounded = |it: Enclosure| it.high < f64::INFINITY;
+        let is_bounded = |it: Enclosure| it.range.high < f64::INFINITY;
         let bound = |it: Enclosure| {
             if is_bounded(it) {
-                it.high
+                it.range.high
             } else {
                 GREATEST_LOG
             }
@@ -97,7 +97,7 @@ impl Curve {
             greatest_log_weight,
             is_unbounded: !terms.into_iter().all(is_bounded),
             texture: textures.max().unwrap_or(Texture::Gentle),
-            quantities: roots.skip(self.terms).collect(),
+            quantities: roots.skip(self.terms).map(|it| it.range).collect(),
         }
     }
 

@@ -9,7 +9,7 @@ mod panel;
 mod reduce;
 mod rule;
 
-use batc_theory::{Arena, Expr};
+use batc_theory::{Arena, Contents, Expr, weigh_varying_points};
 
 use crate::route::{Ending, Journey, Route};
 use crate::unroll::{Unrolled, Unroller};
@@ -110,12 +110,12 @@ impl Quadrature<'_> {
         let arena = &mut self.unroller.arena;
         // An infinite weight keeps a stretch that may hold a fault from ever looking negligible.
         let unbounded = arena.real(f64::INFINITY);
-        let faults = belief
-            .faults
-            .iter()
-            .map(|&it| arena.select(it, unbounded, Expr::ZERO));
+        let weighed = |&it: &Expr| weigh_varying_points(arena, it, Contents::NOISE);
+        let mut log_weights: Vec<Expr> = belief.log_weights.iter().map(weighed).collect();
+        let faults = belief.faults.iter();
+        log_weights.extend(faults.map(|&it| arena.select(it, unbounded, Expr::ZERO)));
         let integral = Integral {
-            log_weights: belief.log_weights.iter().copied().chain(faults).collect(),
+            log_weights,
             quantities,
         };
         let mut reducer = Reducer::new(arena);

@@ -165,13 +165,12 @@ impl<'a> Reducer<'a> {
 
     fn sum_over(&mut self, integral: &Integral, draw: Expr) -> Option<Mass> {
         let mut masses = Vec::new();
-        for (value, chance) in choices(self.arena, draw) {
+        for outcome in self.arena.possibilities(draw) {
             self.cases = Some(self.cases + 1).filter(|&it| it <= MOST_CASES)?;
-            if chance != Expr::ZERO {
-                let chosen = ExprMap::from_iter([(draw, value)]);
+            if outcome.chance != Expr::ZERO {
+                let chosen = ExprMap::from_iter([(draw, outcome.value)]);
                 let mut case = integral.map(|roots| self.arena.substitute(roots, &chosen));
-                case.log_weights
-                    .push(self.arena.call(Function::Log, &[chance]));
+                case.log_weights.push(outcome.log_chance);
                 masses.push(self.solve(&case)?);
             }
         }
@@ -197,27 +196,6 @@ impl<'a> Reducer<'a> {
         let mass = integrate(&mut curve, variable.support, budget);
         (self.work, self.has_integrated) = (self.work + curve.work, true);
         mass
-    }
-}
-
-/// The values of a finite draw, each with its probability.
-fn choices(arena: &mut Arena, draw: Expr) -> Vec<(Expr, Expr)> {
-    let parameters = arena.copy_operands(draw);
-    let builder = Builder::new(arena);
-    match builder.terms(&parameters[1..])[..] {
-        [chance] => vec![
-            (Expr::TRUE, chance.expr),
-            (Expr::FALSE, (1.0 - chance).expr),
-        ],
-        ref pairs => {
-            let total = pairs
-                .chunks(2)
-                .fold(builder.real(0.0), |sum, pair| sum + pair[1]);
-            pairs
-                .chunks(2)
-                .map(|pair| (pair[0].expr, (pair[1] / total).expr))
-                .collect()
-        }
     }
 }
 
@@ -275,6 +253,9 @@ impl Variable {
         let numbers: Vec<_> = parameters.iter().map(|&it| builder.real(it)).collect();
         Some(density.family().valid(&numbers).expr).filter(|&it| it == Expr::TRUE)?;
         let mut support = density.family().support(&parameters);
+        if support.low < support.high && !is_resolved(density, &parameters) {
+            return None;
+        }
         operands[0] = match density.measure() {
             _ if support.low == support.high => arena.real(support.low),
             Measure::Counting => {
@@ -289,4 +270,12 @@ impl Variable {
             support,
         })
     }
+}
+
+/// Whether doubles are fine enough to show the shape of a continuous density.
+fn is_resolved(density: Density, parameters: &[f64]) -> bool {
+    /// The share of its position that a density's middle half must span.
+    const LEAST_SPREAD: f64 = 1e-9;
+    let [low, high] = [0.25, 0.75].map(|it| density.quantile(it, parameters));
+    density.measure().is_summed() || high - low > LEAST_SPREAD * low.abs().max(high.abs())
 }

@@ -8,13 +8,14 @@ use super::affine::{Unknowns, specialise};
 use super::branch::{Branch, Brancher, is_finite_draw};
 use super::checks::{Check, fault_of};
 use super::emit::Emitter;
-use super::flows::{Flows, finite_values};
+use super::flows::{Flows, Inflow, finite_values};
 use super::gaussian::{Pinning, Row};
 use super::joint::{Joint, joint_count, unroll};
 use super::layout::{Entry, Group};
 use super::mix::{is_ruled_out, log_product};
 use super::outcome::{Outcome, Specialised};
 use super::parts::Part;
+use super::ranks::bonus_of;
 use super::report::{Blame, Obstacle};
 
 /// A block of this many variables is filtered by matrix operations, where it can be.
@@ -72,6 +73,8 @@ pub struct Task<'a> {
     pub drawn_flat: Vec<Expr>,
     pub constants: ExprMap<Expr>,
     pub is_varying: bool,
+    /// The state variables that differ between samples.
+    pub varying: &'a ExprSet,
     pub may_defer: bool,
     /// Whether no other part reads the auxiliaries of its outputs.
     pub owns_outputs: bool,
@@ -178,6 +181,7 @@ impl Task<'_> {
         let mut log_weights = std::mem::take(&mut outcome.log_weights);
         let size = outcome.spread.len().max(outcome.model.before.len());
         let is_plain = !is_mixture && !self.is_varying && self.root_count == 0;
+        let mut points = Vec::new();
         let outputs = if is_plain && (LEAST_MATRIX..=MOST_VARIABLES).contains(&size) {
             let target = |&it: &usize| self.outputs[it].target;
             let variables: Vec<Expr> = outcome.spread.iter().map(target).collect();
@@ -192,7 +196,9 @@ impl Task<'_> {
             if flows.unrolled > MOST_UNROLLED {
                 return Err(self.too_large(emitter.arena, unknowns, is_mixture));
             }
-            unroll(emitter.arena, &outcome.model, &mut log_weights)
+            let unrolled = unroll(emitter.arena, &outcome.model, &mut log_weights);
+            points = outcome.points(emitter.arena, &unrolled.uncertain);
+            unrolled.outputs
         };
         let entries = outcome.entries(outputs);
 
@@ -218,8 +224,13 @@ impl Task<'_> {
         flows
             .faults
             .insert(arena.select(is_moot, Expr::ZERO, fault));
-        let chances = flows.cases.entry(entries).or_default();
-        *chances.entry(log).or_default() += branch.chance;
+        flows.inflows.push(Inflow {
+            case: flows.cases.insert_full(entries).0,
+            chance: branch.chance,
+            log_weight: log,
+            bonus: bonus_of(arena, &points),
+        });
+        flows.has_density |= outcome.has_density;
         flows.log_weights = log_weights;
         Ok(())
     }
@@ -246,7 +257,7 @@ impl Task<'_> {
     ) -> Result<(), Blame> {
         let kinds: BTreeSet<_> = flows
             .cases
-            .keys()
+            .iter()
             .map(|entries| finite_values(arena, entries))
             .collect();
         let count = flows.cases.len();

@@ -73,6 +73,19 @@ pub trait Arithmetic {
         self.apply(Function::Less, &[bound, number])
     }
 
+    /// The greatest of their sizes.
+    #[inline(always)]
+    fn largest(&mut self, numbers: impl IntoIterator<Item = Self::Number>) -> Self::Number {
+        numbers.into_iter().fold(Self::ZERO, |largest, number| {
+            let size = self.apply(Function::Abs, &[number]);
+            match () {
+                _ if self.is_zero(size) => largest,
+                _ if self.is_zero(largest) => size,
+                _ => self.apply(Function::Max, &[largest, size]),
+            }
+        })
+    }
+
     /// `a + b`, or exactly zero where they cancel to rounding. A crumb left there would be
     /// magnified by a vague variance, or divided by at an exact sensor.
     #[inline(always)]

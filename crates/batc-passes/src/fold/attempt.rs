@@ -35,7 +35,7 @@ pub struct Attempt<'a> {
 /// The draws that are put off, each under the name of its root.
 type Roots = Vec<Update>;
 
-impl Attempt<'_> {
+impl<'a> Attempt<'a> {
     /// Changes `layout` only if it succeeds.
     pub fn run(&mut self, layout: &mut Layout) -> Result<Vec<Piece>, Vec<Blame>> {
         let homes = layout.homes();
@@ -197,7 +197,10 @@ impl Attempt<'_> {
         unknowns: &mut Unknowns,
         roots: &Roots,
         part: &'t Part,
-    ) -> Task<'t> {
+    ) -> Task<'t>
+    where
+        'a: 't,
+    {
         let arena = &self.theory.arena;
         let groups: Vec<&Group> = part
             .groups
@@ -245,6 +248,7 @@ impl Attempt<'_> {
             flat,
             drawn_flat: drawn_flat(arena, &part.updates),
             is_varying,
+            varying: &self.surroundings.varying,
         }
     }
 }

@@ -1,12 +1,14 @@
 //! Enumerates the ways in which a step's finite draws can come out.
 
-use batc_theory::{Arena, Builder, Density, Expr, ExprMap, Function, Measure, Op};
+use batc_theory::{Arena, Density, Expr, ExprMap, Function, Measure, Op, Possibility};
 
 use super::affine::{Unknowns, specialise};
 use super::report::{Blame, Obstacle};
 
 /// A binomial draw of more trials than this is sampled.
-const MOST_TRIALS: f64 = 100.0;
+const MOST_TRIALS: usize = 100;
+/// A smaller chance is held as its logarithm, so that products do not underflow.
+const LEAST_CHANCE: f64 = 1e-30;
 
 /// Some expressions, once every finite draw in them has a value.
 #[derive(Clone, Debug)]
@@ -37,13 +39,9 @@ pub struct Brancher<'a> {
 
 /// Whether `draw` is a draw with a short list of values.
 pub fn is_finite_draw(arena: &Arena, draw: Expr) -> bool {
-    match arena.view(draw) {
-        (Op::Draw(Density::Binomial), &[_, trials, _]) => arena
-            .constant(trials)
-            .is_some_and(|it| (0.0..=MOST_TRIALS).contains(&it)),
-        (Op::Draw(density), _) => density.measure() == Measure::Finite,
-        _ => false,
-    }
+    let is_listed_out = matches!(arena.op(draw), Op::Draw(it) if it.measure() == Measure::Finite);
+    let count = arena.outcome_count(draw);
+    count.is_some_and(|count| is_listed_out || count <= MOST_TRIALS + 1)
 }
 
 impl Brancher<'_> {
@@ -160,36 +158,41 @@ impl Brancher<'_> {
     }
 
     fn ways(&mut self, fork: Expr) -> Result<Vec<Way>, Blame> {
-        let operands = self.arena.copy_operands(fork);
-        match self.arena.op(fork) {
-            _ if !self.unknowns.is_unknown(self.arena, fork) => Ok(self.ways_of_test(fork)),
-            Op::Draw(Density::Discrete) => self.ways_of_list(&operands[1..]),
-            Op::Draw(Density::Binomial) => {
-                let trials = self.arena.constant(operands[1]).unwrap_or(0.0) as usize;
-                let counts: Vec<Expr> = (0..=trials)
-                    .map(|count| self.arena.real(count as f64))
-                    .collect();
-                Ok(counts
-                    .into_iter()
-                    .map(|it| self.way_of(Density::Binomial, it, &operands[1..]))
-                    .collect())
-            }
-            _ => Ok(
-                match self
-                    .arena
-                    .constant(operands[1])
-                    .filter(|it| (0.0..=1.0).contains(it))
-                {
-                    Some(chance) => vec![
-                        Way::with_chance(Expr::FALSE, 1.0 - chance),
-                        Way::with_chance(Expr::TRUE, chance),
-                    ],
-                    None => [Expr::FALSE, Expr::TRUE]
-                        .map(|it| self.way_of(Density::Binary, it, &operands[1..]))
-                        .into(),
-                },
-            ),
+        if !self.unknowns.is_unknown(self.arena, fork) {
+            return Ok(self.ways_of_test(fork));
         }
+        let operands = self.arena.copy_operands(fork);
+        let mut ways = Vec::new();
+        for outcome in self.arena.possibilities(fork) {
+            let is_impossible = self.arena.constant(outcome.log_chance) == Some(f64::NEG_INFINITY);
+            let chance = self.arena.constant(outcome.chance);
+            ways.push(
+                match chance.filter(|&it| it >= LEAST_CHANCE || is_impossible) {
+                    Some(chance) => Way::with_chance(outcome.value, chance),
+                    None => self.weighed_way(self.arena.op(fork), &operands[1..], outcome)?,
+                },
+            );
+        }
+        Ok(ways)
+    }
+
+    /// The density stays named where it has a conjugate prior.
+    fn weighed_way(
+        &mut self,
+        draw: Op,
+        parameters: &[Expr],
+        outcome: Possibility,
+    ) -> Result<Way, Blame> {
+        let log_weight = match draw {
+            Op::Draw(density @ (Density::Binary | Density::Binomial)) => {
+                let operands = [&[outcome.value], parameters].concat();
+                self.arena.make(Op::LogDensity(density), &operands)
+            }
+            _ => self
+                .unknowns
+                .certain(self.arena, outcome.log_chance, Obstacle::within(draw))?,
+        };
+        Ok(Way::with_weight(outcome.value, log_weight))
     }
 
     fn ways_of_test(&mut self, test: Expr) -> Vec<Way> {
@@ -198,32 +201,6 @@ impl Brancher<'_> {
             Way::with_weight(Expr::FALSE, self.arena.select(test, never, Expr::ZERO)),
             Way::with_weight(Expr::TRUE, self.arena.select(test, Expr::ZERO, never)),
         ]
-    }
-
-    fn way_of(&mut self, density: Density, value: Expr, parameters: &[Expr]) -> Way {
-        Way::with_weight(
-            value,
-            self.arena
-                .make(Op::LogDensity(density), &[&[value], parameters].concat()),
-        )
-    }
-
-    fn ways_of_list(&mut self, pairs: &[Expr]) -> Result<Vec<Way>, Blame> {
-        let total = self.arena.sum(pairs.chunks(2).map(|pair| pair[1]));
-        self.unknowns.certain(
-            self.arena,
-            total,
-            Obstacle::within(Op::Draw(Density::Discrete)),
-        )?;
-        let builder = Builder::new(self.arena);
-        let way = |pair: &[Expr]| {
-            let share = builder.term(pair[1]) / builder.term(total);
-            match share.constant().filter(|&it| it >= 0.0) {
-                Some(chance) => Way::with_chance(pair[0], chance),
-                None => Way::with_weight(pair[0], share.ln().expr),
-            }
-        };
-        Ok(pairs.chunks(2).map(way).collect())
     }
 }
 

@@ -190,10 +190,14 @@ impl Describer<'_> {
             .iter()
             .map(|case| case.entries[position].clone())
             .collect();
-        let is_flat = self
-            .arena
-            .constant(entries[0].variance)
-            .is_some_and(|it| it > STILL_FLAT);
+        // A small multiple of a flat variable shows in those that depend on it.
+        let loadings = self.cases[0].entries.iter().flat_map(|it| &it.loadings);
+        let on_it = loadings.filter(|it| it.0 == position && entries[0].prior.is_none());
+        let reach = on_it
+            .filter_map(|it| self.arena.constant(it.1))
+            .fold(1.0, |most, it| f64::max(most, it * it));
+        let variance = self.arena.constant(entries[0].variance);
+        let is_flat = variance.is_some_and(|it| it * reach > STILL_FLAT);
         if is_flat && entries[0].prior.is_none() {
             return self.description.flat.push(target);
         }

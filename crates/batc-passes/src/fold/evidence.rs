@@ -2,7 +2,10 @@
 
 use std::f64::consts::TAU;
 
-use batc_theory::{Arena, Bounds, Builder, Density, Expr, Function, Op, expand_densities};
+use batc_theory::{
+    Arena, Bounds, Builder, Contents, Density, Expr, Function, Op, expand_densities, is_point_mass,
+    weigh_rival_points,
+};
 
 use super::affine::{Affine, Unknowns};
 use super::arithmetic::Arithmetic;
@@ -17,12 +20,18 @@ const MOST_TERMS: usize = 100_000;
 pub struct Evidence {
     pub log_weights: Vec<Expr>,
     pub readings: Vec<Reading>,
+    /// For each other density in the weight, whether it is a point mass.
+    pub points: Vec<Expr>,
+    /// Whether anything in the weight may be a continuous density.
+    pub has_density: bool,
 }
 
 /// `miss` plus noise of this variance was seen to be zero.
 pub struct Reading {
     pub miss: Affine,
     pub variance: Expr,
+    /// Whether it applies and has no noise.
+    pub is_exact: Expr,
 }
 
 /// `scale * log` where `applies` holds, and 0 elsewhere.
@@ -101,8 +110,16 @@ impl Reader<'_> {
         use Function::*;
         if self.is_certain(piece.log) {
             let log = match self.arena.op(piece.log) {
-                Op::LogDensity(_) => expand_densities(self.arena, &[piece.log])[0],
-                _ => piece.log,
+                Op::LogDensity(density) => {
+                    let is_point = is_point_mass(self.arena, piece.log);
+                    let is_spread = is_point != Expr::TRUE && !density.measure().is_summed();
+                    self.evidence.has_density |= is_spread;
+                    self.evidence
+                        .points
+                        .push(self.arena.all([piece.applies, is_point]));
+                    expand_densities(self.arena, &[piece.log])[0]
+                }
+                _ => weigh_rival_points(self.arena, piece.log, Contents::NOTHING),
             };
             let log = self.arena.times(piece.scale, log);
             self.weigh(log, piece.applies);
@@ -157,12 +174,16 @@ impl Reader<'_> {
     }
 
     /// A reading that does not apply becomes an exact reading of zero, which says nothing.
-    fn observe(&mut self, miss: &Affine, variance: Expr, applies: Expr) {
+    fn observe(&mut self, miss: &Affine, variance: Expr, piece: Piece) {
+        let (applies, is_point) = (piece.applies, is_point_mass(self.arena, piece.log));
+        let is_exact = self.arena.all([applies, is_point]);
         let mut if_it_applies = |it| self.arena.select(applies, it, Expr::ZERO);
         let reading = Reading {
             miss: miss.map(&mut if_it_applies),
             variance: if_it_applies(variance),
+            is_exact,
         };
+        self.evidence.has_density = true;
         self.evidence.readings.push(reading);
     }
 
@@ -184,7 +205,7 @@ impl Reader<'_> {
             .certain(self.arena, operands[2], Obstacle::Spread)?;
         let miss = self.unknowns.difference(self.arena, operands[1], seen)?;
         let variance = variance_of(self.arena, spelling, spread);
-        self.observe(&miss, variance, piece.applies);
+        self.observe(&miss, variance, piece);
         Ok(())
     }
 
@@ -249,7 +270,7 @@ impl Reader<'_> {
                 let variance = -0.5 / builder.term(scale);
                 let (variance, log_width) = (variance.expr, ((variance * TAU).ln() * 0.5).expr);
                 self.weigh(log_width, piece.applies);
-                self.observe(&miss, variance, piece.applies);
+                self.observe(&miss, variance, piece);
             }
             _ => return Err(self.nonlinear(piece)),
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use batc_theory::{Arena, Expr, ExprSet, Update};
-use indexmap::IndexMap;
+use indexmap::IndexSet;
 
 use super::advance::Task;
 use super::arithmetic::Arithmetic;
@@ -14,7 +14,10 @@ use super::mix::{Mixture, floored};
 /// The cases afterwards, and how probability flows into each.
 #[derive(Default)]
 pub struct Flows {
-    pub cases: IndexMap<Vec<Entry>, Mixture>,
+    pub cases: IndexSet<Vec<Entry>>,
+    pub inflows: Vec<Inflow>,
+    /// Whether any branch may be weighed by a continuous density.
+    pub has_density: bool,
     pub faults: ExprSet,
     /// The terms of the last branch's weight.
     pub log_weights: Vec<Expr>,
@@ -22,11 +25,20 @@ pub struct Flows {
     pub unrolled: usize,
 }
 
+/// The probability that one branch brings to a case.
+pub struct Inflow {
+    pub case: usize,
+    pub chance: f64,
+    pub log_weight: Expr,
+    /// For the readings that are point masses there.
+    pub bonus: Expr,
+}
+
 impl Task<'_> {
     pub fn conclude(&self, emitter: &mut Emitter, mut flows: Flows, is_mixture: bool) {
         let never = emitter.arena.real(f64::NEG_INFINITY);
         let variables: Vec<Expr> = self.outputs.iter().map(|output| output.target).collect();
-        emitter.fail(flows.faults);
+        emitter.fail(std::mem::take(&mut flows.faults));
         if flows.cases.is_empty() {
             emitter.step.log_weights.push(never);
             return emitter
@@ -37,7 +49,13 @@ impl Task<'_> {
                     value: Expr::ZERO,
                 }));
         }
-        let (entries, mixtures): (Vec<_>, Vec<_>) = flows.cases.into_iter().unzip();
+        let correction = self.rank(emitter.arena, &mut flows);
+        let weights = &mut emitter.step.log_weights;
+        weights.extend((correction != Expr::ZERO).then_some(correction));
+        let mut mixtures = vec![Mixture::new(); flows.cases.len()];
+        for inflow in flows.inflows {
+            *mixtures[inflow.case].entry(inflow.log_weight).or_default() += inflow.chance;
+        }
         let mut logs = vec![Expr::ZERO];
         if !is_mixture {
             emitter.step.log_weights.append(&mut flows.log_weights);
@@ -51,7 +69,7 @@ impl Task<'_> {
             log_probability,
             entries,
         };
-        let mut cases: Vec<Case> = entries.into_iter().zip(logs).map(case).collect();
+        let mut cases: Vec<Case> = flows.cases.into_iter().zip(logs).map(case).collect();
         // Keeping the cases that have died makes the layouts only grow, so that they are few.
         if let [old] = self.groups[..]
             && old.variables == variables

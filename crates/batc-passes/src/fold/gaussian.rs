@@ -15,6 +15,10 @@ use super::arithmetic::Arithmetic;
 pub const FLAT: f64 = f64::from_bits((1023 + 400) << 52);
 /// A variance above this, 2^200, has not been pinned down.
 pub const STILL_FLAT: f64 = f64::from_bits((1023 + 200) << 52);
+/// A flat innovation whose share of every variance has shrunk below this, 2^300, is restored.
+const FADING: f64 = f64::from_bits((1023 + 300) << 52);
+/// A smaller multiple of a flat innovation than this, 2^-250, is only a covariance over [`FLAT`].
+const CRUMB: f64 = f64::from_bits((1023 - 250) << 52);
 /// How far an exact reading may be from a known value, relative to the terms of their difference.
 const AGREEMENT: f64 = 1e-9;
 
@@ -117,8 +121,31 @@ impl<N: Copy + PartialEq> Model<N> {
         for output in &self.outputs {
             rows.push(factor.combination(math, output));
         }
+        if self.pinning != Pinning::Never {
+            let is_whole = self.outputs.len() >= self.before.len();
+            factor.keep_flat(math, &mut rows, is_whole);
+        }
         let after = triangular(math, rows, &factor.variances);
         Spread { gains, after }
+    }
+
+    /// Whether `form` explains more than [`STILL_FLAT`] of the variance of some variable.
+    pub fn moves_with_flat<A: Arithmetic<Number = N>>(&self, math: &mut A, form: &Row<N>) -> N {
+        let factor = self.joint(math);
+        let loadings = factor.combination(math, form);
+        let pairs = loadings.iter().zip(&factor.variances);
+        let weighted: Vec<N> = pairs.map(|(&a, &b)| math.times(a, b)).collect();
+        let covariances: Vec<N> = factor
+            .rows
+            .iter()
+            .map(|it| math.dot(it, &weighted))
+            .collect();
+        let (variance, largest) = (math.dot(&loadings, &weighted), math.largest(covariances));
+        let (bound, square) = (
+            math.scaled(STILL_FLAT, variance),
+            math.times(largest, largest),
+        );
+        math.apply(Function::Less, &[bound, square])
     }
 
     /// Gives the outputs' means to `means`, and each reading's log density to `log_weights`.
@@ -193,6 +220,39 @@ impl<N: Copy + PartialEq> Factor<N> {
             }
         }
         loadings
+    }
+
+    /// A multiple of a flat variable is flat. Where `outputs` have left little of a flat innovation,
+    /// this scales it up again. `is_whole` says that they drop no variable.
+    #[inline(always)]
+    fn keep_flat<A: Arithmetic<Number = N>>(
+        &self,
+        math: &mut A,
+        outputs: &mut [Vec<N>],
+        is_whole: bool,
+    ) {
+        for (source, &variance) in self.variances.iter().enumerate() {
+            let is_kept = |row: &Vec<N>| math.known(row[source]).is_some_and(|it| it.abs() >= 1.0);
+            let is_finite = math.known(variance).is_some_and(|it| it <= STILL_FLAT);
+            if is_whole && (is_finite || outputs.iter().any(is_kept)) {
+                continue;
+            }
+            let before = math.largest(self.rows.iter().map(|row| row[source]));
+            let after = math.largest(outputs.iter().map(|row| row[source]));
+            let [had, has] = [before, after].map(|loading| {
+                let covariance = math.times(loading, variance);
+                math.times(covariance, loading)
+            });
+            let (was_flat, is_ample) = (math.exceeds(had, STILL_FLAT), math.exceeds(has, FADING));
+            let (crumb, growth) = (math.scaled(CRUMB, before), math.over(before, after));
+            let is_loaded = math.apply(Function::Less, &[crumb, after]);
+            let stays_flat = math.apply(Function::And, &[was_flat, is_loaded]);
+            let growth = math.choose(is_ample, A::ONE, growth);
+            let growth = math.choose(stays_flat, growth, A::ONE);
+            for row in outputs.iter_mut() {
+                row[source] = math.times(row[source], growth);
+            }
+        }
     }
 
     /// Takes the innovations from last to first, which keeps the rows triangular.

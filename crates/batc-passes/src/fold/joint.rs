@@ -8,6 +8,9 @@ use super::arithmetic::Arithmetic;
 use super::gaussian::{Model, Pinning, Row};
 use super::layout::{Entry, Group, Names, Prior};
 
+/// In a larger block, only its own variance tells that a quantity is flat.
+const MOST_COMPARED: usize = 24;
+
 #[derive(Clone, Debug)]
 pub struct Joint {
     pub log_probabilities: Vec<Expr>,
@@ -140,7 +143,21 @@ impl Joint {
             .iter()
             .map(|form| form.row(Expr::ZERO, |it| self.position(it)))
             .collect();
-        unroll(arena, &model, &mut Vec::new())
+        unroll(arena, &model, &mut Vec::new()).outputs
+    }
+
+    /// Whether knowing `form` would take a flat part from the variance of some member. Unlike its
+    /// own variance, that shows it to be flat however small a multiple it is.
+    pub fn moves_with_flat(&self, arena: &mut Arena, form: &Affine) -> Expr {
+        if self.members.len() > MOST_COMPARED {
+            return Expr::FALSE;
+        }
+        let mut model = self.model();
+        for root in self.roots() {
+            model.before[self.position(root)].variance = Expr::ZERO;
+        }
+        let form = form.row(Expr::ZERO, |it| self.position(it));
+        model.moves_with_flat(arena, &form)
     }
 }
 
@@ -155,8 +172,14 @@ impl Affine {
     }
 }
 
+pub struct Unrolled {
+    pub outputs: Vec<Entry>,
+    /// For each reading, whether it had any variance.
+    pub uncertain: Vec<Expr>,
+}
+
 /// A model's outputs, and the log densities of its readings, as plain arithmetic.
-pub fn unroll(arena: &mut Arena, model: &Model<Expr>, log_weights: &mut Vec<Expr>) -> Vec<Entry> {
+pub fn unroll(arena: &mut Arena, model: &Model<Expr>, log_weights: &mut Vec<Expr>) -> Unrolled {
     let spread = model.spread(arena);
     let mut means = Vec::new();
     model.locate(arena, &spread, &mut means, log_weights);
@@ -166,5 +189,8 @@ pub fn unroll(arena: &mut Arena, model: &Model<Expr>, log_weights: &mut Vec<Expr
         variance: row.variance,
         prior: None,
     };
-    means.into_iter().zip(&spread.after).map(entry).collect()
+    Unrolled {
+        outputs: means.into_iter().zip(&spread.after).map(entry).collect(),
+        uncertain: spread.gains.iter().map(|it| it.is_uncertain).collect(),
+    }
 }

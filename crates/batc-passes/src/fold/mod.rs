@@ -28,6 +28,7 @@ mod mix;
 mod outcome;
 mod parts;
 mod query;
+mod ranks;
 mod report;
 mod unfold;
 

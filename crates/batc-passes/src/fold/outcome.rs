@@ -27,6 +27,11 @@ pub struct Outcome {
     /// Without those of the model's readings.
     pub log_weights: Vec<Expr>,
     pub failures: Vec<Expr>,
+    /// For each of the model's readings, whether it has no noise.
+    exact: Vec<Expr>,
+    /// For each other density, whether it is a point mass.
+    points: Vec<Expr>,
+    pub has_density: bool,
 }
 
 pub fn is_gaussian(density: Density) -> bool {
@@ -98,7 +103,20 @@ impl Outcome {
             model,
             log_weights: evidence.log_weights,
             failures,
+            exact: evidence.readings.iter().map(|it| it.is_exact).collect(),
+            points: evidence.points,
+            has_density: evidence.has_density,
         })
+    }
+
+    /// Whether each reading is a point mass, given whether the model's were `uncertain`.
+    pub fn points(&self, arena: &mut Arena, uncertain: &[Expr]) -> Vec<Expr> {
+        let mut points = self.points.clone();
+        for (&is_exact, &is_uncertain) in self.exact.iter().zip(uncertain) {
+            let is_certain = arena.not(is_uncertain);
+            points.push(arena.all([is_exact, is_certain]));
+        }
+        points
     }
 
     /// The variables afterwards, given the model's outputs.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use batc_theory::{Arena, Builder, Density, Expr, Function, Op};
+use batc_theory::{Arena, Builder, Density, Expr, Op};
 
 use super::affine::Affine;
 use super::arithmetic::Arithmetic;
@@ -117,7 +117,8 @@ impl Unfolder<'_> {
                 let (value, innovation) = self.draw(member, &entry, self.noises[position]);
                 if member.prior.is_none() && !self.group.flat.is_empty() {
                     let is_too = self.arena.exceeds(entry.variance, STILL_FLAT);
-                    is_flat = self.arena.call(Function::Or, &[is_flat, is_too]);
+                    let follows = joint.moves_with_flat(self.arena, &Affine::unknown(variable));
+                    is_flat = self.arena.any([is_flat, is_too, follows]);
                 }
                 innovations.push(innovation);
                 entry = Entry::point(value);

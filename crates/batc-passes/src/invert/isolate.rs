@@ -1,6 +1,6 @@
 //! Solves one equation for one unknown, by undoing each operation around it.
 
-use batc_theory::{Arena, Bounds, Builder, Expr, ExprMap, Function, Op, Term};
+use batc_theory::{Arena, Bounds, Builder, Expr, ExprMap, Function, Op, Term, Undone};
 
 /// `slope * core^power + offset`, where only the core depends on the unknown.
 #[derive(Clone, Copy, Debug)]
@@ -51,7 +51,7 @@ pub fn times(arena: &mut Arena, a: Expr, b: Expr) -> Expr {
 }
 
 /// Whether `expr` is never 0, on any branch.
-pub fn is_never_zero(arena: &Arena, expr: Expr) -> bool {
+fn is_never_zero(arena: &Arena, expr: Expr) -> bool {
     let is_branch = |it: Expr| arena.op(it) == Op::Call(Function::If);
     let (mut bounds, mut pending) = (Bounds::default(), vec![expr]);
     let mut seen = batc_theory::ExprSet::default();
@@ -91,7 +91,7 @@ impl Dependence {
         dependence
     }
 
-    pub fn affects(&self, node: Expr) -> bool {
+    fn affects(&self, node: Expr) -> bool {
         self.forms.contains_key(&node)
     }
 
@@ -163,38 +163,22 @@ impl Dependence {
 
     /// Undoes the function at `node`, and gives its operand that holds the unknown.
     fn undo_call(&self, arena: &mut Arena, node: Expr, isolated: &mut Isolated) -> Option<Expr> {
-        use Function::*;
         let (Op::Call(function), operands) = (arena.op(node), arena.copy_operands(node)) else {
             return None;
         };
-        match (function, &operands[..]) {
-            (Sqrt, &[inner]) => isolated.undo_power(arena, inner, 0.5)?,
-            (Expt, &[inner, power]) if self.affects(inner) => {
-                isolated.undo_power(arena, inner, arena.constant(power)?)?;
+        let side = operands.iter().position(|&it| self.affects(it))?;
+        let other = operands.get(1 - side.min(1)).copied().unwrap_or(Expr::ZERO);
+        match (function, side) {
+            _ if self.affects(other) => return None,
+            (Function::Expt, 0) => {
+                isolated.undo_power(arena, operands[0], arena.constant(other)?)?
             }
-            (Expt, &[base, power]) => {
-                let rate = arena
-                    .constant(base)
-                    .map(f64::ln)
-                    .filter(|it| it.is_normal())?;
-                isolated.then(arena, |y| (y.ln() / rate, 1.0 / (y * rate.abs())));
-                return Some(power);
-            }
-            (Div, &[top, inner]) if !self.affects(top) => {
-                isolated
-                    .divisors
-                    .extend((!is_never_zero(arena, top)).then_some(top));
-                isolated.then(arena, |y| (y.with(top) / y, y.with(top).abs() / y.square()));
-                return Some(inner);
-            }
-            (Exp, _) => isolated.then(arena, |y| (y.ln(), 1.0 / y)),
-            (Log, _) => isolated.then(arena, |y| (y.exp(), y.exp())),
-            (Atan, _) => isolated.then(arena, |y| (y.unary(Tan), 1.0 / y.unary(Cos).square())),
-            (Asin, _) => isolated.then(arena, |y| (y.unary(Sin), y.unary(Cos))),
-            (Acos, _) => isolated.then(arena, |y| (y.unary(Cos), y.unary(Sin))),
-            _ => return None,
+            _ => isolated.then(arena, |y| function.undo(side, y, y.with(other)))?,
         }
-        Some(operands[0])
+        if function == Function::Div && !is_never_zero(arena, other) {
+            isolated.divisors.push(other);
+        }
+        Some(operands[side])
     }
 }
 
@@ -209,12 +193,17 @@ fn product(arena: &mut Arena, a: Form, b: Form) -> Option<Form> {
 }
 
 impl Isolated {
-    /// Applies a function, which also gives the size of its derivative.
-    fn then(&mut self, arena: &mut Arena, undo: impl for<'b> Fn(Term<'b>) -> (Term<'b>, Term<'b>)) {
+    /// Undoes one more function, if it can be undone.
+    fn then(
+        &mut self,
+        arena: &mut Arena,
+        undo: impl for<'b> Fn(Term<'b>) -> Option<Undone<'b>>,
+    ) -> Option<()> {
         let builder = Builder::new(arena);
-        let (value, derivative) = undo(builder.term(self.value));
-        self.value = value.expr;
-        self.jacobian = (builder.term(self.jacobian) * derivative).expr;
+        let undone = undo(builder.term(self.value))?;
+        self.value = undone.operand.expr;
+        self.jacobian = (builder.term(self.jacobian) * undone.derivative).expr;
+        Some(())
     }
 
     fn undo_line(&mut self, arena: &mut Arena, form: Form) -> Option<()> {
@@ -225,32 +214,19 @@ impl Isolated {
             .extend((!is_never_zero(arena, form.slope)).then_some(form.slope));
         self.then(arena, |y| {
             let (slope, offset) = (y.with(form.slope), y.with(form.offset));
-            ((y - offset) / slope, 1.0 / slope.abs())
-        });
-        Some(())
+            Some(Undone {
+                operand: (y - offset) / slope,
+                derivative: 1.0 / slope.abs(),
+            })
+        })
     }
 
     fn undo_power(&mut self, arena: &mut Arena, base: Expr, power: f64) -> Option<()> {
         if power == 1.0 {
             return Some(());
         }
-        let is_positive = power.fract() != 0.0 || Bounds::default().is_non_negative(arena, base);
-        if !power.is_normal() || !is_positive && power % 2.0 == 0.0 {
-            return None;
-        }
-        let root = 1.0 / power;
-        self.then(arena, |y| {
-            let size = if is_positive { y } else { y.abs() };
-            let value = size.binary(Function::Expt, root);
-            let derivative = root.abs() * size.binary(Function::Expt, root - 1.0);
-            let value = if is_positive {
-                value
-            } else {
-                y.below(0.0).select(-value, value)
-            };
-            (value, derivative)
-        });
-        Some(())
+        let base = Bounds::default().of(arena, base);
+        self.then(arena, |y| Undone::of_power(y, power, base))
     }
 }
 
@@ -275,7 +251,7 @@ pub fn is_monotone(arena: &Arena, expr: Expr, dependence: &Dependence) -> bool {
                 of(a).filter(|&it| Some(!it) == of(b))
             }
             (Op::Call(If), [test, a, b]) if is_free(test) => of(a).filter(|&it| Some(it) == of(b)),
-            (Op::Call(Exp | Log | Sqrt | Atan | Asin), [a]) => of(a),
+            (Op::Call(function), [a]) => of(a).zip(function.rises()).map(|(a, own)| a == own),
             (Op::Call(Expt), [a, power]) => {
                 let is_rising = |it: f64| it > 0.0 && it % 2.0 != 0.0;
                 of(a).filter(|_| arena.constant(*power).is_some_and(is_rising))

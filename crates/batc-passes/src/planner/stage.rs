@@ -4,7 +4,7 @@
 use batc_syntax::Diagnostic;
 use batc_theory::{
     Arena, Builder, Cell, Contents, Expr, ExprMap, Function, Kernel, Op, Step, Store, Theory,
-    expand_densities, with_stack,
+    expand_densities, weigh_rival_points, weigh_varying_points, with_stack,
 };
 
 use super::cells::{Columns, FAULT_COLUMN, FAULT_SCALAR, LOG_EVIDENCE, LOG_WEIGHT, Scalars};
@@ -59,7 +59,14 @@ impl Stage {
         freedom: Freedom,
     ) -> Result<Self, Diagnostic> {
         let mut named = read_from_cells(theory, scalars, columns, step)?;
-        let step = named.map(|roots| expand_densities(&mut theory.arena, roots));
+        for term in &mut named.log_weights {
+            *term = weigh_rival_points(&mut theory.arena, *term, Contents::VARYING);
+        }
+        let mut step = named.clone();
+        for term in &mut step.log_weights {
+            *term = weigh_varying_points(&mut theory.arena, *term, Contents::VARYING);
+        }
+        let step = step.map(|roots| expand_densities(&mut theory.arena, roots));
         let truths = columns.truths(theory);
         let step = algebra::simplify(&mut theory.arena, step, &truths);
         place_updates(&theory.arena, columns, &step, freedom);

@@ -3,44 +3,7 @@
 use batc_syntax::{Diagnostic, Form};
 
 use super::{Checked, Checker, Scope, shape, structure};
-use crate::{Density, Expr, Function, Op, Sort};
-
-/// Functions that a user calls with exactly their own operands.
-const DIRECT: &[Function] = {
-    use Function::*;
-    &[
-        Abs,
-        Sqrt,
-        Exp,
-        Log,
-        Expt,
-        Sin,
-        Cos,
-        Tan,
-        Asin,
-        Acos,
-        Atan,
-        Atan2,
-        Hypot,
-        Floor,
-        Ceiling,
-        Round,
-        Modulo,
-        Wrap,
-        IsNan,
-        Log1p,
-        LogGamma,
-        LogBessel,
-        NormalCdf,
-        NormalQuantile,
-    ]
-};
-
-/// Functions of any number of operands, joined from the left.
-const CHAINED: &[Function] = {
-    use Function::*;
-    &[Add, Sub, Mul, Div, Min, Max, Hypot]
-};
+use crate::{Density, Expr, Function, Op, Sort, Support, Usage};
 
 /// ALLEGRO's spellings of `draw`.
 const DRAWS: &[(&str, Density)] = &[
@@ -50,8 +13,14 @@ const DRAWS: &[(&str, Density)] = &[
     ("GAUSSIAN-RAND", Density::Normal),
 ];
 
+/// The functions that a user calls by name.
+fn named_functions() -> impl Iterator<Item = Function> {
+    let all = Function::ALL.iter().copied();
+    all.filter(|it| it.traits().usage != Usage::Unnamed)
+}
+
 pub fn names() -> impl Iterator<Item = &'static str> {
-    let functions = DIRECT.iter().chain(CHAINED).map(|it| it.name());
+    let functions = named_functions().map(Function::name);
     let densities = Density::ALL.iter().map(|it| it.name());
     let forms = structure::FORMS.iter().map(|it| it.0);
     functions
@@ -111,15 +80,13 @@ impl Checker<'_> {
         if let Some((_, read)) = structure::FORMS.iter().find(|it| is(it.0)) {
             return Some(read(self, form, items, scope));
         }
-        if let Some(&function) = CHAINED.iter().find(|it| is(it.name())) {
-            return Some(self.chained(function, items, form, scope));
-        }
-        let named = || DIRECT.iter().filter(|it| is(it.name()));
-        if let Some(&function) = named()
-            .find(|it| it.arity() == items.len())
-            .or(named().next())
-        {
-            return Some(self.direct(function, items, form, scope));
+        let named = || named_functions().filter(|it| is(it.name()));
+        let fitting = named().find(|it| it.arity() == items.len());
+        if let Some(function) = fitting.or_else(|| named().next()) {
+            return Some(match function.traits().usage {
+                Usage::Chained => self.chained(function, items, form, scope),
+                _ => self.direct(function, items, form, scope),
+            });
         }
         if let Some(&(_, density)) = DRAWS.iter().find(|it| is(it.0)) {
             return Some(self.draw(density, items, form, scope));
@@ -171,12 +138,12 @@ impl Checker<'_> {
     fn arithmetic(&mut self, function: Function, operands: &[Expr], form: &Form) -> Expr {
         let expr = self.theory.arena.call(function, operands);
         let arena = &self.theory.arena;
-        let divisor = operands.get(1).and_then(|&it| arena.constant(it));
+        let range = |&it: &Expr| arena.constant(it).map_or(Support::LINE, Support::point);
+        // The first operand's range is left for later, when more is known of it.
+        let ranges = [Support::LINE, operands.get(1).map_or(Support::LINE, range)];
         let can_fail = match function {
-            Function::Div | Function::Modulo => divisor.is_none_or(|value| value == 0.0),
-            Function::Expt => divisor.is_none_or(|power| power.fract() != 0.0),
             Function::Mul => self.may_be_zero_times_infinity(operands),
-            _ => function.is_partial(),
+            _ => !function.is_defined_on(&ranges),
         };
         if can_fail || expr == Expr::NAN {
             let problem = format!("this `{}` gives NaN", function.name());

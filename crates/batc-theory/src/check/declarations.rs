@@ -210,11 +210,11 @@ impl Checker<'_> {
             let Definition {
                 span, parameters, ..
             } = self.theory.definitions[index].clone();
-            let placeholders = parameters
+            let placeholders: Vec<_> = parameters
                 .iter()
                 .map(|name| self.new_variable(name, None))
                 .collect();
-            self.inline(index, placeholders, &span)?;
+            self.inline(index, &placeholders, &span)?;
         }
         Ok(())
     }

@@ -1,12 +1,16 @@
 //! Names, quotes and calls in an expression.
 
+use std::rc::Rc;
+
 use batc_syntax::{Diagnostic, Form, FormKind, Span};
 
 use super::scope::Quoting;
 use super::{Checked, Checker, Scope, builtins, shape};
-use crate::{Expr, FluentId, Op, Sort, TypeId, with_stack};
+use crate::{Expr, FluentId, Op, Operands, Sort, TypeId, with_stack};
 
 const MOST_TERMS: usize = 1_000_000;
+/// How many inlined calls are kept from one outermost call to the next.
+const MOST_REMEMBERED: usize = 100_000;
 
 impl Checker<'_> {
     /// A whole expression. Here, as in PREGO, a quoted name may be a fluent.
@@ -128,7 +132,7 @@ impl Checker<'_> {
         }
         Some(
             self.each(arguments, scope)
-                .and_then(|values| self.inline(index, values, &form.span)),
+                .and_then(|values| self.inline(index, &values, &form.span)),
         )
     }
 
@@ -170,19 +174,20 @@ impl Checker<'_> {
     pub(super) fn inline(
         &mut self,
         index: usize,
-        arguments: Vec<Expr>,
+        arguments: &[Expr],
         span: &Span,
     ) -> Checked<Expr> {
         let name = self.definition_name(index);
         if let Some(position) = self.theory.vocabulary.parameters.get_index_of(name) {
             return Ok(self.theory.arena.leaf(Op::Parameter(position as u32)));
         }
-        let key = (index, arguments);
+        let key = (index, Operands::from_slice(arguments));
         if let Some(&expr) = self.inlined.get(&key) {
             return Ok(expr);
         }
         self.enter_definition(index, span)?;
-        let definition = self.theory.definitions[index].clone();
+        let copy = || Rc::new(self.theory.definitions[index].clone());
+        let definition = Rc::clone(self.copies.entry(index).or_insert_with(copy));
         let bindings = definition.parameters.iter().zip(&key.1);
         let scope = bindings.fold(Scope::default(), |scope, (name, &value)| {
             scope.with(name, value)
@@ -199,6 +204,9 @@ impl Checker<'_> {
     fn enter_definition(&mut self, index: usize, span: &Span) -> Checked<()> {
         if self.inlining.is_empty() {
             self.nodes_before_inlining = self.theory.arena.node_count();
+            if self.inlined.len() > MOST_REMEMBERED {
+                self.inlined.clear();
+            }
         }
         if let (start, false) = self.inlining.insert_full(index) {
             let cycle = self.inlining.iter().skip(start).chain([&index]);

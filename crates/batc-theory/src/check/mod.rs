@@ -80,7 +80,9 @@ struct Checker<'a> {
     /// The definitions being inlined, outermost first.
     inlining: indexmap::IndexSet<usize>,
     /// Inlined calls that drew nothing, by definition and arguments.
-    inlined: FxHashMap<(usize, Vec<Expr>), Expr>,
+    inlined: FxHashMap<(usize, crate::Operands), Expr>,
+    /// A copy of each definition that has been inlined, to read while the theory grows.
+    copies: FxHashMap<usize, std::rc::Rc<crate::Definition>>,
     /// The arena's size when the outermost definition began.
     nodes_before_inlining: usize,
     draws: usize,
@@ -129,6 +131,7 @@ impl<'a> Checker<'a> {
             binders: Vec::new(),
             inlining: indexmap::IndexSet::new(),
             inlined: FxHashMap::default(),
+            copies: FxHashMap::default(),
             nodes_before_inlining: 0,
             draws: 0,
             may_ask_belief: false,

@@ -69,8 +69,17 @@ impl Checker<'_> {
     }
 
     fn constrain(&mut self, expr: Expr, demand: Demand, form: &Form) {
+        let subject = self.sources(expr);
+        // Most are plainly met, and a large definition has millions.
+        if let Demand::Is(sort) = demand
+            && subject
+                .iter()
+                .all(|&it| !is_open(it) && fixed_sort(it) == sort)
+        {
+            return;
+        }
         self.constraints.push(Constraint {
-            subject: self.sources(expr),
+            subject,
             demand,
             span: form.span.clone(),
         });

@@ -2,7 +2,10 @@
 
 use rand::{Rng, RngCore};
 
-use super::{Family, Measure, Support, is_probability, ln_complement, times_log, within};
+use super::large::{is_large, log_binomial, log_poisson};
+use super::{
+    ANY, COUNT, Family, Listing, Measure, Support, is_probability, ln_complement, times_log, within,
+};
 use crate::{Function, Term, special};
 
 fn is_count(k: Term<'_>) -> Term<'_> {
@@ -21,7 +24,11 @@ impl Family for Poisson {
     }
 
     fn requirement(&self) -> &'static str {
-        "a rate that is not negative"
+        "a rate that is not negative, nor above 1e15"
+    }
+
+    fn sizes(&self) -> &'static [Support] {
+        &[COUNT]
     }
 
     fn valid<'b>(&self, p: &[Term<'b>]) -> Term<'b> {
@@ -33,6 +40,9 @@ impl Family for Poisson {
     }
 
     fn log_density<'b>(&self, k: Term<'b>, p: &[Term<'b>]) -> Term<'b> {
+        if is_large(p[0]) {
+            return within(is_count(k), log_poisson(k, p[0]));
+        }
         within(
             is_count(k),
             times_log(k, p[0].ln()) - p[0] - ln_factorial(k),
@@ -64,7 +74,11 @@ impl Family for Binomial {
     }
 
     fn requirement(&self) -> &'static str {
-        "a whole number of trials and a probability from 0 to 1"
+        "a whole number of trials, up to 1e15, and a probability from 0 to 1"
+    }
+
+    fn sizes(&self) -> &'static [Support] {
+        &[COUNT, ANY]
     }
 
     fn valid<'b>(&self, p: &[Term<'b>]) -> Term<'b> {
@@ -75,11 +89,18 @@ impl Family for Binomial {
         Measure::Counting
     }
 
+    fn listing(&self) -> Option<Listing> {
+        Some(Listing::Counts)
+    }
+
     fn log_density<'b>(&self, k: Term<'b>, p: &[Term<'b>]) -> Term<'b> {
-        let misses = p[0] - k;
+        let (misses, is_possible) = (p[0] - k, is_count(k) & k.at_most(p[0]));
+        if is_large(p[0]) {
+            return within(is_possible, log_binomial(k, misses, p[0], p[1]));
+        }
         let ways = ln_factorial(p[0]) - ln_factorial(k) - ln_factorial(misses);
         let one_way = times_log(k, p[1].ln()) + times_log(misses, ln_complement(p[1]));
-        within(is_count(k) & k.at_most(p[0]), one_way + ways)
+        within(is_possible, one_way + ways)
     }
 
     fn support(&self, p: &[f64]) -> Support {

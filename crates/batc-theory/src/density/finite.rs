@@ -1,6 +1,6 @@
 //! Densities on listed values.
 
-use super::{Family, Measure, Support, is_probability, ln_complement, within};
+use super::{ANY, Family, HUGE, Listing, Measure, Support, is_probability, ln_complement, within};
 use crate::{Expr, Term};
 
 pub struct Binary;
@@ -14,12 +14,20 @@ impl Family for Binary {
         "a probability from 0 to 1"
     }
 
+    fn sizes(&self) -> &'static [Support] {
+        &[ANY]
+    }
+
     fn valid<'b>(&self, p: &[Term<'b>]) -> Term<'b> {
         is_probability(p[0])
     }
 
     fn measure(&self) -> Measure {
         Measure::Finite
+    }
+
+    fn listing(&self) -> Option<Listing> {
+        Some(Listing::Truths)
     }
 
     fn log_density<'b>(&self, x: Term<'b>, p: &[Term<'b>]) -> Term<'b> {
@@ -43,8 +51,10 @@ impl Family for Binary {
 /// Values and their weights, alternating. A weight counts as its share of their sum.
 pub struct Discrete;
 
-fn total<'b>(p: &[Term<'b>]) -> Term<'b> {
-    p.chunks(2).fold(p[0].real(0.0), |sum, pair| sum + pair[1])
+/// The sum of every second parameter.
+pub fn total<'b>(p: &[Term<'b>]) -> Term<'b> {
+    let weights = p.iter().skip(1).step_by(2);
+    weights.fold(p[0].real(0.0), |sum, &weight| sum + weight)
 }
 
 impl Family for Discrete {
@@ -53,7 +63,11 @@ impl Family for Discrete {
     }
 
     fn requirement(&self) -> &'static str {
-        "probabilities that are not negative, and not all zero"
+        "probabilities that are not negative, and not all zero, nor above 1e300"
+    }
+
+    fn sizes(&self) -> &'static [Support] {
+        &[ANY, HUGE]
     }
 
     fn valid<'b>(&self, p: &[Term<'b>]) -> Term<'b> {
@@ -66,6 +80,10 @@ impl Family for Discrete {
 
     fn measure(&self) -> Measure {
         Measure::Finite
+    }
+
+    fn listing(&self) -> Option<Listing> {
+        Some(Listing::Pairs)
     }
 
     fn log_density<'b>(&self, x: Term<'b>, p: &[Term<'b>]) -> Term<'b> {

@@ -4,13 +4,27 @@ use std::f64::consts::{PI, TAU};
 
 use rand::{Rng, RngCore};
 
-use super::{Family, Measure, Support, within};
+use super::large::{LARGE, is_large};
+use super::{ANY, COUNT, Family, HUGE, Measure, SCALE, Support, within};
 use crate::{Function, Term, special};
 
 /// The normal distribution under its two spellings. With no spread it is a point mass.
 pub enum Gaussian {
     ByVariance,
     ByDeviation,
+}
+
+impl Gaussian {
+    /// The log density, or `log_point` at a point mass.
+    pub fn log_density_or<'b>(&self, x: Term<'b>, p: &[Term<'b>], log_point: f64) -> Term<'b> {
+        let variance = match self {
+            Self::ByVariance => p[1],
+            Self::ByDeviation => p[1].square(),
+        };
+        let spread = (x - p[0]).square() * (-0.5 / variance) + (variance * TAU).ln() * -0.5;
+        let point = within(x.equals(p[0]), x.real(log_point));
+        variance.equals(0.0).select(point, spread)
+    }
 }
 
 impl Family for Gaussian {
@@ -23,8 +37,17 @@ impl Family for Gaussian {
 
     fn requirement(&self) -> &'static str {
         match self {
-            Self::ByVariance => "a variance that is not negative",
-            Self::ByDeviation => "a standard deviation that is not negative",
+            Self::ByVariance => "a variance that is not negative, nor above 1e300",
+            Self::ByDeviation => {
+                "a standard deviation that is not negative: 0, or from 1e-100 to 1e100"
+            }
+        }
+    }
+
+    fn sizes(&self) -> &'static [Support] {
+        match self {
+            Self::ByVariance => &[ANY, HUGE],
+            Self::ByDeviation => &[ANY, SCALE],
         }
     }
 
@@ -37,13 +60,7 @@ impl Family for Gaussian {
     }
 
     fn log_density<'b>(&self, x: Term<'b>, p: &[Term<'b>]) -> Term<'b> {
-        let variance = match self {
-            Self::ByVariance => p[1],
-            Self::ByDeviation => p[1].square(),
-        };
-        let spread = (x - p[0]).square() * (-0.5 / variance) + (variance * TAU).ln() * -0.5;
-        let point = within(x.equals(p[0]), x.real(0.0));
-        variance.equals(0.0).select(point, spread)
+        self.log_density_or(x, p, 0.0)
     }
 
     fn quantile_formula<'b>(&self, u: Term<'b>, p: &[Term<'b>]) -> Option<Term<'b>> {
@@ -79,7 +96,11 @@ impl Family for Uniform {
     }
 
     fn requirement(&self) -> &'static str {
-        "a low end below its high end"
+        "a low end below its high end, both within 1e300 of 0"
+    }
+
+    fn sizes(&self) -> &'static [Support] {
+        &[HUGE, HUGE]
     }
 
     fn valid<'b>(&self, p: &[Term<'b>]) -> Term<'b> {
@@ -111,7 +132,11 @@ impl Family for Laplace {
     }
 
     fn requirement(&self) -> &'static str {
-        "a positive scale"
+        "a positive scale, from 1e-100 to 1e100"
+    }
+
+    fn sizes(&self) -> &'static [Support] {
+        &[ANY, SCALE]
     }
 
     fn valid<'b>(&self, p: &[Term<'b>]) -> Term<'b> {
@@ -145,7 +170,11 @@ impl Family for StudentT {
     }
 
     fn requirement(&self) -> &'static str {
-        "positive degrees of freedom and a positive scale"
+        "positive degrees of freedom and a positive scale, from 1e-100 to 1e100"
+    }
+
+    fn sizes(&self) -> &'static [Support] {
+        &[SCALE, ANY, SCALE]
     }
 
     fn valid<'b>(&self, p: &[Term<'b>]) -> Term<'b> {
@@ -158,7 +187,11 @@ impl Family for StudentT {
 
     fn log_density<'b>(&self, x: Term<'b>, p: &[Term<'b>]) -> Term<'b> {
         let (power, width) = ((p[0] + 1.0) * 0.5, p[0] * p[2].square());
-        let normaliser = power.ln_gamma() - (p[0] * 0.5).ln_gamma() - (width * PI).ln() * 0.5;
+        let ratio = match is_large(p[0]) {
+            true => (p[0] * 0.5).ln() * 0.5 - 0.25 / p[0],
+            false => power.ln_gamma() - (p[0] * 0.5).ln_gamma(),
+        };
+        let normaliser = ratio - (width * PI).ln() * 0.5;
         ((x - p[1]).square() * (1.0 / width)).unary(Function::Log1p) * -power + normaliser
     }
 
@@ -188,7 +221,11 @@ impl Family for VonMises {
     }
 
     fn requirement(&self) -> &'static str {
-        "a concentration that is not negative"
+        "a concentration that is not negative, nor above 1e15"
+    }
+
+    fn sizes(&self) -> &'static [Support] {
+        &[ANY, COUNT]
     }
 
     fn valid<'b>(&self, p: &[Term<'b>]) -> Term<'b> {
@@ -204,6 +241,10 @@ impl Family for VonMises {
     }
 
     fn log_density<'b>(&self, x: Term<'b>, p: &[Term<'b>]) -> Term<'b> {
+        if is_large(p[1]) {
+            let chord = ((x - p[0]) * 0.5).unary(Function::Sin);
+            return chord.square() * (p[1] * -2.0) + ((p[1] / TAU).ln() * 0.5 - 0.125 / p[1]);
+        }
         p[1] * (x - p[0]).unary(Function::Cos) + -(p[1].unary(Function::LogBessel) + TAU.ln())
     }
 
@@ -212,6 +253,10 @@ impl Family for VonMises {
     }
 
     fn cdf(&self, x: f64, p: &[f64]) -> f64 {
+        // The series needs ever more terms, and the chord is ever more nearly normal.
+        if p[1] > LARGE * LARGE {
+            return special::normal_cdf(2.0 * p[1].sqrt() * ((x - p[0]) / 2.0).sin());
+        }
         special::von_mises_cdf(x - p[0], p[1])
     }
 
@@ -219,7 +264,7 @@ impl Family for VonMises {
     /// their digits.
     fn sample(&self, p: &[f64], rng: &mut dyn RngCore) -> Option<f64> {
         let kappa = p[1];
-        if !(0.0..f64::INFINITY).contains(&kappa) {
+        if HUGE.excludes(kappa) || kappa.is_nan() {
             return Some(f64::NAN);
         }
         // With s = sin^2(angle / 2), the target over the proposal is (1 + k s) exp(-2 kappa s).

@@ -2,14 +2,27 @@
 
 mod counting;
 mod finite;
+mod large;
 mod location;
+mod outcomes;
+mod point;
 mod positive;
 mod quantile;
 
 use rand::{Rng, RngCore};
 use rand_distr::Open01;
 
-use crate::{Arena, Builder, Expr, Function, Op, Term};
+use crate::{Arena, Builder, Contents, Expr, Function, Op, Support, Term};
+pub use outcomes::{Listing, Possibility};
+pub use point::{LOG_POINT_MASS, is_point_mass, weigh_rival_points, weigh_varying_points};
+
+/// The sizes that a parameter of each kind may have. Beyond them a square overflows, or the spread
+/// is lost between neighbouring doubles.
+const ANY: Support = Support::POSITIVE;
+const SCALE: Support = Support::new(1e-100, 1e100);
+const SHAPE: Support = Support::new(1e-100, 1e15);
+const COUNT: Support = Support::new(0.0, 1e15);
+const HUGE: Support = Support::new(0.0, 1e300);
 
 macro_rules! densities {
     ($($variant:ident $name:literal $family:path,)+) => {
@@ -73,27 +86,6 @@ impl Measure {
     }
 }
 
-/// The least and greatest values that a density can give.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Support {
-    pub low: f64,
-    pub high: f64,
-}
-
-impl Support {
-    pub const LINE: Self = Self::new(f64::NEG_INFINITY, f64::INFINITY);
-    pub const POSITIVE: Self = Self::new(0.0, f64::INFINITY);
-    pub const UNIT: Self = Self::new(0.0, 1.0);
-
-    pub const fn new(low: f64, high: f64) -> Self {
-        Self { low, high }
-    }
-
-    pub fn excludes(self, value: f64) -> bool {
-        value < self.low || value > self.high
-    }
-}
-
 /// Everything that batc knows about one density. `p` holds its parameters, in the language's
 /// order. Numeric methods give NaN, or any number, for parameters that are not [`Family::valid`].
 pub trait Family: Sync {
@@ -105,8 +97,16 @@ pub trait Family: Sync {
 
     fn valid<'b>(&self, p: &[Term<'b>]) -> Term<'b>;
 
+    /// For each parameter, the sizes other than 0 at which its formulas work in doubles.
+    fn sizes(&self) -> &'static [Support];
+
     fn measure(&self) -> Measure {
         Measure::Continuous
+    }
+
+    /// How its values are numbered, if they are finitely many.
+    fn listing(&self) -> Option<Listing> {
+        None
     }
 
     /// The parameter that can trade places with the variable, if the density is symmetric.
@@ -144,6 +144,25 @@ impl Density {
 
     pub fn measure(self) -> Measure {
         self.family().measure()
+    }
+
+    /// Whether the parameters are valid. Those that all worlds share must have workable sizes too.
+    pub(crate) fn accepts(self, arena: &mut Arena, parameters: &[Expr]) -> Expr {
+        let varying = Contents::STATE | Contents::NOISE | Contents::VARIABLE;
+        let sizes = parameters.iter().zip(self.family().sizes().iter().cycle());
+        let limited: Vec<_> = sizes
+            .filter(|&(&it, &sizes)| sizes != ANY && !arena.contains(it, varying))
+            .collect();
+        let builder = Builder::new(arena);
+        let mut accepts = self.family().valid(&builder.terms(parameters));
+        for (&parameter, sizes) in limited {
+            let size = builder.term(parameter).abs();
+            accepts = accepts & size.at_most(sizes.high);
+            if sizes.low > 0.0 {
+                accepts = accepts & (size.at_least(sizes.low) | size.equals(0.0));
+            }
+        }
+        accepts.expr
     }
 
     /// The probability of a value at most `x`.

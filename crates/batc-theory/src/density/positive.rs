@@ -2,8 +2,9 @@
 
 use rand::{Rng, RngCore};
 
+use super::large::{is_large, log_binomial, log_poisson};
 use super::location::Gaussian;
-use super::{Family, Support, ln_complement, times_log, within};
+use super::{ANY, Family, SCALE, SHAPE, Support, ln_complement, times_log, within};
 use crate::{Term, special};
 
 pub struct Beta;
@@ -14,7 +15,11 @@ impl Family for Beta {
     }
 
     fn requirement(&self) -> &'static str {
-        "positive shapes"
+        "positive shapes, from 1e-100 to 1e15"
+    }
+
+    fn sizes(&self) -> &'static [Support] {
+        &[SHAPE, SHAPE]
     }
 
     fn valid<'b>(&self, p: &[Term<'b>]) -> Term<'b> {
@@ -22,6 +27,11 @@ impl Family for Beta {
     }
 
     fn log_density<'b>(&self, x: Term<'b>, p: &[Term<'b>]) -> Term<'b> {
+        if is_large(p[0]) || is_large(p[1]) {
+            let trials = p[0] + p[1] - 2.0;
+            let shape = log_binomial(p[0] - 1.0, p[1] - 1.0, trials, x);
+            return within(super::is_probability(x), shape) + (trials + 1.0).ln();
+        }
         let shape = times_log(p[0] - 1.0, x.ln()) + times_log(p[1] - 1.0, ln_complement(x));
         let normaliser = (p[0] + p[1]).ln_gamma() - p[0].ln_gamma() - p[1].ln_gamma();
         within(super::is_probability(x), shape) + normaliser
@@ -48,7 +58,11 @@ impl Family for Gamma {
     }
 
     fn requirement(&self) -> &'static str {
-        "a positive shape and a positive rate"
+        "a positive shape and a positive rate, from 1e-100 to 1e15 and to 1e100"
+    }
+
+    fn sizes(&self) -> &'static [Support] {
+        &[SHAPE, SCALE]
     }
 
     fn valid<'b>(&self, p: &[Term<'b>]) -> Term<'b> {
@@ -56,6 +70,9 @@ impl Family for Gamma {
     }
 
     fn log_density<'b>(&self, x: Term<'b>, p: &[Term<'b>]) -> Term<'b> {
+        if is_large(p[0]) {
+            return within(x.at_least(0.0), log_poisson(p[0] - 1.0, p[1] * x)) + p[1].ln();
+        }
         let shape = times_log(p[0] - 1.0, x.ln()) - p[1] * x;
         within(x.at_least(0.0), shape) + (p[0] * p[1].ln() - p[0].ln_gamma())
     }
@@ -81,7 +98,11 @@ impl Family for Exponential {
     }
 
     fn requirement(&self) -> &'static str {
-        "a positive rate"
+        "a positive rate, from 1e-100 to 1e100"
+    }
+
+    fn sizes(&self) -> &'static [Support] {
+        &[SCALE]
     }
 
     fn valid<'b>(&self, p: &[Term<'b>]) -> Term<'b> {
@@ -113,7 +134,11 @@ impl Family for LogNormal {
     }
 
     fn requirement(&self) -> &'static str {
-        "a positive sigma"
+        "a positive sigma, from 1e-100 to 1e100"
+    }
+
+    fn sizes(&self) -> &'static [Support] {
+        &[ANY, SCALE]
     }
 
     fn valid<'b>(&self, p: &[Term<'b>]) -> Term<'b> {

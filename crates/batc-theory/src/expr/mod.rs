@@ -3,9 +3,12 @@
 mod arena;
 mod evaluate;
 mod function;
+mod images;
 mod op;
 mod simplify;
 mod term;
+mod traits;
+mod undo;
 mod walk;
 
 pub use arena::{Arena, Expr};
@@ -13,6 +16,8 @@ pub use evaluate::evaluate;
 pub use function::Function;
 pub use op::{Cell, Contents, Op, Quantifier, Real};
 pub use term::{Builder, Term};
+pub(crate) use traits::Usage;
+pub use undo::Undone;
 
 /// A table keyed by expression.
 pub type ExprMap<T> = rustc_hash::FxHashMap<Expr, T>;

@@ -2,7 +2,7 @@
 
 use batc_syntax::Diagnostic;
 
-use crate::{Arena, Bounds, Builder, Contents, Expr, ExprMap, Function, Op, SiteId, Theory};
+use crate::{Arena, Bounds, Contents, Expr, ExprMap, Function, Op, SiteId, Theory};
 
 /// Expressions without their checks, and what the checks find.
 #[derive(Clone, Debug)]
@@ -100,23 +100,16 @@ fn inherited(arena: &mut Arena, op: Op, test: Expr, below: &[Expr]) -> Expr {
 fn failure(arena: &mut Arena, bounds: &mut Bounds, value: Expr) -> Expr {
     let (op, operands) = (arena.op(value), arena.copy_operands(value));
     if let Op::Density(density) | Op::LogDensity(density) | Op::Draw(density) = op {
-        let builder = Builder::new(arena);
-        let valid = density.family().valid(&builder.terms(&operands[1..])).expr;
+        let valid = density.accepts(arena, &operands[1..]);
         return if bounds.proves(arena, valid) {
             Expr::FALSE
         } else {
             arena.not(valid)
         };
     }
-    let mut of = |position: usize| bounds.of(arena, operands[position]);
-    let is_safe = match op {
-        Op::Call(Function::Sqrt | Function::Log | Function::Expt) => of(0).low >= 0.0,
-        Op::Call(Function::Log1p) => of(0).low >= -1.0,
-        Op::Call(Function::Asin | Function::Acos) => of(0).low >= -1.0 && of(0).high <= 1.0,
-        Op::Call(Function::Div) => of(0).excludes(0.0) || of(1).excludes(0.0),
-        Op::Call(Function::Modulo) => of(1).excludes(0.0),
-        _ => false,
-    };
+    let ranges: Vec<_> = operands.iter().map(|&it| bounds.of(arena, it)).collect();
+    // A total function is checked only where it may meet an infinity.
+    let is_safe = matches!(op, Op::Call(it) if it.is_partial() && it.is_defined_on(&ranges));
     if is_safe {
         Expr::FALSE
     } else {

@@ -39,7 +39,8 @@ impl Theory {
                 let name = self.spell(variable);
                 let message = format!("the initial density of `{name}` has no finite total");
                 return Err(self.at_declaration(variable, message).hint(format!(
-                    "bound `{name}`, or leave it out of `define-ini-p-expr` to make it flat"
+                    "bound `{name}` on both sides, or leave it out of `define-ini-p-expr` to make it \
+                     flat and put this factor in its first reading's likelihood"
                 )));
             }
         }

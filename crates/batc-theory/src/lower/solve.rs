@@ -2,7 +2,10 @@
 
 use std::f64::consts::PI;
 
-use crate::{Arena, Builder, Density, Expr, ExprMap, Function, Measure, Op, Term, with_stack};
+use crate::{
+    Arena, Builder, Density, Expr, ExprMap, Function, Measure, Op, Support, Term, Undone,
+    with_stack,
+};
 
 /// A factor as a draw of its unknown, and the weight that is left.
 #[derive(Clone, Copy, Debug)]
@@ -218,8 +221,8 @@ impl Solver<'_> {
                 (Op::Call(Mul), _) if can_scale => (value / other, rest / other.abs()),
                 (Op::Call(Div), 0) if can_scale => (value * other, rest * other.abs()),
                 (Op::Call(function), _) if can_scale && function != Wrap && is_variable => {
-                    let (value, derivative) = undo_curve(function, side, value, other)?;
-                    (value, rest * derivative)
+                    let undone = undo_curve(function, side, value, other)?;
+                    (undone.operand, rest * undone.derivative)
                 }
                 (Op::Call(Wrap), _) if is_within_turn => (value, rest),
                 (Op::Call(Wrap), _) => (value, rest * value.abs().at_most(PI)),
@@ -249,26 +252,36 @@ impl Solver<'_> {
     }
 }
 
-/// The operand at `side` that gives a monotone function this value, and the size of its
-/// derivative by the value. That is 0 for a value that the function never takes.
+/// The operand at `side` that gives a monotone function this value. Its derivative is 0 for a
+/// value that the function never takes.
 fn undo_curve<'b>(
     function: Function,
     side: usize,
     value: Term<'b>,
     other: Term<'b>,
-) -> Option<(Term<'b>, Term<'b>)> {
-    let is_positive = value.above(0.0);
-    let positive = is_positive.select(value, 1.0);
-    let (operand, derivative) = match (function, side, other.constant()) {
-        (Function::Log, ..) => return Some((value.exp(), value.exp())),
-        (Function::Div, 1, _) => return Some((other / value, other.abs() / value.square())),
-        (Function::Exp, ..) => (positive.ln(), 1.0 / positive),
-        (Function::Sqrt, ..) => (positive.square(), positive * 2.0),
-        (Function::Expt, 0, Some(power)) if power.fract() != 0.0 => {
-            let operand = positive.binary(Function::Expt, 1.0 / power);
-            (operand, operand / (positive * power.abs()))
-        }
+) -> Option<Undone<'b>> {
+    let is_root = side == 0 && other.constant().is_some_and(|it| it.fract() != 0.0);
+    let range = match function {
+        Function::Div => Support::LINE,
+        Function::Expt if is_root => Support::POSITIVE,
+        _ if function.arity() == 1 => function.image(&[Support::LINE]),
         _ => return None,
     };
-    Some((operand, is_positive.select(derivative, 0.0)))
+    // Such a curve levels off, so the weights would have no finite variance.
+    if range.width().is_finite() && function.domain() == Support::LINE {
+        return None;
+    }
+    let mut is_taken = value.with(Expr::TRUE);
+    if range.low.is_finite() {
+        is_taken = is_taken & value.above(range.low);
+    }
+    if range.high.is_finite() {
+        is_taken = is_taken & value.below(range.high);
+    }
+    let stand_in = 1_f64.clamp(range.low, range.high);
+    let undone = function.undo(side, is_taken.select(value, stand_in), other)?;
+    Some(Undone {
+        derivative: is_taken.select(undone.derivative, 0.0),
+        ..undone
+    })
 }

@@ -47,7 +47,7 @@ impl<'a> Printer<'a> {
     }
 
     /// A printer whose own names avoid those that `names` has handed out.
-    pub fn with_names(theory: &'a Theory, names: Names) -> Self {
+    fn with_names(theory: &'a Theory, names: Names) -> Self {
         Self {
             theory,
             names,

@@ -19,7 +19,7 @@ pub fn unchecked(arena: &Arena, mut expr: Expr) -> Expr {
 }
 
 /// Whether the reader joins this function's arguments from the left.
-pub fn is_chained(function: Function) -> bool {
+fn is_chained(function: Function) -> bool {
     use Function::*;
     matches!(function, Add | Sub | Mul | Min | Max | And | Or)
 }

@@ -21,7 +21,9 @@ pub fn normal_quantile(probability: f64) -> f64 {
 /// ln I0(x): by the power series up to 25, and by the asymptotic series beyond.
 pub fn log_bessel_i0(x: f64) -> f64 {
     let x = x.abs();
-    if x < 25.0 {
+    if x == f64::INFINITY {
+        return x;
+    } else if x < 25.0 {
         return series(|k| (x / (2.0 * k)).powi(2)).ln();
     }
     let correction = series(|k| (2.0 * k - 1.0).powi(2) / (8.0 * k * x));

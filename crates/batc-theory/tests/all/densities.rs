@@ -210,3 +210,33 @@ fn a_small_gamma_shape_has_mass_near_zero() {
     let tail = Function::GammaTail.apply(&[0.5, 1e-16]);
     assert!((tail - (1.0 - below)).abs() < 1e-15, "{tail}");
 }
+
+#[test]
+fn densities_keep_their_digits_at_large_parameters() {
+    use Density::*;
+    // Each is within 1e-12 of a normal density at its peak, or else of a Poisson's.
+    let peak = |variance: f64| 1.0 / (TAU * variance).sqrt();
+    let cases: [(Density, &[f64], f64, f64); _] = [
+        (Poisson, &[1e14], 1e14, peak(1e14)),
+        (Binomial, &[1e14, 0.5], 5e13, peak(2.5e13)),
+        (Binomial, &[1e15, 2e-15], 3.0, 4.0 / (3.0 * E * E)),
+        (Gamma, &[1e14, 1e14], 1.0, peak(1e-14)),
+        (Beta, &[1e14, 1e14], 0.5, peak(1.25e-15)),
+        (Beta, &[1.0, 1e14], 1e-14, 1e14 / E),
+        (StudentT, &[1e15, 0.0, 1.0], 0.0, peak(1.0)),
+        (VonMises, &[0.0, 1e14], 1e-7, peak(1e-14) / E.sqrt()),
+    ];
+    for (density, parameters, at, value) in cases {
+        let example = Example {
+            density,
+            parameters,
+            at,
+            value,
+        };
+        let found = example.formula(Op::Density(density), at).unwrap();
+        assert!(
+            (found / value - 1.0).abs() < 1e-9,
+            "{density:?} {parameters:?}: {found}"
+        );
+    }
+}

@@ -1,5 +1,6 @@
 //! The crate, through its public interface.
 
 mod densities;
+mod functions;
 mod history;
 mod print;

@@ -18,6 +18,8 @@ pub struct Drawn {
     pub root_count: usize,
     /// Whether one of the Gaussians is flat.
     pub is_flat: Expr,
+    /// The combinations of variables that the query reads.
+    pub directions: Vec<Affine>,
 }
 
 /// The coefficients of a linear combination.
@@ -140,6 +142,7 @@ fn draw(
         draws: Vec::new(),
         root_count: 0,
         is_flat: Expr::FALSE,
+        directions: forms[roots.len()..].to_vec(),
     };
     let (mut innovations, mut values) = (Vec::new(), Vec::new());
     for (index, entry) in entries.iter().enumerate() {

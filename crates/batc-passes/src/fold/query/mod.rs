@@ -297,8 +297,15 @@ impl<'a> Asker<'a> {
             .collect();
         if !flat.is_empty() {
             let is_possible = self.arena.exceeds(size, 0.0);
+            let is_flat = drawn
+                .directions
+                .iter()
+                .fold(drawn.is_flat, |is_flat, form| {
+                    let follows = joint.moves_with_flat(self.arena, form);
+                    self.arena.any([is_flat, follows])
+                });
             self.flat
-                .push((self.arena.all([is_possible, drawn.is_flat]), flat));
+                .push((self.arena.all([is_possible, is_flat]), flat));
         }
         let gaussians = &drawn.draws[drawn.root_count..];
         let last = &drawn.draws[drawn.draws.len().saturating_sub(1)..];

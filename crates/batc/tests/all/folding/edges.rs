@@ -103,3 +103,104 @@ fn tails_keep_their_digits_under_very_large_shapes() {
         );
     }
 }
+
+#[test]
+fn a_small_multiple_of_a_partly_pinned_fluent_is_flat() {
+    let theory = "(define-fluents level slope)
+        (define-ss-exprs level (tick) (+ level slope) (shrink k) (* k level) (reset) 0)
+        (define-ss-exprs slope (damp k) (* k slope) (shrink k) (* k (+ slope level)))
+        (define-l-exprs (see z) (GAUSSIAN z level 1) (feel z) (GAUSSIAN z slope 4))";
+    let (halvings, shrinkings) = ("(damp .5)".repeat(150), "(shrink .01)".repeat(300));
+    for scaling in [
+        "(damp 1e-31)",
+        "(damp 1e-60) (reset)",
+        "(shrink 1e-50)",
+        &halvings,
+        &shrinkings,
+    ] {
+        let plan = format!("(see 1) (tick) {scaling}");
+        for number in ["slope", "(sin slope)"] {
+            assert!(refusal(theory, &plan, number).contains("`slope`"));
+        }
+        let both = try_ask(theory, &plan, &["slope", "(* 0 level)"]);
+        assert!(both.unwrap_err().to_string().contains("`slope`"));
+        assert!(refusal(&progressed(theory, &plan).unwrap(), "", "slope").contains("`slope`"));
+        assert_moments(&ask(theory, &(plan + "(feel 3)"), &["slope"]), 0, 3.0, 4.0);
+    }
+}
+
+#[test]
+fn a_point_mass_outweighs_a_density() {
+    let coin = "(define-fluent c (draw BINARY .3))";
+    let sampled = "(define-fluent u (draw UNIFORM 0 1)) (define c (< u .3))";
+    let likelihoods = [
+        "(GAUSSIAN z (if c 1 x) 0)",
+        "(if c (NORMAL z 1 0) (NORMAL z x 0))",
+        "(if c (GAUSSIAN z 1 0) (LAPLACE z x 1))",
+        "(GAUSSIAN z (if c 1 x) (if c 0 1))",
+    ];
+    for (choice, likelihood) in [coin, sampled]
+        .into_iter()
+        .flat_map(|it| likelihoods.map(|l| (it, l)))
+    {
+        let theory = format!(
+            "{choice} (define-fluent x (draw NORMAL 0 1)) (define-l-exprs (see z) {likelihood})"
+        );
+        for (plan, expected) in [("(see 1)", 1.0), ("(see .5)", 0.0)] {
+            let answer = try_ask(&theory, plan, &["c"]).unwrap();
+            assert!(
+                (answer.results[0].value - expected).abs() < 1e-9,
+                "{theory} {answer:?}"
+            );
+        }
+    }
+    let theory = format!(
+        "{coin} (define-fluent x (draw NORMAL 0 1)) (define-l-exprs (see z) {})",
+        likelihoods[0]
+    );
+    assert_close(ask(&theory, "(see 1)", &["c"]).log_evidence, 0.3_f64.ln());
+    let twice = ask(&theory, "(see .5) (see .5)", &["x"]);
+    assert_close(twice.log_evidence, 0.7_f64.ln() + log_gaussian(0.5, 1.0));
+}
+
+#[test]
+fn a_point_mass_is_a_probability_beside_others() {
+    let theory = "(define-fluent c (draw BINARY .5))
+        (define-l-exprs (see z) (if c (GAUSSIAN z 1 0) (DISCRETE z 1 .5 2 .5)))";
+    assert_close(ask(theory, "(see 1)", &["c"]).results[0].value, 2.0 / 3.0);
+    // A reading at the sensor's limit says nothing of where the wall is.
+    let beam = "(define-fluent h (draw UNIFORM 2 12))
+        (define-l-exprs (see z) (+ (* .1 (GAUSSIAN z 10 0)) (* .9 (GAUSSIAN z h 1))))";
+    assert_moments(&ask(beam, "(see 10)", &["h"]), 0, 7.0, 100.0 / 12.0);
+}
+
+#[test]
+fn extreme_parameters_are_right_or_refused() {
+    const WITHIN_ONE_SD: f64 = 0.682_689_492_137;
+    let theory = |draw| format!("(define-fluent x (draw {draw}))");
+    for draw in [
+        "BETA 1e308 1e308",
+        "NORMAL 0 1e200",
+        "NORMAL 0 1e-200",
+        "UNIFORM -1e308 1e308",
+        "POISSON (/ 1 0)",
+        "VON-MISES 0 1e308",
+        "DISCRETE 1 1e308 2 1e308",
+    ] {
+        assert!(refusal(&theory(draw), "", "x").contains("needs"), "{draw}");
+    }
+    for (draw, low, high, expected) in [
+        ("BINOMIAL 1e15 1e-15", -1.0, 0.5, (-1_f64).exp()),
+        ("VON-MISES 0 1e14", -1e-7, 1e-7, WITHIN_ONE_SD),
+        ("STUDENT-T 1e15 0 1", -1.0, 1.0, WITHIN_ONE_SD),
+        ("GAMMA 1e12 1e12", 1.0 - 1e-6, 1.0 + 1e-6, WITHIN_ONE_SD),
+        ("LOGNORMAL 0 1e-20", 0.5, 2.0, 1.0),
+    ] {
+        let number = format!("(< {low} (max x {low}) {high})");
+        let found = &try_ask(&theory(draw), "", &[&number]).unwrap().results[0];
+        assert!(
+            (found.value - expected).abs() < 1e-8 + 5.0 * found.std_error,
+            "{draw}: {found:?}"
+        );
+    }
+}
