@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use batc_jit::{Code, Compiler};
 use batc_passes::{
-    Advance, Freedom, LayoutId, Liveness, NoiseScale, Output, Planner, Stage, StepId, Steps,
-    Transitions,
+    Advance, Freedom, Instances, LayoutId, Liveness, NoiseScale, Output, Planner, Repertoire,
+    Stage, StepId, Steps, Transitions,
 };
 use batc_theory::{Arena, Kernel, Theory};
 use rayon::ThreadPool;
@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 
 use crate::cycle::Cycles;
 use crate::error::Failure;
+use crate::placing::Placed;
 pub use crate::summary::Summary;
 use crate::threads::Threads;
 use crate::twin::{Twin, Twins};
@@ -27,6 +28,9 @@ pub struct Engine {
     pub planner: Planner,
     pub compiler: Compiler,
     pub(crate) liveness: Liveness,
+    pub(crate) instances: Instances,
+    pub(crate) repertoire: Repertoire,
+    pub(crate) placed: Placed,
     pub(crate) moves: Vec<Move>,
     pub(crate) cycles: Cycles,
     reports: FxHashMap<(LayoutId, Questions), MoveId>,
@@ -41,6 +45,10 @@ pub struct Engine {
 pub struct MoveId(u32);
 
 impl MoveId {
+    pub(crate) fn last_of(moves: &[Move]) -> Self {
+        Self(moves.len() as u32 - 1)
+    }
+
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -50,6 +58,7 @@ impl MoveId {
 #[derive(Clone)]
 pub struct Move {
     pub stages: Vec<CompiledStage>,
+    /// No layout has this number if the move is an instance's, which serves in many layouts.
     pub next: LayoutId,
     pub summary: Summary,
     /// The scalars that hold an answer afterwards, if it stands for some questions.
@@ -74,6 +83,15 @@ pub struct CompiledReadout {
 }
 
 impl CompiledStage {
+    pub(crate) fn new(code: Code, plan: Stage, noises: usize) -> Self {
+        Self {
+            code,
+            plan,
+            noises,
+            twins: Twins::default(),
+        }
+    }
+
     pub(crate) fn twin(&self, arena: &Arena, scale: NoiseScale) -> Result<&Twin, Failure> {
         self.twins.get(arena, &self.plan, scale)
     }
@@ -88,6 +106,9 @@ impl Engine {
             planner: Planner::default(),
             compiler: Compiler::new()?,
             liveness: Liveness::default(),
+            instances: Instances::default(),
+            repertoire: Repertoire::default(),
+            placed: Placed::default(),
             moves: Vec::new(),
             cycles: Cycles::default(),
             reports: FxHashMap::default(),
@@ -224,29 +245,31 @@ impl Engine {
     pub fn add_move(&mut self, advance: Advance) -> Result<MoveId, Error> {
         let summary = self.summarise(&advance.stages);
         let stages = self.compile_stages(advance.stages)?;
-        let id = MoveId(self.moves.len() as u32);
         self.moves.push(Move {
             stages,
             next: advance.next,
             summary,
             reports: Vec::new(),
         });
-        Ok(id)
+        Ok(MoveId::last_of(&self.moves))
     }
 
-    fn compile_stages(&mut self, stages: Vec<Stage>) -> Result<Vec<CompiledStage>, Error> {
+    pub(crate) fn compile_stages(
+        &mut self,
+        stages: Vec<Stage>,
+    ) -> Result<Vec<CompiledStage>, Error> {
         let compile = |plan: Stage| {
-            Ok(CompiledStage {
-                code: self.code_for(&plan.kernel)?,
-                noises: plan.noises(&self.theory.arena).len(),
-                twins: Twins::default(),
+            let noises = plan.noises(&self.theory.arena).len();
+            Ok(CompiledStage::new(
+                self.code_for(&plan.kernel)?,
                 plan,
-            })
+                noises,
+            ))
         };
         stages.into_iter().map(compile).collect()
     }
 
-    fn summarise(&self, stages: &[Stage]) -> Summary {
+    pub(crate) fn summarise(&self, stages: &[Stage]) -> Summary {
         let mut summary = Summary::default();
         for stage in stages {
             summary.add(Summary::of(&self.theory.arena, stage));

@@ -1,11 +1,12 @@
 //! The belief after a history as terms over draws, which the passes turn into a theory.
 
-use batc_passes::{LayoutId, Method, Snapshot, StepId, is_auxiliary};
+use batc_passes::{LayoutId, Method, Snapshot, is_auxiliary};
 use batc_theory::{Cell, Contents, Density, Expr, ExprMap, ExprSet, Op, Tape};
 
 use crate::error::Moment;
 use crate::query::check_prior_count;
-use crate::route::Route;
+use crate::rehearsal::Rehearsal;
+use crate::route::{Route, Script};
 use crate::unroll::{Unrolled, Unroller, copy};
 use crate::{Effort, Engine, Error, Questions, Sampling, Watch};
 
@@ -81,15 +82,15 @@ impl Engine {
         method: Method,
         watch: &Watch,
     ) -> Result<(Snapshot, bool), Error> {
-        let mut prior = self.steps.of_prior(&mut self.theory, prior)?;
-        let actions = self.steps_of(history)?;
-        let atoms = self.atoms_of(prior.iter().chain(&actions));
-        let live = self.liveness.read_by(&self.theory.arena, &atoms);
-        self.prune(&mut prior, live);
+        let mut prior = self.script_of_prior(prior)?;
+        let actions = self.script_of(history)?;
+        let atoms = self.atoms_of([&prior, &actions]);
+        self.prune_for(&mut prior, &atoms);
         let start = self.planner.start(method);
         let start = self.planner.deferring(start);
-        let prior = self.route(start, &prior, None)?;
-        let route = self.route(prior.end, &actions, Some(history))?;
+        let mut rehearsal = Rehearsal::for_theory(&self.theory);
+        let prior = self.follow(start, &prior, None, rehearsal.as_mut())?;
+        let route = self.follow(prior.end, &actions, Some(history), rehearsal.as_mut())?;
         let cells = self.planner.cells(&mut self.theory, route.end, &atoms)?;
 
         let (mut unroller, belief) = self.unroll(&prior, &route, history, watch)?;
@@ -140,14 +141,9 @@ impl Engine {
     }
 
     /// The user's state variables that these steps read or write.
-    fn atoms_of<'s>(&self, steps: impl Iterator<Item = &'s StepId>) -> Vec<Expr> {
-        let distinct: indexmap::IndexSet<StepId, rustc_hash::FxBuildHasher> =
-            steps.copied().collect();
-        let mut atoms = ExprSet::default();
-        for step in distinct.into_iter().map(|it| self.steps.get(it)) {
-            atoms.extend(step.updates.iter().map(|it| it.target));
-            atoms.extend(self.theory.arena.find(&step.roots(), Contents::STATE));
-        }
+    fn atoms_of(&self, scripts: [&Script; 2]) -> Vec<Expr> {
+        let variables = scripts.into_iter().flat_map(|it| self.variables_of(it));
+        let atoms: ExprSet = variables.collect();
         let is_users = |&it: &Expr| match self.theory.arena.op(it) {
             Op::Fluent(fluent) => !is_auxiliary(&self.theory, fluent),
             _ => false,

@@ -3,6 +3,8 @@
 //! What all samples share is computed by the compiled code, as ever. Each column gets a term over
 //! the draws in place of samples, so a folded belief stays a few numbers however long the plan.
 
+use std::sync::Arc;
+
 use batc_jit::Memory;
 use batc_passes::{FAULT_SCALAR, LOG_EVIDENCE, Spread};
 use batc_theory::{Arena, Cell, Contents, Expr, Function, Op, Sort, expand_densities};
@@ -18,7 +20,7 @@ use crate::{CompiledStage, Engine};
 #[derive(Default)]
 pub struct Unroller {
     pub arena: Arena,
-    /// By the address of their stages, which the engine keeps while it is borrowed.
+    /// By the address of their steps, which the engine keeps while it is borrowed.
     templates: FxHashMap<usize, Template>,
     numbers: Vec<f64>,
     terms: Vec<Expr>,
@@ -150,28 +152,32 @@ impl Unroller {
             terms,
         } = self;
         let template = templates
-            .entry(std::ptr::from_ref(stage).addr())
+            .entry(Arc::as_ptr(&stage.plan.step).addr())
             .or_insert_with(|| Template::of(&engine.theory.arena, stage));
         template
             .uniform
             .run(numbers, |line, earlier| match line.op {
-                Op::Cell(Cell::Scalar(scalar)) => belief.memory().scalar(scalar),
+                Op::Cell(own) if let Cell::Scalar(scalar) = stage.plan.cell(own) => {
+                    belief.memory().scalar(scalar)
+                }
                 Op::Argument(position) => arguments[position as usize],
                 _ => line.number(|it| earlier[it]).unwrap_or(f64::NAN),
             });
         let mut uniform = template.uniform.roots.iter().map(|&it| numbers[it]);
         template.varying.run(terms, |line, earlier| match line.op {
             Op::Noise(_) => arena.fresh_noise(&[]),
-            Op::Cell(cell @ Cell::Column(_)) => belief.value(arena, cell),
+            Op::Cell(cell @ Cell::Column(_)) => belief.value(arena, stage.plan.cell(cell)),
             op if line.constant.is_some() || !line.operands.is_empty() => {
                 arena.make(op, &line.pick(earlier))
             }
             op => constant(arena, op, uniform.next().unwrap_or(f64::NAN)),
         });
         let mut results = template.varying.roots.iter().map(|&it| terms[it]);
-        belief
-            .columns
-            .extend(template.columns.iter().copied().zip(results.by_ref()));
+        for (&own, term) in template.columns.iter().zip(results.by_ref()) {
+            if let Cell::Column(column) = stage.plan.cell(Cell::Column(own)) {
+                belief.columns.insert(column, term);
+            }
+        }
         belief.noises += template.noises;
         let fault = results.next_back();
         belief

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use batc_passes::{LayoutId, Method, Spread, StepId};
+use batc_passes::{Instance, LayoutId, LocalPlanner, Method, Spread};
 use batc_syntax::Diagnostic;
 use batc_theory::{Contents, Entry, Expr, ShapeId, Tape, Update};
 use rustc_hash::FxHashMap;
@@ -20,20 +20,24 @@ const CANDIDATES: usize = 4096;
 /// It belongs to the [`Engine`] that made it.
 pub struct World {
     setup: Setup,
-    layout: LayoutId,
+    planner: LocalPlanner,
     /// One sample.
     state: Population,
     actions: usize,
-    enactments: FxHashMap<ShapeId, Arc<Enactment>>,
+    enactments: FxHashMap<ShapeId, Enactment>,
+    /// Where actions keep the arguments that they draw.
+    drawn: Vec<Expr>,
     inspections: FxHashMap<LayoutId, Inspection>,
     /// Holds one action at a time.
     tape: Tape,
 }
 
 /// A step that also keeps the arguments that it draws.
+#[derive(Clone, Copy)]
 struct Enactment {
-    step: StepId,
-    readings: Questions,
+    instance: Instance,
+    /// How many of those there are.
+    readings: usize,
     /// Whether its weight depends on its noise, so that the noise is not yet rightly distributed.
     needs_candidates: bool,
 }
@@ -53,7 +57,8 @@ impl World {
         let setup = Setup::new(&engine.theory, sampling)?;
         let filter = Filter::begin(engine, &setup, Method::Sample, 0)?;
         Ok(Self {
-            layout: filter.layout(),
+            planner: LocalPlanner::open(engine.workbench(), filter.layout())?,
+            drawn: Vec::new(),
             state: one_of(&filter.islands, setup.seed, 0),
             setup,
             actions: 0,
@@ -75,15 +80,17 @@ impl World {
         tape.clear();
         tape.shapes.push(entry.shape);
         tape.arguments.extend(entry.arguments);
-        let route = engine.route(self.layout, &[enactment.step], Some(&tape))?;
+        let id = engine.move_of_instance(&mut self.planner, enactment.instance)?;
+        let mut route = Route::begun(engine.compiled(id).next, 1, Some(&tape));
+        engine.add_leg(&mut route, id, Some(&tape));
         let followed = self.follow(engine, &route, enactment.needs_candidates);
         followed.map_err(|stop| self.explain(engine, stop, entry))?;
-        (self.layout, self.actions) = (route.end, self.actions + 1);
+        self.actions += 1;
         self.tape = tape;
         readings.clear();
-        if !enactment.readings.exprs.is_empty() {
-            let readout = engine.readout(self.layout, &enactment.readings)?;
-            self.read(engine, &readout, readings)?;
+        for &variable in &self.drawn[..enactment.readings] {
+            let cell = self.planner.cell_of(engine.workbench(), variable)?;
+            readings.push(value_in(&self.state, cell, 0));
         }
         Ok(())
     }
@@ -95,11 +102,12 @@ impl World {
         atoms: &[Expr],
         values: &mut Vec<f64>,
     ) -> Result<(), Error> {
-        if !self.inspections.contains_key(&self.layout) {
-            let inspection = Inspection::new(engine, self.layout, atoms)?;
-            self.inspections.insert(self.layout, inspection);
+        let layout = self.planner.layout_id(&mut engine.workbench());
+        if !self.inspections.contains_key(&layout) {
+            let inspection = Inspection::new(engine, layout, atoms)?;
+            self.inspections.insert(layout, inspection);
         }
-        let readout = Arc::clone(&self.inspections[&self.layout].readout);
+        let readout = Arc::clone(&self.inspections[&layout].readout);
         let mut known = Vec::new();
         self.read(engine, &readout, &mut known)?;
         let mut known = known.into_iter();
@@ -110,7 +118,7 @@ impl World {
                 .unwrap_or(f64::NAN)
         };
         values.clear();
-        values.extend(self.inspections[&self.layout].has_value.iter().map(next));
+        values.extend(self.inspections[&layout].has_value.iter().map(next));
         Ok(())
     }
 
@@ -159,12 +167,12 @@ impl World {
         Ok(())
     }
 
-    fn enactment(&mut self, engine: &mut Engine, shape: ShapeId) -> Result<Arc<Enactment>, Error> {
-        if let Some(known) = self.enactments.get(&shape) {
-            return Ok(Arc::clone(known));
+    fn enactment(&mut self, engine: &mut Engine, shape: ShapeId) -> Result<Enactment, Error> {
+        if let Some(&known) = self.enactments.get(&shape) {
+            return Ok(known);
         }
-        let made = Arc::new(Enactment::new(engine, shape)?);
-        self.enactments.insert(shape, Arc::clone(&made));
+        let made = Enactment::new(engine, shape, &mut self.drawn)?;
+        self.enactments.insert(shape, made);
         Ok(made)
     }
 
@@ -186,26 +194,36 @@ impl World {
 }
 
 impl Enactment {
-    fn new(engine: &mut Engine, shape: ShapeId) -> Result<Self, Diagnostic> {
-        let theory = &mut engine.theory;
-        let transition = theory.transition(&theory.shape(shape).call.clone())?;
-        let keep = |value| Update {
-            target: theory.arena.fresh_auxiliary(),
-            value,
+    fn new(engine: &mut Engine, shape: ShapeId, drawn: &mut Vec<Expr>) -> Result<Self, Diagnostic> {
+        let (theory, instances) = (&mut engine.theory, &mut engine.instances);
+        let call = theory.shape(shape).call.clone();
+        let readings = theory.unobserved(&call).len();
+        while drawn.len() < readings {
+            drawn.push(theory.arena.fresh_auxiliary());
+        }
+        let instance = if readings == 0 {
+            instances.of_shape(theory, shape)?
+        } else {
+            let transition = theory.transition(&call)?;
+            let values = transition.readings.iter().map(|it| it.value);
+            let kept = drawn
+                .iter()
+                .zip(values)
+                .map(|(&target, value)| Update { target, value });
+            let kept: Vec<Update> = kept.collect();
+            let mut step = transition.into_step(&mut theory.arena);
+            step.updates.extend(kept);
+            instances.of_step(theory, &step)
         };
-        let kept: Vec<Update> = transition
-            .readings
-            .iter()
-            .map(|it| it.value)
-            .map(keep)
-            .collect();
-        let mut step = transition.into_step(&mut theory.arena);
-        step.updates.extend(&kept);
         let is_noisy = |&it: &Expr| theory.arena.contains(it, Contents::NOISE);
         Ok(Self {
-            needs_candidates: step.log_weights.iter().any(is_noisy),
-            step: engine.steps.add(step),
-            readings: Questions::values_of(kept.iter().map(|it| it.target).collect()),
+            instance,
+            readings,
+            needs_candidates: instances
+                .blank_step(instance)
+                .log_weights
+                .iter()
+                .any(is_noisy),
         })
     }
 }

@@ -9,6 +9,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::{fmt, mem, ptr, slice};
 
+use batc_theory::CellTable;
 use cranelift_module::FuncId;
 use smallvec::SmallVec;
 
@@ -22,7 +23,7 @@ use crate::{Memory, sampler};
 
 /// A compiled kernel. Its memory is freed when the last clone is dropped.
 #[derive(Clone)]
-pub struct Code(Arc<Compiled>);
+pub struct Code(Arc<Compiled>, Option<Arc<CellTable>>);
 
 /// What the compiler made of a plan.
 pub(crate) struct Parts {
@@ -83,18 +84,27 @@ impl Code {
             Stage::Call(call) => Some(Stage::Call(call)),
         });
         let uniform = executable.address(parts.uniform);
-        Self(Arc::new(Compiled {
-            // SAFETY: as for the loops.
-            uniform: unsafe { mem::transmute::<*const u8, UniformPart>(uniform) },
-            stages: stages.collect(),
-            needs: plan.needs,
+        Self(
+            Arc::new(Compiled {
+                // SAFETY: as for the loops.
+                uniform: unsafe { mem::transmute::<*const u8, UniformPart>(uniform) },
+                stages: stages.collect(),
+                needs: plan.needs,
 
-            spill: loops.spill_bytes / size_of::<f64>(),
-            written: plan.written,
-            constants: parts.constants,
-            bytes: parts.bytes,
-            _executable: executable,
-        }))
+                spill: loops.spill_bytes / size_of::<f64>(),
+                written: plan.written,
+                constants: parts.constants,
+                bytes: parts.bytes,
+                _executable: executable,
+            }),
+            None,
+        )
+    }
+
+    /// The same machine code, run on the cells that `table` gives for the kernel's own.
+    #[must_use]
+    pub fn on_cells(&self, table: &Arc<CellTable>) -> Self {
+        Self(Arc::clone(&self.0), Some(Arc::clone(table)))
     }
 
     /// The size of its machine code.
@@ -106,7 +116,19 @@ impl Code {
     /// the end of `arguments` are NaN.
     #[inline]
     pub fn run(&self, arguments: &[f64], memory: &mut Memory) {
-        self.run_first(memory.samples(), arguments, memory);
+        match &self.1 {
+            None => self.run_first(memory.samples(), arguments, memory),
+            Some(table) => self.run_through(table, arguments, memory),
+        }
+    }
+
+    #[inline(never)]
+    fn run_through(&self, table: &CellTable, arguments: &[f64], memory: &mut Memory) {
+        let has_columns = !self.0.stages.is_empty();
+        let columns = if has_columns { &table.columns[..] } else { &[] };
+        memory.through(&table.scalars, columns, |memory| {
+            self.run_first(memory.samples(), arguments, memory)
+        });
     }
 
     /// Runs it for the first `count` samples, and perhaps a few more.

@@ -1,5 +1,7 @@
 //! A population of samples.
 
+use std::mem::{swap, take};
+
 use fearless_simd::Level;
 use rand::Rng;
 use rand::distr::Open01;
@@ -28,6 +30,9 @@ pub struct Memory {
     resampler: Resampler,
     /// Stands for every column that does not exist yet.
     zeros: std::sync::OnceLock<Buffer<f64>>,
+    /// Room for the cells of [`Self::through`].
+    spare_scalars: Vec<f64>,
+    spare_columns: Vec<Buffer<f64>>,
 }
 
 impl Memory {
@@ -47,6 +52,8 @@ impl Memory {
             weights: Weights::default(),
             resampler: Resampler::default(),
             zeros: std::sync::OnceLock::new(),
+            spare_scalars: Vec::new(),
+            spare_columns: Vec::new(),
         }
     }
 
@@ -62,9 +69,45 @@ impl Memory {
 
     /// Trades random states, and the instructions that they run with.
     pub(crate) fn swap_source(&mut self, other: &mut Self) {
-        std::mem::swap(&mut self.random, &mut other.random);
-        std::mem::swap(&mut self.width, &mut other.width);
-        std::mem::swap(&mut self.level, &mut other.level);
+        swap(&mut self.random, &mut other.random);
+        swap(&mut self.width, &mut other.width);
+        swap(&mut self.level, &mut other.level);
+    }
+
+    /// Does `work` while its cells are only those listed, numbered from 0.
+    pub(crate) fn through(
+        &mut self,
+        scalars: &[u32],
+        columns: &[u32],
+        work: impl FnOnce(&mut Self),
+    ) {
+        let count = |cells: &[u32]| cells.iter().max().map_or(0, |&last| last as usize + 1);
+        self.scalars_mut(count(scalars));
+        self.reserve_columns(count(columns));
+        let (mut own_scalars, mut own_columns) =
+            (take(&mut self.spare_scalars), take(&mut self.spare_columns));
+        own_scalars.extend(scalars.iter().map(|&it| self.scalars[it as usize]));
+        own_columns.extend(
+            columns
+                .iter()
+                .map(|&it| take(&mut self.columns[it as usize])),
+        );
+        let weighed = self.weighed;
+        let own_weighed = columns.iter().position(|&it| Some(it) == weighed);
+        self.weighed = own_weighed.map(|it| it as u32);
+        swap(&mut self.scalars, &mut own_scalars);
+        swap(&mut self.columns, &mut own_columns);
+        work(self);
+        swap(&mut self.scalars, &mut own_scalars);
+        swap(&mut self.columns, &mut own_columns);
+        self.weighed = weighed.filter(|_| own_weighed.is_none() || self.weighed.is_some());
+        for (&index, value) in scalars.iter().zip(own_scalars.drain(..)) {
+            self.scalars[index as usize] = value;
+        }
+        for (&index, column) in columns.iter().zip(own_columns.drain(..)) {
+            self.columns[index as usize] = column;
+        }
+        (self.spare_scalars, self.spare_columns) = (own_scalars, own_columns);
     }
 
     pub fn samples(&self) -> usize {

@@ -1,6 +1,7 @@
 //! Passes from expression to expression, and from step to step.
 
 pub mod fold;
+mod instances;
 mod invert;
 mod linear;
 mod live;
@@ -11,6 +12,7 @@ mod sets;
 mod steps;
 mod transitions;
 
+pub use instances::{Instance, Instances, Needs, TemplateId};
 pub use invert::{Invertibility, context_obstacle, invertibility};
 pub use live::{Live, Liveness, Pruned};
 pub use planner::*;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use batc_syntax::Diagnostic;
-use batc_theory::{Entry, FluentId, Op, ShapeId, Step, Theory};
+use batc_theory::{Arena, Entry, Expr, ExprMap, FluentId, Op, ShapeId, Step, Theory};
 use indexmap::IndexSet;
 
 use crate::fold::{chancy_fluents, strides};
@@ -27,16 +27,57 @@ pub struct Steps {
     steps: IndexSet<Step>,
     by_shape: Vec<Option<StepId>>,
     /// By shape, once it has been lowered.
-    variants: Vec<Variants>,
+    variants: Vec<Variants<StepId>>,
     chancy: Option<BTreeSet<FluentId>>,
     priors: rustc_hash::FxHashMap<usize, Vec<StepId>>,
 }
 
 /// A shape's step with constants for its [`strides`], so that a finite belief stays finite.
-#[derive(Clone, Debug, Default)]
-struct Variants {
+#[derive(Clone, Debug)]
+pub(crate) struct Variants<T> {
     positions: BTreeSet<u32>,
-    steps: Vec<(Vec<f64>, StepId)>,
+    steps: Vec<(Vec<f64>, T)>,
+}
+
+impl<T> Default for Variants<T> {
+    fn default() -> Self {
+        Self::at(BTreeSet::new())
+    }
+}
+
+impl<T> Variants<T> {
+    pub fn at(positions: BTreeSet<u32>) -> Self {
+        Self {
+            positions,
+            steps: Vec::new(),
+        }
+    }
+
+    /// The variant for `entry`, if it is to have one. `make` puts constants in place of arguments.
+    pub fn of(
+        &mut self,
+        theory: &mut Theory,
+        entry: Entry,
+        make: impl FnOnce(&mut Arena, &ExprMap<Expr>) -> T,
+    ) -> Option<T>
+    where
+        T: Copy,
+    {
+        let Self { positions, steps } = self;
+        let values = || positions.iter().map(|&it| entry.arguments[it as usize]);
+        if let Some(known) = steps.iter().find(|it| values().eq(it.0.iter().copied())) {
+            return Some(known.1);
+        }
+        if steps.len() == MOST_VARIANTS || values().any(|it| it.fract() != 0.0) {
+            return None;
+        }
+        let (literals, arena) = (theory.literals(entry), &mut theory.arena);
+        let constant = |&it: &u32| (arena.leaf(Op::Argument(it)), literals[it as usize]);
+        let constants = positions.iter().map(constant).collect();
+        let variant = make(arena, &constants);
+        steps.push((values().collect(), variant));
+        Some(variant)
+    }
 }
 
 impl Steps {
@@ -76,24 +117,12 @@ impl Steps {
     }
 
     fn variant(&mut self, theory: &mut Theory, entry: Entry, general: StepId) -> StepId {
-        let Variants { positions, steps } = &self.variants[entry.shape.index()];
-        let values = || positions.iter().map(|&it| entry.arguments[it as usize]);
-        if let Some(known) = steps.iter().find(|it| values().eq(it.0.iter().copied())) {
-            return known.1;
-        }
-        if steps.len() == MOST_VARIANTS || values().any(|it| it.fract() != 0.0) {
-            return general;
-        }
-        let (values, literals) = (values().collect(), theory.literals(entry));
-        let arena = &mut theory.arena;
-        let constant = |&it: &u32| (arena.leaf(Op::Argument(it)), literals[it as usize]);
-        let constants = positions.iter().map(constant).collect();
-        let id = self.add(
-            self.get(general)
-                .map(|roots| arena.substitute(roots, &constants)),
-        );
-        self.variants[entry.shape.index()].steps.push((values, id));
-        id
+        let variants = &mut self.variants[entry.shape.index()];
+        let variant = variants.of(theory, entry, |arena, constants| {
+            let step = self.steps[general.index()].map(|roots| arena.substitute(roots, constants));
+            StepId(self.steps.insert_full(step).0 as u32)
+        });
+        variant.unwrap_or(general)
     }
 
     /// The steps of one of the theory's priors.

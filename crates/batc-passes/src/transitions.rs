@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use crate::StepId;
 
 /// How many states a step may meet before it stops making new ones.
-const VARIANTS: usize = 16;
+pub const VARIANTS: usize = 16;
 
 /// What each step gave in each state that it has met. States are numbers.
 #[derive(Clone, Debug)]

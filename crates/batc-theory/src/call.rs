@@ -143,15 +143,7 @@ impl Theory {
         sort: Option<Sort>,
         scope: &Scope,
     ) -> Result<Option<Expr>, Diagnostic> {
-        let is_bound = |name: &str| {
-            scope.get(name).is_some()
-                || self
-                    .vocabulary
-                    .fluents
-                    .get(name)
-                    .is_some_and(|it| it.arguments.is_empty() && it.sort == Sort::Symbol)
-                || self.definitions.contains_key(name)
-        };
+        let is_bound = |name: &str| scope.get(name).is_some() || self.hides_symbol(name);
         let name = match &form.kind {
             FormKind::Quote(inner) => inner.name(),
             _ => form.name().filter(|&name| !is_bound(name)),
@@ -168,6 +160,13 @@ impl Theory {
             )
             .suggest(name, &self.vocabulary.symbols)),
         }
+    }
+
+    /// Whether a plan takes the bare name for a fluent or a definition, and not for a symbol.
+    pub(crate) fn hides_symbol(&self, name: &str) -> bool {
+        let fluent = self.vocabulary.fluents.get(name);
+        fluent.is_some_and(|it| it.arguments.is_empty() && it.sort == Sort::Symbol)
+            || self.definitions.contains_key(name)
     }
 
     /// Refuses a constant symbol that is not of the type.

@@ -29,3 +29,20 @@ pub struct Store {
     pub cell: Cell,
     pub value: Expr,
 }
+
+/// The cell of a memory that each of a kernel's own cells stands for. No column is listed twice,
+/// and nor is a scalar that the kernel stores in.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct CellTable {
+    pub scalars: Vec<u32>,
+    pub columns: Vec<u32>,
+}
+
+impl CellTable {
+    pub fn cell(&self, own: Cell) -> Cell {
+        match own {
+            Cell::Scalar(index) => Cell::Scalar(self.scalars[index as usize]),
+            Cell::Column(index) => Cell::Column(self.columns[index as usize]),
+        }
+    }
+}

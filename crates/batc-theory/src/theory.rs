@@ -3,7 +3,7 @@
 
 use batc_syntax::{Form, Span};
 use indexmap::{IndexMap, IndexSet};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::check::Sorts;
 use crate::lower::Grounding;
@@ -28,7 +28,9 @@ pub struct Theory {
     /// Every form of the text, in order.
     pub forms: Vec<Form>,
     pub settings: Settings,
-    pub(crate) shapes: IndexSet<crate::Shape>,
+    pub(crate) shapes: IndexSet<crate::Shape, FxBuildHasher>,
+    /// How many of them have an object for an argument.
+    pub(crate) shapes_with_objects: usize,
     pub(crate) recipes: crate::plan::Recipes,
     pub(crate) sorts: Sorts,
     pub(crate) grounding: Grounding,

@@ -2,6 +2,7 @@
 
 use batc_syntax::{Diagnostic, Span, spell_name, spell_number};
 use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxBuildHasher;
 
 use crate::{Arena, Density, Expr, Op};
 
@@ -88,9 +89,9 @@ pub struct Site {
 #[derive(Clone, Debug, Default)]
 pub struct Vocabulary {
     pub symbols: IndexSet<String>,
-    pub types: IndexMap<String, IndexSet<SymbolId>>,
+    pub types: IndexMap<String, IndexSet<SymbolId, FxBuildHasher>>,
     /// The symbols that some type holds, which need no quote.
-    pub objects: IndexSet<SymbolId>,
+    pub objects: IndexSet<SymbolId, FxBuildHasher>,
     pub fluents: IndexMap<String, Fluent>,
     pub variables: Vec<Variable>,
     pub sites: Vec<Site>,
@@ -135,7 +136,7 @@ impl Vocabulary {
             .map_or("", |(name, _)| name)
     }
 
-    pub fn members(&self, id: TypeId) -> &IndexSet<SymbolId> {
+    pub fn members(&self, id: TypeId) -> &IndexSet<SymbolId, FxBuildHasher> {
         &self.types[id.index()]
     }
 

@@ -73,6 +73,9 @@ impl Belief {
         let ([filter], false) = (self.filters.as_mut_slice(), self.has_rivals) else {
             return None;
         };
+        if engine.theory.is_populous() {
+            return None;
+        }
         let (layout, log_share) = (filter.layout(), filter.log_share(1));
         let island = filter.exact_island()?;
         let first = answers.len();

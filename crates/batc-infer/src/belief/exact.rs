@@ -31,7 +31,7 @@ impl Belief {
         let [filter] = self.filters.as_mut_slice() else {
             return false;
         };
-        if self.has_rivals || self.setup.watch.is_cancelled() {
+        if self.has_rivals || engine.theory.is_populous() || self.setup.watch.is_cancelled() {
             return false;
         }
         let (layout, log_share) = (filter.layout(), filter.log_share(1));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use batc_passes::{LayoutId, Method, Spread, StepId};
+use batc_passes::{LayoutId, Method, Spread};
 use batc_theory::Tape;
 use rayon::ThreadPool;
 use rayon::prelude::*;
@@ -12,7 +12,7 @@ use super::Setup;
 use crate::engine::{CompiledReadout, Summary};
 use crate::error::{Failure, Stop};
 use crate::population::{Population, Program};
-use crate::route::{Leg, Route};
+use crate::route::{Leg, Route, Script};
 use crate::sampler::Design;
 use crate::tally::Tally;
 use crate::{Answer, Engine, Error, Questions, words};
@@ -76,9 +76,9 @@ impl Filter {
         method: Method,
         prior: usize,
     ) -> Result<Self, Error> {
-        let steps = engine.steps.of_prior(&mut engine.theory, prior)?;
+        let script = engine.script_of_prior(prior)?;
         let start = engine.planner.start(method);
-        let route = engine.route(start, &steps, None)?;
+        let route = engine.follow(start, &script, None, None)?;
         let mut filter = Self {
             layout: route.end.number(),
             islands: vec![Population::new(1, setup.seed, 0)],
@@ -143,15 +143,15 @@ impl Filter {
         Ok(!would_widen && readout.stages.iter().all(|it| is_plain(&it.plan)))
     }
 
-    /// `steps` are those of `tape`.
+    /// `script` is that of `tape`.
     pub fn plan(
         &mut self,
         engine: &mut Engine,
-        steps: &[StepId],
+        script: &Script,
         tape: &Tape,
         questions: Option<&Questions>,
     ) -> Result<(), Error> {
-        let route = engine.route(self.layout(), steps, Some(tape))?;
+        let route = engine.follow(self.layout(), script, Some(tape), None)?;
         let readout = questions.map(|it| engine.readout(route.end, it));
         self.push(route, readout.transpose()?);
         Ok(())

@@ -220,9 +220,9 @@ impl Belief {
         tape: &Tape,
         questions: Option<&Questions>,
     ) -> Result<(), Error> {
-        let steps = engine.steps_of(tape)?;
+        let script = engine.script_of(tape)?;
         for index in 0..self.filters.len() {
-            if let Err(error) = self.filters[index].plan(engine, &steps, tape, questions) {
+            if let Err(error) = self.filters[index].plan(engine, &script, tape, questions) {
                 self.filters[..index].iter_mut().for_each(Filter::unplan);
                 return Err(error);
             }

@@ -94,13 +94,15 @@ impl Joiner {
         }
         let mut values = Vec::new();
         listing.run(&mut values, |line, earlier| match line.op {
-            Op::Cell(Cell::Scalar(scalar)) => self.value_of(scalar),
+            Op::Cell(own) if let Cell::Scalar(scalar) = stage.plan.cell(own) => {
+                self.value_of(scalar)
+            }
             Op::Argument(index) if index >= arguments => Expr::NAN,
             Op::Argument(index) => self.arena.leaf(Op::Argument(self.arguments + index)),
             op => self.arena.make(op, &line.pick(earlier)),
         });
         for (store, &root) in kernel.stores.iter().zip(&listing.roots) {
-            let Cell::Scalar(scalar) = store.cell else {
+            let Cell::Scalar(scalar) = stage.plan.cell(store.cell) else {
                 return None;
             };
             self.written.insert(scalar, values[root]);

@@ -232,7 +232,7 @@ impl Population {
 
     /// Adds the moments of the state that the questions read, after [`Self::read`].
     pub fn survey(&mut self, readout: &CompiledReadout, tally: &mut Tally) {
-        let columns = readout.stages.iter().flat_map(|it| &it.plan.columns);
+        let columns = readout.stages.iter().flat_map(|it| it.plan.columns.iter());
         tally
             .moments
             .extend(columns.map(|&it| self.particles.column_moments(it)));

@@ -12,7 +12,7 @@ use super::affine::specialise;
 
 /// For each such state variable that has been set: its value, unless that waits for run time.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Constants(BTreeMap<Expr, Option<Expr>>);
+pub struct Constants(pub(super) BTreeMap<Expr, Option<Expr>>);
 
 /// The numbers and symbols that a finite draw or nature's choice can reach.
 pub fn chancy_fluents(theory: &Theory) -> BTreeSet<FluentId> {

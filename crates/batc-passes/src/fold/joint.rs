@@ -56,7 +56,8 @@ impl Joint {
                 }
             }
         }
-        spread.sort_by_key(|member| names.rank(member.0));
+        // Each group keeps its own order, in which a variable loads only on earlier ones.
+        spread.sort_by_key(|member| names.rank(member.0).0);
         for (variable, entry, neighbours) in spread {
             let mut entry = entry.clone();
             for (on, _) in &mut entry.loadings {

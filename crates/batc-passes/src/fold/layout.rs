@@ -24,7 +24,7 @@ pub struct Layout {
 /// variable has a constant and no spread in each case.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Group {
-    /// In the order of [`Names::rank`].
+    /// In the order of [`Names::rank`], or of those that they were renamed from.
     pub variables: Vec<Expr>,
     pub cases: Vec<Case>,
     /// The flat fluents that went into it, which may not have been pinned down yet.

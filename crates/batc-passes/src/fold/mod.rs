@@ -18,6 +18,7 @@ mod constants;
 mod describe;
 mod emit;
 mod evidence;
+mod facts;
 mod flat;
 mod flows;
 mod gaussian;
@@ -38,8 +39,10 @@ use batc_theory::{Contents, Expr, ExprMap, ExprSet, FluentId, Op, Step, Theory};
 use rustc_hash::FxHashSet;
 
 pub use backward::Twin;
+pub(crate) use classes::connected;
 pub(crate) use constants::{chancy_fluents, strides};
 pub use describe::Description;
+pub use facts::Fact;
 pub(crate) use flat::{drawn_flat, keeps_flat};
 pub use gaussian::FLAT;
 pub use layout::Layout;

@@ -1,6 +1,7 @@
 //! Where state variables live: in a column while they differ between samples, else in a scalar.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use batc_syntax::Diagnostic;
 use batc_theory::{Cell, Expr, ExprMap, Op, Sort, Start, Theory};
@@ -14,7 +15,7 @@ pub const FAULT_COLUMN: u32 = 1;
 pub const LOG_EVIDENCE: u32 = 0;
 /// The scalar for a fault code that all samples share.
 pub const FAULT_SCALAR: u32 = 1;
-const RESERVED: u32 = 2;
+pub const RESERVED: u32 = 2;
 
 /// A scalar that holds a value from the start.
 #[derive(Clone, Copy, Debug)]
@@ -30,7 +31,7 @@ pub enum Preset {
     },
 }
 
-/// Each state variable and parameter keeps one scalar for good, so layouts need not list them.
+/// Each state variable, parameter and constant keeps one scalar for good, so layouts need not list them.
 #[derive(Clone, Debug, Default)]
 pub struct Scalars {
     numbers: ExprMap<u32>,
@@ -39,7 +40,7 @@ pub struct Scalars {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Columns {
-    numbers: BTreeMap<Expr, u32>,
+    pub numbers: BTreeMap<Expr, u32>,
     /// Whether a sample of zero weight may hold NaN, which must not reach its weight.
     pub may_hold_nan: bool,
 }
@@ -47,6 +48,15 @@ pub struct Columns {
 impl Scalars {
     pub fn presets(&self) -> &[Preset] {
         &self.presets
+    }
+
+    /// What each scalar holds, after the reserved ones.
+    pub fn variables(&self) -> Vec<Expr> {
+        let mut variables = vec![Expr::ZERO; self.numbers.len()];
+        for (&variable, &scalar) in &self.numbers {
+            variables[(scalar - RESERVED) as usize] = variable;
+        }
+        variables
     }
 
     pub fn cell_of(
@@ -66,20 +76,21 @@ impl Scalars {
             return Ok(scalar);
         }
         let scalar = RESERVED + self.numbers.len() as u32;
-        match theory.arena.op(variable) {
-            Op::Parameter(index) => self.presets.push(Preset::Parameter {
-                scalar,
-                index: index as usize,
-            }),
-            Op::Fluent(_) => {
-                if let Start::Known(value) = theory.start(variable)? {
-                    let value = theory.arena.constant(value).filter(|&it| it != 0.0);
-                    self.presets
-                        .extend(value.map(|value| Preset::Constant { scalar, value }));
-                }
+        let known = match theory.arena.op(variable) {
+            Op::Parameter(index) => {
+                let index = index as usize;
+                self.presets.push(Preset::Parameter { scalar, index });
+                None
             }
-            _ => {}
-        }
+            Op::Fluent(_) => match theory.start(variable)? {
+                Start::Known(value) => theory.arena.constant(value),
+                _ => None,
+            },
+            _ => theory.arena.constant(variable),
+        };
+        let preset = |value| Preset::Constant { scalar, value };
+        self.presets
+            .extend(known.filter(|&it| it != 0.0).map(preset));
         self.numbers.insert(variable, scalar);
         Ok(scalar)
     }
@@ -91,7 +102,7 @@ impl Columns {
     }
 
     /// The columns that hold the state.
-    pub fn in_use(&self) -> Vec<u32> {
+    pub fn in_use(&self) -> Arc<[u32]> {
         self.numbers.values().copied().collect()
     }
 

@@ -12,10 +12,10 @@ use crate::fold::keeps_flat;
 
 /// The state variables whose status is no longer what it was at the start.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Unset(BTreeMap<Expr, Status>);
+pub struct Unset(pub BTreeMap<Expr, Status>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Status {
+pub enum Status {
     Set,
     Flat,
     /// It has no value, for want of this fluent's.

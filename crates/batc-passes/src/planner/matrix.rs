@@ -1,5 +1,7 @@
 //! A matrix operation laid out in memory.
 
+use std::sync::Arc;
+
 use batc_syntax::Diagnostic;
 use batc_theory::{Expr, Theory};
 
@@ -11,7 +13,7 @@ use crate::fold::{Matrix, Operation, Ports, Runs, Workspace};
 pub struct MatrixStage {
     /// Unlike that of any other of the planner's.
     number: usize,
-    operation: Operation,
+    operation: Arc<Operation>,
     ports: Ports<Runs>,
     scalar_count: usize,
 }
@@ -60,7 +62,7 @@ impl Planner {
         self.matrix_count += 1;
         Ok(MatrixStage {
             number: self.matrix_count - 1,
-            operation: matrix.operation,
+            operation: Arc::new(matrix.operation),
             ports,
             scalar_count,
         })
@@ -68,6 +70,22 @@ impl Planner {
 }
 
 impl MatrixStage {
+    /// The same, on the scalars that `table` gives for its own.
+    pub(super) fn placed(&self, table: &[u32]) -> Self {
+        let placed = |runs: &Runs| runs.scalars().map(|it| table[it as usize]).collect();
+        Self {
+            number: self.number,
+            operation: Arc::clone(&self.operation),
+            ports: Ports {
+                inputs: placed(&self.ports.inputs),
+                outputs: placed(&self.ports.outputs),
+                spread_inputs: placed(&self.ports.spread_inputs),
+                spread_outputs: placed(&self.ports.spread_outputs),
+            },
+            scalar_count: table.iter().max().map_or(0, |&last| last as usize + 1),
+        }
+    }
+
     /// How many scalars [`Self::run`] must be given.
     pub fn scalar_count(&self) -> usize {
         self.scalar_count

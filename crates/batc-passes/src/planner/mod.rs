@@ -8,6 +8,7 @@ mod backward;
 mod cells;
 mod flat;
 mod folding;
+mod local;
 mod matrix;
 mod stage;
 mod supplied;
@@ -18,6 +19,7 @@ use indexmap::IndexSet;
 
 pub use backward::Reversal;
 pub use cells::{FAULT_COLUMN, FAULT_SCALAR, LOG_EVIDENCE, LOG_WEIGHT, Preset};
+pub use local::{LocalPlanner, Placement, Repertoire, RoutineId, Workbench};
 pub use matrix::{MatrixStage, Workspaces};
 pub use stage::{Spread, Stage};
 pub use supplied::{NoiseScale, Supplied};

@@ -1,10 +1,12 @@
 //! One step as a kernel: its state in cells, and its weight split into a shared part and each
 //! sample's own.
 
+use std::sync::Arc;
+
 use batc_syntax::Diagnostic;
 use batc_theory::{
-    Arena, Builder, Cell, Contents, Expr, ExprMap, Function, Kernel, Op, Step, Store, Theory,
-    expand_densities, weigh_rival_points, weigh_varying_points, with_stack,
+    Arena, Builder, Cell, CellTable, Contents, Expr, ExprMap, Function, Kernel, Op, Step, Store,
+    Theory, expand_densities, weigh_rival_points, weigh_varying_points, with_stack,
 };
 
 use super::cells::{Columns, FAULT_COLUMN, FAULT_SCALAR, LOG_EVIDENCE, LOG_WEIGHT, Scalars};
@@ -15,14 +17,16 @@ use super::{Freedom, MatrixStage, algebra};
 pub struct Stage {
     /// They run before the kernel.
     pub matrices: Vec<MatrixStage>,
-    pub kernel: Kernel,
+    pub kernel: Arc<Kernel>,
     /// What the kernel computes, over cells, with its densities and draws still named.
-    pub step: Step,
+    pub step: Arc<Step>,
+    /// Where the cells of `kernel` and `step` lie, if not at their own numbers. See [`Self::cell`].
+    pub cells: Option<Arc<CellTable>>,
     pub weight: Spread,
     /// Whether it writes [`FAULT_SCALAR`] or [`FAULT_COLUMN`].
     pub fault: Spread,
-    /// The columns that hold the state afterwards.
-    pub columns: Vec<u32>,
+    /// The columns that hold the state afterwards. Where it has `cells`, a few may hold none.
+    pub columns: Arc<[u32]>,
 }
 
 /// How far a value differs between samples.
@@ -51,6 +55,11 @@ struct Weight {
 }
 
 impl Stage {
+    /// The cell of memory that one in its kernel or its step stands for.
+    pub fn cell(&self, own: Cell) -> Cell {
+        self.cells.as_ref().map_or(own, |table| table.cell(own))
+    }
+
     pub(super) fn of(
         theory: &mut Theory,
         scalars: &mut Scalars,
@@ -106,8 +115,9 @@ impl Stage {
         let columns = columns.in_use();
         Ok(Self {
             matrices: Vec::new(),
-            step: named,
-            kernel: Kernel { stores },
+            step: Arc::new(named),
+            kernel: Arc::new(Kernel { stores }),
+            cells: None,
             weight,
             fault,
             columns,

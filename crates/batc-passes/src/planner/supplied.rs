@@ -42,6 +42,7 @@ impl Stage {
         for expr in source.children_first(&self.kernel.values()) {
             let image = match (source.view(expr), scale) {
                 ((Op::Noise(_), _), _) => uniform_from(&mut arena, columns[&expr], scale),
+                ((Op::Cell(own), _), _) => arena.leaf(Op::Cell(self.cell(own))),
                 ((Op::Call(Function::NormalQuantile), [noise]), NoiseScale::Normal)
                     if columns.contains_key(noise) =>
                 {
@@ -55,7 +56,7 @@ impl Stage {
             images.insert(expr, image);
         }
         let copy = |store: &Store| Store {
-            cell: store.cell,
+            cell: self.cell(store.cell),
             value: images[&store.value],
         };
         let mut kernel = Kernel {
@@ -91,6 +92,7 @@ impl Stage {
         });
         touched
             .chain(self.columns.iter().copied())
+            .chain(self.cells.iter().flat_map(|it| it.columns.iter().copied()))
             .fold(FAULT_COLUMN, u32::max)
             + 1
     }

@@ -1,7 +1,7 @@
 //! Grounding: quantifiers become finite formulas, and every fluent a state variable.
 
 use batc_syntax::Diagnostic;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
     Expr, ExprMap, FluentId, Function, Op, Operands, Pattern, Quantifier, Sort, Theory, TypeId,
@@ -15,12 +15,17 @@ const MOST_BINDINGS: usize = 3_000_000;
 /// What grounding has worked out so far.
 #[derive(Clone, Debug, Default)]
 pub struct Grounding {
-    done: ExprMap<Expr>,
+    pub(super) done: ExprMap<Expr>,
+    /// What reading each fluent at an object of another type gives.
+    misreadings: FxHashMap<FluentId, Expr>,
     /// The fluents with arguments that nothing changes; `None` until the limits have been checked.
     rigid: Option<FxHashSet<FluentId>>,
     bindings: usize,
     pub(super) rules: Option<std::sync::Arc<super::rules::GroundRules>>,
     pub(super) weighed: Option<FxHashSet<Expr>>,
+    pub(super) classes: Option<ExprMap<Expr>>,
+    /// The call that is being lowered to stand for others.
+    pub(super) exemplar: Option<super::Exemplar>,
 }
 
 impl Theory {
@@ -218,7 +223,8 @@ impl Theory {
             }
         }
         let atom = self.arena.make(Op::Fluent(fluent), &arguments);
-        self.rigid_value(fluent, atom).unwrap_or(atom)
+        let value = self.is_rigid(fluent).then(|| self.consult(atom));
+        value.flatten().unwrap_or(atom)
     }
 
     fn select_atom(
@@ -241,8 +247,7 @@ impl Theory {
     }
 
     fn outside_its_type(&mut self, fluent: FluentId) -> Expr {
-        let key = self.arena.leaf(Op::Fluent(fluent));
-        *self.grounding.done.entry(key).or_insert_with(|| {
+        *self.grounding.misreadings.entry(fluent).or_insert_with(|| {
             let span = self.vocabulary.fluent(fluent).span.clone();
             let site = self
                 .vocabulary
@@ -251,10 +256,17 @@ impl Theory {
         })
     }
 
-    fn rigid_value(&mut self, fluent: FluentId, atom: Expr) -> Option<Expr> {
-        if !self.grounding.rigid.as_ref()?.contains(&fluent) {
-            return None;
-        }
+    fn is_rigid(&self, fluent: FluentId) -> bool {
+        let rigid = self.grounding.rigid.as_ref();
+        rigid.is_some_and(|it| it.contains(&fluent))
+    }
+
+    /// The value of a state variable with arguments, if it is known and never changes.
+    pub fn rigid_value(&mut self, atom: Expr) -> Option<Expr> {
+        let fluent = match self.arena.op(atom) {
+            Op::Fluent(fluent) if self.is_rigid(fluent) => fluent,
+            _ => return None,
+        };
         let is_truth = self.vocabulary.fluent(fluent).sort == Sort::Truth;
         let value = self
             .written_initial_value(atom)

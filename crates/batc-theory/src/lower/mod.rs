@@ -10,6 +10,7 @@ mod rules;
 mod schedule;
 mod solve;
 mod successor;
+mod symmetry;
 mod transition;
 mod triggers;
 
@@ -18,4 +19,5 @@ pub(crate) use ground::Grounding;
 pub use logarithm::{factors, log_terms};
 pub use prior::Start;
 pub use solve::{Position, Solved, solve_factor};
+pub use symmetry::{Exchange, Exemplar, Kinship};
 pub use transition::{Consequences, Reading, Transition};

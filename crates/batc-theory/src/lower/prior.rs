@@ -7,7 +7,7 @@ use super::{factors, guard, log_terms};
 use crate::{Contents, Expr, ExprMap, ExprSet, Op, Sort, Step, Theory, Update};
 
 /// What a state variable is before any step has set it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Start {
     /// This constant.
     Known(Expr),
@@ -122,7 +122,15 @@ impl Theory {
         let Op::Fluent(fluent) = self.arena.op(atom) else {
             return None;
         };
-        let clauses = self.initial.general.get(&fluent)?.clone();
+        let clauses = self.initial.general.get(&fluent)?;
+        if let [first, ..] = &clauses[..]
+            && first.guard == Expr::TRUE
+            && first.pattern.free == first.pattern.arguments
+            && !self.arena.contains(first.value, Contents::VARIABLE)
+        {
+            return Some(first.value);
+        }
+        let clauses = clauses.clone();
         self.first_matching(atom, &clauses, &ExprMap::default(), None)
     }
 

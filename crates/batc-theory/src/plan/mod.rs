@@ -7,6 +7,7 @@ mod cache;
 mod formula;
 mod frame;
 mod history;
+mod objects;
 mod reader;
 mod recipe;
 mod row;

@@ -6,7 +6,7 @@ use crate::{Call, Expr, Op, Shape, ShapeId, Sort, Tape, Theory};
 /// A checked action whose numbers, its *inputs*, are still to come.
 #[derive(Clone, Debug)]
 pub(crate) struct Recipe {
-    shape: ShapeId,
+    pub shape: ShapeId,
     /// One for each of the shape's arguments.
     arguments: Vec<Formula>,
     /// Whether those are the first inputs, in order, as they nearly always are.

@@ -59,7 +59,7 @@ impl Theory {
     ) -> Result<(), Diagnostic> {
         match self.recipes.get(outline) {
             Some(recipe) if recipe.append(numbers, tape) => Ok(()),
-            _ => self.record_new(outline, &form()?, tape),
+            _ => self.record_new(outline, numbers, form, tape),
         }
     }
 
@@ -67,13 +67,25 @@ impl Theory {
     fn record_new(
         &mut self,
         outline: &[u8],
-        form: &Form,
+        numbers: &[f64],
+        form: impl FnOnce() -> Result<Form, Diagnostic>,
         tape: &mut Tape,
     ) -> Result<(), Diagnostic> {
+        let blanks = self.blanks(outline);
+        if let Some(recipe) = blanks.as_ref().and_then(|it| self.recipe_by_analogy(it))
+            && recipe.append(numbers, tape)
+        {
+            self.recipes.insert(outline, recipe);
+            return Ok(());
+        }
+        let form = &form()?;
         let open = OpenAction::new(form);
         if let Ok(recipe) = open.recipe(self)
             && recipe.append(&open.numbers, tape)
         {
+            if let Some(blanks) = &blanks {
+                self.keep_for_others(blanks, &recipe);
+            }
             self.recipes.insert(outline, recipe);
             return Ok(());
         }

@@ -10,6 +10,7 @@ mod learning;
 mod lifted;
 mod merging;
 mod mistakes;
+mod objects;
 mod programs;
 mod progression;
 mod quadrature;

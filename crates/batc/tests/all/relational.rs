@@ -7,7 +7,7 @@ use rand::{Rng, SeedableRng};
 const FLUENTS: usize = 5;
 type State = [bool; FLUENTS];
 
-fn names(prefix: &str, count: usize) -> String {
+pub fn names(prefix: &str, count: usize) -> String {
     (1..=count).map(|it| format!(" {prefix}{it}")).collect()
 }
 
