@@ -7,7 +7,7 @@ use batc_passes::{
     Advance, Freedom, Instances, LayoutId, Liveness, NoiseScale, Output, Planner, Repertoire,
     Stage, StepId, Steps, Transitions,
 };
-use batc_theory::{Arena, Kernel, Theory};
+use batc_theory::{Arena, Kernel, ShapeId, Step, Theory};
 use rayon::ThreadPool;
 use rustc_hash::FxHashMap;
 
@@ -132,6 +132,12 @@ impl Engine {
 
     pub fn compiled(&self, id: MoveId) -> &Move {
         &self.moves[id.index()]
+    }
+
+    /// Makes `step` the step for a shape that no action of the theory has.
+    pub fn define(&mut self, shape: ShapeId, step: Step) {
+        self.instances.define(&mut self.theory, shape, &step);
+        self.steps.define(shape, step);
     }
 
     /// The code for `step` from `layout`.

@@ -165,7 +165,7 @@ impl Thoughts {
             sorts: vec![Sort::Real; slots.len()],
         });
         if !slots.is_empty() {
-            engine.steps.define(setter, step);
+            engine.define(setter, step);
         }
         Ok(Probe {
             questions: Questions {

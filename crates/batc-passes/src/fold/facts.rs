@@ -182,6 +182,17 @@ impl Folder {
         chancy.contains(&fluent)
     }
 
+    /// Charges the layout of a few clusters by its work alone. It serves many objects, so their
+    /// number says little about how long compiling will go on.
+    pub fn discount(&mut self, layout: &Layout) {
+        /// What planning the smallest step costs, in nodes.
+        const OVERHEAD: usize = 50;
+        self.nodes += OVERHEAD;
+        if (MOST_LAYOUTS / 2..=MOST_LAYOUTS).contains(&self.layouts.len()) {
+            self.layouts.remove(layout);
+        }
+    }
+
     /// Counts a layout that was put together from facts. True for the one past which all is sampled.
     pub fn count(&mut self, layout: &Layout) -> bool {
         self.layouts.len() <= MOST_LAYOUTS

@@ -116,6 +116,12 @@ impl Instances {
         self.bind(theory, template, &bindings)
     }
 
+    /// Makes `step` the step for a shape that no action of the theory has.
+    pub fn define(&mut self, theory: &mut Theory, shape: ShapeId, step: &Step) {
+        let instance = self.of_step(theory, step);
+        self.keep(theory, shape, instance);
+    }
+
     /// Whether it draws anything.
     pub fn is_noisy(&self, instance: Instance) -> bool {
         self.template(instance.template).is_noisy
@@ -160,9 +166,12 @@ impl Instances {
             *binding = theory.rigid_value(*binding).unwrap_or(*binding);
         }
         let instance = self.bind(theory, template, &bindings);
+        Ok(self.keep(theory, shape, instance))
+    }
+
+    fn keep(&mut self, theory: &Theory, shape: ShapeId, instance: Instance) -> Instance {
         self.by_shape.resize(theory.shape_count(), None);
-        self.by_shape[shape.index()] = Some(instance);
-        Ok(instance)
+        *self.by_shape[shape.index()].insert(instance)
     }
 
     /// The shape's template and its bindings, from an earlier call if one is like it.

@@ -79,6 +79,7 @@ impl Planner {
         let stages = self.fold_and_lay_out(theory, &mut layout, &step, occasion.freedom);
         let scalars = mem::replace(&mut self.scalars, all_scalars);
         let stages = stages?;
+        self.folder.discount(&layout.folded);
 
         let reference = |it| match positions.get(&it) {
             Some(&position) => Reference::Member(position),
