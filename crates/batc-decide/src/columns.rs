@@ -24,5 +24,5 @@ pub fn compile(
         value,
     };
     let stores = stores.iter().zip(values).map(store).collect();
-    engine.code_for(&Kernel { stores })
+    engine.code_for(&Kernel::new(stores))
 }

@@ -215,7 +215,11 @@ impl Compiled {
             let inputs = || call.operands.iter().map(|&place| self.input(frame, place));
             match call.routine {
                 Routine::Uniforms => memory.random.fill_uniforms(level, block_mut(slot, frame)),
-                Routine::Normals => memory.random.fill_normals(level, block_mut(slot, frame)),
+                Routine::Singles(shape) => {
+                    memory
+                        .random
+                        .fill_singles(level, shape, block_mut(slot, frame))
+                }
                 Routine::Tosses => {
                     let threshold = self.input(frame, call.operands[0]).at(0);
                     memory

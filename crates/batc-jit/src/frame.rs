@@ -31,7 +31,6 @@ pub struct Frame {
 pub enum Fallback {
     /// The same angle, within half a turn of 0.
     SmallAngle,
-    Log,
     Atan2,
     Hypot,
     Expt,
@@ -58,7 +57,7 @@ impl Rescue {
             let (a, b) = (self.operands[0][lane], self.operands[1][lane]);
             self.values[lane] = match self.fallback {
                 Fallback::SmallAngle => a.sin().atan2(a.cos()),
-                Fallback::Log => Function::Log.apply(&[a]),
+
                 Fallback::Atan2 => Function::Atan2.apply(&[a, b]),
                 Fallback::Hypot => Function::Hypot.apply(&[a, b]),
                 Fallback::Expt => Function::Expt.apply(&[a, b]),

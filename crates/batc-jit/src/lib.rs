@@ -13,7 +13,7 @@
 //! let cell = Cell::Column(0);
 //! let operands = [arena.leaf(Op::Cell(cell)), arena.leaf(Op::Argument(0))];
 //! let value = arena.call(Function::Add, &operands);
-//! let code = Compiler::new()?.compile(&mut arena, &Kernel { stores: vec![Store { cell, value }] })?;
+//! let code = Compiler::new()?.compile(&mut arena, &Kernel::new(vec![Store { cell, value }]))?;
 //!
 //! let mut memory = Memory::new(3, 0, 0);
 //! code.run(&[2.5], &mut memory);

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::buffer::{Buffer, TILE};
-use crate::wide::{self, Moments, Random, Resampler, WeightSums, Weights};
+use crate::wide::{self, Moments, Random, Resampler, Shape, WeightSums, Weights};
 use crate::{JitError, Width};
 
 /// The cells that kernels work on, and the random state that they draw from.
@@ -152,7 +152,7 @@ impl Memory {
         while normals.len() < self.samples {
             let count = singles.len().min(self.samples - normals.len());
             let tiles = &mut singles[..count.next_multiple_of(TILE)];
-            self.random.fill_normals(self.level, tiles);
+            self.random.fill_singles(self.level, Shape::Normal, tiles);
             normals.extend(tiles[..count].iter().map(|&it| f64::from(it)));
         }
         normals
@@ -241,7 +241,7 @@ impl Memory {
         self.weigh(log_weights);
         let offset = self.uniform();
         self.resampler
-            .choose(self.level, &self.weights.values, self.samples, offset);
+            .choose(self.level, &self.weights, self.samples, offset);
         let mut distinct = SmallVec::<[u32; 16]>::from_slice(columns);
         distinct.sort_unstable();
         distinct.dedup();

@@ -3,12 +3,14 @@
 use batc_theory::{Density, Function, Op};
 use smallvec::SmallVec;
 
+use crate::wide::Shape;
+
 /// A way to fill a scratch slot.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Routine {
     Uniforms,
-    /// Standard normals, which stay in single precision until a loop reads them.
-    Normals,
+    /// Noise that stays in single precision until a loop reads it.
+    Singles(Shape),
     /// Whether uniform noise exceeds the operand, which all samples share.
     Tosses,
     /// Draws; the operands are the parameters.

@@ -16,9 +16,35 @@ use crate::{Cell, Expr};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Kernel {
     pub stores: Vec<Store>,
+    pub latitude: Latitude,
+}
+
+/// Where a compiler may regroup products and sums, because nothing can depend on their last bits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Latitude {
+    /// The column of log weights, if there is one.
+    pub log_weights: Option<u32>,
+    /// For a column whose new value is made from its old one. That is gone afterwards, so no test
+    /// can repeat the arithmetic and compare.
+    pub recurrences: Roundings,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Roundings {
+    #[default]
+    AsWritten,
+    Free,
 }
 
 impl Kernel {
+    /// One that is computed as it is written.
+    pub fn new(stores: Vec<Store>) -> Self {
+        Self {
+            stores,
+            latitude: Latitude::default(),
+        }
+    }
+
     pub fn values(&self) -> Vec<Expr> {
         self.stores.iter().map(|store| store.value).collect()
     }

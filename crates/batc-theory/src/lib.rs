@@ -26,7 +26,7 @@ pub use density::{
     is_point_mass, weigh_rival_points, weigh_varying_points,
 };
 pub use expr::*;
-pub use kernel::{CellTable, Kernel, Store};
+pub use kernel::{CellTable, Kernel, Latitude, Roundings, Store};
 pub use lower::*;
 pub use plan::{Column, Frame, History, HistoryReader, Input, Series};
 pub use print::{Binding, Names, Printer, Shared, Tree};

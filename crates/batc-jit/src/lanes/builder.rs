@@ -131,10 +131,10 @@ impl<'b> Lanes<'b> {
         }
     }
 
-    /// Its factors, if it is a product.
-    pub fn factors(self) -> Option<[Self; 2]> {
-        let is_product = self.instruction().op == LaneOp::Binary(Binary::Mul);
-        is_product.then(|| [self.operand(0), self.operand(1)])
+    /// What it is the negation of.
+    pub fn negated(self) -> Option<Self> {
+        let is_flip = self.instruction().op == LaneOp::Binary(Binary::Xor);
+        (is_flip && self.operand(1).index == self.constant(-0.0).index).then(|| self.operand(0))
     }
 
     pub fn store(self, place: Place) {

@@ -6,14 +6,15 @@ use super::builder::{Builder, Lanes, Mask};
 use super::{Binary, Constants, Fusion, Predicate, Program, Rounding};
 use super::{exponential, special, trigonometry};
 use crate::Width;
-use crate::frame::Fallback;
 use crate::plan::{Loop, Place, Step};
 
 /// About how many instructions a function takes, or nothing if loops cannot inline it.
 pub fn cost(function: Function) -> Option<u32> {
     use Function::*;
     Some(match function {
-        Add | Sub | Mul | Div | Neg | Min | Max | Abs | Sqrt | Floor | Ceiling | Round => 1,
+        Add | Sub | Mul | MulAdd | Div | Neg | Min | Max | Abs | Sqrt | Floor | Ceiling | Round => {
+            1
+        }
         Less | AtMost | Equal | And | Or | Not | If | IsNan => 1,
         Modulo | Wrap | Hypot => 6,
         Exp | Log | Log1p => 20,
@@ -114,9 +115,7 @@ impl<'b> Lowering<'_, 'b> {
                 (self.truth(test) & yes) | (!self.truth(test) & no)
             }
             (If, &[test, yes, no]) => return Value::Number(self.select(test, yes, no)),
-            (Log, &[product]) if let Some(log) = self.log_of_exponential(product) => {
-                return Value::Number(log);
-            }
+            (MulAdd, &[a, b, c]) => return Value::Number(self.mul_add([a, b, c])),
             (_, &[a, b]) => return Value::Number(self.binary(function, a, b)),
             _ => return Value::Number(unary(function, self.number(operands[0]))),
         })
@@ -132,22 +131,6 @@ impl<'b> Lowering<'_, 'b> {
         let (a, b) = (self.number(left), self.number(right));
         let constant = self.arena.constant(right);
         match function {
-            Add | Sub if let Some([scale, noise]) = self.scaled_noise(right) => {
-                let fusion = if function == Add {
-                    Fusion::Add
-                } else {
-                    Fusion::SubtractFrom
-                };
-                scale.fused(fusion, noise, a)
-            }
-            Add | Sub if let Some([scale, noise]) = self.scaled_noise(left) => {
-                let fusion = if function == Add {
-                    Fusion::Add
-                } else {
-                    Fusion::Subtract
-                };
-                scale.fused(fusion, noise, b)
-            }
             Add => a + b,
             Sub => a - b,
             Mul => a * b,
@@ -164,40 +147,14 @@ impl<'b> Lowering<'_, 'b> {
         }
     }
 
-    /// The logarithm of `c * exp(x)` or `c * exp(x)^2`, as a normal density takes it when its
-    /// spread is an exponential.
-    fn log_of_exponential(&self, product: Expr) -> Option<Lanes<'b>> {
-        const MUL: Op = Op::Call(Function::Mul);
-        let (MUL, &[spread, factor]) = self.arena.view(product) else {
-            return None;
-        };
-        let factor = self
-            .arena
-            .constant(factor)
-            .filter(|it| (1e-9..1e9).contains(it))?;
-        let (exponential, power) = match self.arena.view(spread) {
-            (MUL, &[a, b]) if a == b => (a, 2.0),
-            _ => (spread, 1.0),
-        };
-        let (Op::Call(Function::Exp), &[x]) = self.arena.view(exponential) else {
-            return None;
-        };
-        let x = self
-            .values
-            .contains_key(&exponential)
-            .then(|| self.number(x))?;
-        let may_leave_range = x.abs().above(300.0);
-        let log = x.mul_add(power, factor.ln());
-        Some(log.patch(may_leave_range, Fallback::Log, [self.number(product); 2]))
-    }
-
-    /// The factors of a product with normal noise. Only such a product is fused with a sum,
-    /// since fusing any other could change a comparison that a theory relies on.
-    fn scaled_noise(&self, expr: Expr) -> Option<[Lanes<'b>; 2]> {
-        let is_noise = |factor| matches!(self.inputs.get(factor), Some(Place::Singles(_)));
-        let (op, factors) = self.arena.view(expr);
-        let is_scaled_noise = op == Op::Call(Function::Mul) && factors.iter().any(is_noise);
-        is_scaled_noise.then(|| self.number(expr).factors())?
+    /// The instruction has forms that negate a factor or the term.
+    fn mul_add(&self, [a, b, c]: [Expr; 3]) -> Lanes<'b> {
+        let (a, b, c) = (self.number(a), self.number(b), self.number(c));
+        match (a.negated(), c.negated()) {
+            (Some(a), _) => a.fused(Fusion::SubtractFrom, b, c),
+            (_, Some(c)) => a.fused(Fusion::Subtract, b, c),
+            _ => a.mul_add(b, c),
+        }
     }
 }
 

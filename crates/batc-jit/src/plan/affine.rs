@@ -1,11 +1,13 @@
-//! Folds uniform shifts and constant factors into normal noise, so that a loop spends one
+//! Folds uniform shifts and constant factors into single-precision noise, so that a loop spends one
 //! instruction on `0.1 * (mean + deviation * noise)`.
 //!
-//! This is the only reassociation. Where the deviation is 0 it changes no rounding.
+//! Where the deviation is 0 it changes no rounding.
 
-use batc_theory::{Arena, Expr, ExprMap, Function, Op, Operands};
+use batc_theory::{Arena, Density, Expr, ExprMap, Function, Op, Operands};
 
+use super::standard::single_shape;
 use super::{count_uses, is_varying, varying_nodes};
+use crate::wide::Shape;
 
 /// `shift + scale * noise`, with a uniform shift and scale.
 #[derive(Clone, Copy)]
@@ -45,22 +47,20 @@ pub fn fold_into_noise(arena: &mut Arena, roots: &[Expr]) -> Vec<Expr> {
         .collect()
 }
 
-fn is_normal_noise(arena: &Arena, expr: Expr) -> bool {
-    let (op, operands) = arena.view(expr);
-    op == Op::Call(Function::NormalQuantile) && arena.is_noise(operands[0])
-}
-
 fn affine_form(arena: &mut Arena, node: Expr, forms: &ExprMap<Affine>) -> Option<Affine> {
     use Function::{Add, Div, Mul, Sub};
-    if is_normal_noise(arena, node) {
+    if single_shape(arena, node).is_some() {
         return Some(Affine {
             shift: None,
             scale: Expr::ONE,
             noise: node,
         });
     }
-    let (Op::Call(function), &[left, right]) = arena.view(node) else {
-        return None;
+    let (function, left, right) = match arena.view(node) {
+        (Op::Call(Function::Neg), &[operand]) => (Sub, Expr::ZERO, operand),
+        (Op::Call(Function::Exp), [power]) => return forms.get(power)?.exponential(arena),
+        (Op::Call(function), &[left, right]) => (function, left, right),
+        _ => return None,
     };
     let noise_is_left = is_varying(arena, left);
     let (noisy, other) = if noise_is_left {
@@ -70,7 +70,8 @@ fn affine_form(arena: &mut Arena, node: Expr, forms: &ExprMap<Affine>) -> Option
     };
     let form = *forms.get(&noisy).filter(|_| !is_varying(arena, other))?;
     let is_plain_factor = arena.constant(other).is_some_and(f64::is_normal);
-    let is_bare = form.shift.is_none() && form.scale == Expr::ONE;
+    let is_bare = form.shift.is_none_or(|it| it == Expr::ZERO)
+        && arena.constant(form.scale).is_some_and(|it| it.abs() == 1.0);
     let mut combine = |part: Expr| {
         let operands = if noise_is_left {
             [part, other]
@@ -93,7 +94,7 @@ fn affine_form(arena: &mut Arena, node: Expr, forms: &ExprMap<Affine>) -> Option
             })
         }
         Mul if is_bare => Some(Affine {
-            scale: other,
+            scale: combine(form.scale),
             ..form
         }),
         Mul | Div if is_plain_factor && (function == Mul || noise_is_left) => Some(Affine {
@@ -106,6 +107,18 @@ fn affine_form(arena: &mut Arena, node: Expr, forms: &ExprMap<Affine>) -> Option
 }
 
 impl Affine {
+    /// Its exponential as lognormal noise, if that can be made directly.
+    fn exponential(self, arena: &mut Arena) -> Option<Self> {
+        single_shape(arena, self.noise).filter(|&it| it == Shape::Normal)?;
+        let operands = [arena.operands(self.noise)[0], Expr::ZERO, self.scale];
+        let noise = arena.make(Op::Draw(Density::LogNormal), &operands);
+        single_shape(arena, noise).map(|_| Self {
+            shift: None,
+            scale: arena.call(Function::Exp, &[self.shift.unwrap_or(Expr::ZERO)]),
+            noise,
+        })
+    }
+
     fn build(self, arena: &mut Arena) -> Expr {
         let scaled = arena.call(Function::Mul, &[self.scale, self.noise]);
         arena.sum(self.shift.into_iter().chain([scaled]))

@@ -3,11 +3,15 @@
 mod affine;
 mod choices;
 mod coins;
+mod exponents;
+mod fuse;
+mod loosen;
 mod order;
 mod places;
 mod stages;
+mod standard;
 
-use batc_theory::{Arena, Cell, Contents, Expr, ExprMap, Kernel, Op, Store};
+use batc_theory::{Arena, Cell, Contents, Expr, ExprMap, Kernel, Latitude, Op, Store};
 use indexmap::IndexMap;
 
 use crate::JitError;
@@ -145,9 +149,7 @@ impl Plan {
         if needs.arguments.max(needs.scalars).max(needs.columns) > 1 << 27 {
             return Err(JitError::Malformed("more than 2^27 cells".into()));
         }
-        let varying = affine::fold_into_noise(arena, &varying);
-        let varying = coins::expose_tosses(arena, &varying);
-        let varying = choices::share_tests(arena, &varying);
+        let varying = rewrite(arena, kernel.latitude, &written, varying);
         let items = order::order(arena, &written, &varying);
         let placed = places::place(arena, stages::split(arena, &items));
         (needs.table, needs.slots) = (placed.table.len(), placed.slots);
@@ -169,6 +171,27 @@ impl Plan {
             varying_nodes,
         })
     }
+}
+
+/// Cheaper ways to the `values` that go to `columns`.
+fn rewrite(
+    arena: &mut Arena,
+    latitude: Latitude,
+    columns: &[u32],
+    mut values: Vec<Expr>,
+) -> Vec<Expr> {
+    if let Some(weights) = columns
+        .iter()
+        .position(|&it| Some(it) == latitude.log_weights)
+    {
+        values = exponents::simplify(arena, &values, values[weights]);
+    }
+    let values = standard::name_draws(arena, &values);
+    let values = affine::fold_into_noise(arena, &values);
+    let values = coins::expose_tosses(arena, &values);
+    let values = choices::share_tests(arena, &values);
+    let loosened = loosen::loosen(arena, latitude, columns, &values);
+    fuse::fuse(arena, &loosened.values, &loosened.fusable)
 }
 
 pub fn is_varying(arena: &Arena, expr: Expr) -> bool {

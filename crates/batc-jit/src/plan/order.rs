@@ -4,6 +4,7 @@ use batc_theory::{Arena, Cell, Expr, ExprMap, Function, Op, Operands};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::coins::is_toss;
+use super::standard::single_shape;
 use super::{count_uses, is_varying, varying_nodes};
 use crate::routine::Routine;
 
@@ -30,7 +31,7 @@ impl Item {
                 Operands::from_slice(&arena.operands(expr)[1..])
             }
             Self::Call(Routine::Tosses, expr) => Operands::from_slice(&arena.operands(expr)[..1]),
-            Self::Call(Routine::Uniforms | Routine::Normals, _) => Operands::new(),
+            Self::Call(Routine::Uniforms | Routine::Singles(_), _) => Operands::new(),
             Self::Write(_, value) => Operands::from_slice(&[value]),
         }
     }
@@ -67,6 +68,7 @@ struct Walk<'a> {
     arena: &'a Arena,
     uses: ExprMap<u32>,
     roots: FxHashSet<Expr>,
+
     heights: ExprMap<u32>,
     /// The sines, cosines and tangents of each angle, which share most of their work.
     siblings: ExprMap<Operands>,
@@ -147,7 +149,9 @@ impl<'a> Walk<'a> {
             Op::Cell(_) if !self.roots.contains(&expr) => return None,
             Op::Noise(_) => Routine::Uniforms,
             _ if is_toss(self.arena, expr) && self.uses[&operands[1]] == 1 => Routine::Tosses,
-            Op::Call(Function::NormalQuantile) if owns_noise => Routine::Normals,
+            _ if owns_noise && let Some(shape) = single_shape(self.arena, expr) => {
+                Routine::Singles(shape)
+            }
             Op::Draw(density) if owns_noise => Routine::Sample(density),
             Op::Draw(_) | Op::Cdf(_) => Routine::Apply(op),
             Op::Call(function) if crate::lanes::cost(function).is_none() => Routine::Apply(op),

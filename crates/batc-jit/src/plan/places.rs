@@ -87,7 +87,7 @@ impl Placer<'_> {
             .collect();
         let slot = self.take_slot();
         let place = match routine {
-            Routine::Normals => Place::Singles(slot),
+            Routine::Singles(_) => Place::Singles(slot),
             Routine::Tosses => Place::Flags(slot),
             _ => Place::Scratch(slot),
         };

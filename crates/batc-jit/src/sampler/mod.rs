@@ -168,13 +168,9 @@ fn kernel(arena: &mut Arena, method: Method, parameters: &[Expr]) -> Kernel {
         &mut Sources(builder.terms(&noises)),
     );
     let cells = (FIRST_RESULT..).map(Cell::Column);
-    Kernel {
-        stores: cells
-            .zip(results)
-            .map(|(cell, term)| Store {
-                cell,
-                value: term.expr,
-            })
-            .collect(),
-    }
+    let stores = cells.zip(results).map(|(cell, term)| Store {
+        cell,
+        value: term.expr,
+    });
+    Kernel::new(stores.collect())
 }

@@ -1,41 +1,30 @@
-//! Uniform and normal noise from eight xoshiro256++ generators in step.
+//! Blocks of noise.
 
-use std::f32::consts::{FRAC_1_SQRT_2, LN_2};
-
-use fearless_simd::{Level, dispatch, f32x16, f64x8, i32x16, prelude::*, u16x32, u32x16, u64x8};
+use fearless_simd::{Level, dispatch, f32x16, f64x8, prelude::*, u16x32, u64x8};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
 
-use super::polynomial;
+use super::generator::{Generator, State, rotated};
+use super::shapes;
 use crate::buffer::TILE;
 
-/// -2 ln(1 + t) / t, where 1 + t is within a factor of sqrt 2 of 1.
-const LOG: [f32; 8] = [
-    -1.9999999,
-    1.0000075,
-    -0.6666921,
-    0.49937767,
-    -0.3982684,
-    0.3455726,
-    -0.32251433,
-    0.19786137,
-];
-/// sin(pi t) / t in powers of t squared, for t up to a half.
-const SINE: [f32; 5] = [
-    std::f32::consts::PI,
-    -5.1677103,
-    2.5500774,
-    -0.5982904,
-    0.07765591,
-];
-/// cos(pi t), likewise.
-const COSINE: [f32; 5] = [0.99999994, -4.934793, 4.0584106, -1.3318729, 0.21968243];
+/// A kind of noise that is made in single precision.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Shape {
+    Normal,
+    Exponential,
+    Laplace,
+    /// With a `mu` of 0. A `sigma` of at most 10 keeps it in range.
+    LogNormal {
+        sigma: f32,
+    },
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Random {
-    state: [[u64; 8]; 4],
+    state: State,
     scalar: Xoshiro256PlusPlus,
 }
 
@@ -59,25 +48,34 @@ impl Random {
 
     /// Fills whole tiles with odd multiples of 2^-53 between 0 and 1.
     pub fn fill_uniforms(&mut self, level: Level, values: &mut [f64]) {
-        dispatch!(level, simd => self.fill_uniforms_with(simd, values));
+        dispatch!(level, simd => self.uniforms(simd, values));
     }
 
-    /// Fills whole tiles with standard normals.
-    pub fn fill_normals(&mut self, level: Level, values: &mut [f32]) {
-        dispatch!(level, simd => self.fill_normals_with(simd, values));
+    /// Fills whole tiles.
+    #[inline]
+    pub fn fill_singles(&mut self, level: Level, shape: Shape, values: &mut [f32]) {
+        match shape {
+            Shape::Normal => dispatch!(level, simd => self.normals(simd, values)),
+            Shape::Exponential => dispatch!(level, simd => self.exponentials(simd, values)),
+            Shape::Laplace => dispatch!(level, simd => self.laplaces(simd, values)),
+            Shape::LogNormal { sigma } => {
+                dispatch!(level, simd => self.normals(simd, values));
+                dispatch!(level, simd => exponentiate(simd, sigma, values));
+            }
+        }
     }
 
     /// Fills whole tiles with -1 where uniform noise exceeds `threshold`, and 0 elsewhere.
     pub fn fill_tosses(&mut self, level: Level, threshold: f64, flags: &mut [i8]) {
-        dispatch!(level, simd => self.fill_tosses_with(simd, threshold, flags));
+        dispatch!(level, simd => self.tosses(simd, threshold, flags));
     }
 
     #[inline(always)]
-    fn fill_tosses_with<S: Simd>(&mut self, simd: S, threshold: f64, flags: &mut [i8]) {
+    fn tosses<S: Simd>(&mut self, simd: S, threshold: f64, flags: &mut [i8]) {
         // Nothing exceeds NaN, and `min` turns that into 1.
         let scaled = threshold.min(1.0) * 65536.0;
         let leading = scaled as u16;
-        let mut generator = Generator::load(simd, self);
+        let mut generator = Generator::load(simd, &self.state);
         for tile in flags.as_chunks_mut::<TILE>().0 {
             let [low, high]: [u16x32<S>; 2] = side_by_side!(_k < 2 => generator.next().bitcast());
             low.simd_gt(leading)
@@ -89,7 +87,7 @@ impl Random {
                 self.break_ties(ties.to_bitmask(), scaled - f64::from(leading), tile);
             }
         }
-        generator.save(self);
+        self.state = generator.save();
     }
 
     /// Draws the later bits of the noise, where the first 16 are those of the threshold.
@@ -101,100 +99,62 @@ impl Random {
         }
     }
 
+    /// Each word gives four samples their numbers, by starting at four places. Each number is
+    /// uniform in all its 52 bits, and its leading 16 are its own.
     #[inline(always)]
-    fn fill_uniforms_with<S: Simd>(&mut self, simd: S, values: &mut [f64]) {
-        let mut generator = Generator::load(simd, self);
-        for [first, second] in values.as_chunks_mut().0.as_chunks_mut().0 {
-            // Each number's leading 32 bits are its own. Its last 20 are another sample's first.
+    fn uniforms<S: Simd>(&mut self, simd: S, values: &mut [f64]) {
+        let mut generator = Generator::load(simd, &self.state);
+        for vectors in values.as_chunks_mut().0.as_chunks_mut::<4>().0 {
             let words = generator.next();
-            to_uniform(words).store_array(first);
-            to_uniform(rotated(words, 32)).store_array(second);
+            for (k, vector) in vectors.iter_mut().enumerate() {
+                let turn = (52 + 16 * k) % 64;
+                to_uniform(rotated(words, turn as u32)).store_array(vector);
+            }
         }
-        generator.save(self);
+        self.state = generator.save();
     }
 
     #[inline(always)]
-    fn fill_normals_with<S: Simd>(&mut self, simd: S, values: &mut [f32]) {
-        let mut generator = Generator::load(simd, self);
-        for tile in values.as_chunks_mut().0.as_chunks_mut().0 {
-            generator.normals::<{ TILE / 32 }>(simd, tile);
+    fn normals<S: Simd>(&mut self, simd: S, values: &mut [f32]) {
+        let mut generator = Generator::load(simd, &self.state);
+        for [first, second] in values.as_chunks_mut().0.as_chunks_mut().0 {
+            let length = generator.next().bitcast();
+            let [across, up] = shapes::normals(simd, length, generator.next().bitcast());
+            across.store_array(first);
+            up.store_array(second);
         }
-        generator.save(self);
+        self.state = generator.save();
+    }
+
+    #[inline(always)]
+    fn exponentials<S: Simd>(&mut self, simd: S, values: &mut [f32]) {
+        let mut generator = Generator::load(simd, &self.state);
+        for vector in values.as_chunks_mut().0 {
+            shapes::exponential(simd, generator.next().bitcast()).store_array(vector);
+        }
+        self.state = generator.save();
+    }
+
+    #[inline(always)]
+    fn laplaces<S: Simd>(&mut self, simd: S, values: &mut [f32]) {
+        let mut generator = Generator::load(simd, &self.state);
+        for vector in values.as_chunks_mut().0 {
+            shapes::laplace(simd, generator.next().bitcast()).store_array(vector);
+        }
+        self.state = generator.save();
     }
 }
 
-/// The generators' state, while it is in registers.
-struct Generator<S: Simd>([u64x8<S>; 4]);
-
-impl<S: Simd> Generator<S> {
-    #[inline(always)]
-    fn load(simd: S, random: &Random) -> Self {
-        Self(side_by_side!(word < 4 => u64x8::load_array_ref(simd, &random.state[word])))
-    }
-
-    #[inline(always)]
-    fn save(self, random: &mut Random) {
-        random.state = side_by_side!(word < 4 => self.0[word].to_array());
-    }
-
-    #[inline(always)]
-    fn next(&mut self) -> u64x8<S> {
-        let [s0, s1, s2, s3] = self.0;
-        self.0 = [
-            s0 ^ s3 ^ s1,
-            s1 ^ s2 ^ s0,
-            s2 ^ s0 ^ (s1 << 17),
-            rotated(s3 ^ s1, 45),
-        ];
-        rotated(s0 + s3, 23) + s0
-    }
-
-    /// The Box-Muller transform: 32 bits make a radius, and 32 more a direction.
-    #[inline(always)]
-    fn normals<const N: usize>(&mut self, simd: S, batches: &mut [[f32; 32]; N]) {
-        let radii = radii(simd, side_by_side!(_k < N => self.next().bitcast()));
-        let bits: [i32x16<S>; N] = side_by_side!(_k < N => self.next().bitcast());
-        // The high bits give an angle in the right half plane, and the lowest may mirror it.
-        let turns = side_by_side!(k < N => bits[k].to_float::<f32x16<S>>() * 2f32.powi(-32));
-        let squares = side_by_side!(k < N => turns[k] * turns[k]);
-        let sines = polynomial(simd, squares, &SINE);
-        let cosines = polynomial(simd, squares, &COSINE);
-        for (k, batch) in batches.iter_mut().enumerate() {
-            let radius: f32x16<S> = (radii[k].bitcast::<i32x16<S>>() ^ (bits[k] << 31)).bitcast();
-            (radius * turns[k] * sines[k]).store_slice(&mut batch[..16]);
-            (radius * cosines[k]).store_slice(&mut batch[16..]);
-        }
+#[inline(always)]
+fn exponentiate<S: Simd>(simd: S, sigma: f32, values: &mut [f32]) {
+    for vector in values.as_chunks_mut().0 {
+        shapes::lognormal(simd, f32x16::load_array_ref(simd, vector), sigma).store_array(vector);
     }
 }
 
+/// From the low 52 bits.
 #[inline(always)]
 fn to_uniform<S: Simd>(words: u64x8<S>) -> f64x8<S> {
-    let from_one_to_two: f64x8<S> = ((words >> 12) | 1f64.to_bits()).bitcast();
+    let from_one_to_two: f64x8<S> = ((words & ((1 << 52) - 1)) | 1f64.to_bits()).bitcast();
     from_one_to_two - (1.0 - f64::EPSILON / 2.0)
-}
-
-/// sqrt(-2 ln u), where u is `bits` as a fraction of 2^32.
-#[inline(always)]
-fn radii<S: Simd, const N: usize>(simd: S, bits: [u32x16<S>; N]) -> [f32x16<S>; N] {
-    const LEAST_MANTISSA: i32 = FRAC_1_SQRT_2.to_bits() as i32;
-    const FRACTION: i32 = (1 << 23) - 1;
-    let floats: [f32x16<S>; N] = side_by_side!(k < N => (bits[k] | 1).to_float());
-    let split = side_by_side!(k < N => {
-        floats[k].bitcast::<i32x16<S>>() - (LEAST_MANTISSA + (32 << 23))
-    });
-    let excess = side_by_side!(k < N => {
-        ((split[k] & FRACTION) + LEAST_MANTISSA).bitcast::<f32x16<S>>() - 1.0
-    });
-    let slopes = polynomial(simd, excess, &LOG);
-    side_by_side!(k < N => {
-        let exponent: f32x16<S> = (split[k] >> 23).to_float();
-        // The small term keeps the radius off 0 where u rounds to 1.
-        let whole = exponent.mul_add(-2.0 * LN_2, f32::EPSILON / 4.0);
-        slopes[k].mul_add(excess[k], whole).sqrt()
-    })
-}
-
-#[inline(always)]
-fn rotated<S: Simd>(words: u64x8<S>, left: u32) -> u64x8<S> {
-    (words << left) | (words >> (64 - left))
 }

@@ -1,21 +1,42 @@
-//! Systematic resampling, without branches that depend on the weights.
+//! Systematic resampling, with few branches that depend on the weights.
+//!
+//! Each sample's share of the offspring is counted in fixed point. Sums of whole numbers are exact
+//! in any order, so a sample of no weight never gets an offspring by rounding.
 
-use fearless_simd::{Level, dispatch, f32x16, f64x8, prelude::*, u32x8, u64x8};
+use fearless_simd::{Level, dispatch, f32x16, i32x16, prelude::*, u8x64, u32x8, u32x16};
 
+use super::gather::gather;
+use super::{WeightSums, Weights};
 use crate::buffer::Buffer;
 
-/// One offspring, in fixed point. Sums of whole numbers are exact in any order, so a sample of
-/// no weight never gets an offspring by rounding.
-const OFFSPRING: f64 = (1u64 << 32) as f64;
+/// The samples whose offspring are listed together.
+const GROUP: usize = 32;
+/// The offspring that are listed at once. Any surplus is overwritten later.
+const BATCH: usize = 64;
 
 #[derive(Clone, Debug, Default)]
 pub struct Resampler {
     samples: usize,
-    /// For each sample, the number of offspring that it and those before it have.
-    totals: Vec<u32>,
-    /// It has room for one vector past the last tile.
+    /// It has room for a batch past the last tile.
     parents: Vec<u32>,
     spare: Buffer<f64>,
+}
+
+/// Where each of a group's samples has its first offspring, counted from the group's first.
+struct Group<S: Simd> {
+    first: u32,
+    starts: [u32x16<S>; 2],
+    offspring: usize,
+}
+
+/// Shares out the offspring, a group at a time.
+struct Dealer {
+    /// The bits after the binary point.
+    precision: u32,
+    /// From a weight to its share.
+    scale: f32,
+    /// The part of an offspring that the groups so far have left over.
+    rest: u32,
 }
 
 impl Resampler {
@@ -23,76 +44,38 @@ impl Resampler {
         &self.parents[..self.samples]
     }
 
-    /// `weights` is padded with zeros to whole tiles, and `offset` lies between 0 and 1.
-    pub fn choose(&mut self, level: Level, weights: &[f32], samples: usize, offset: f64) {
+    /// `offset` lies between 0 and 1.
+    pub fn choose(&mut self, level: Level, weights: &Weights, samples: usize, offset: f64) {
         self.samples = samples;
-        self.totals.resize(weights.len(), 0);
-        self.parents.resize(weights.len() + 8, 0);
-        dispatch!(level, simd => self.choose_with(simd, weights, offset));
-    }
-
-    #[inline(always)]
-    fn choose_with<S: Simd>(&mut self, simd: S, weights: &[f32], offset: f64) {
-        let sum = sum(simd, weights);
-        let last_alive = weights.iter().rposition(|&weight| weight > 0.0);
-        let Some(last_alive) = last_alive.filter(|_| sum.is_finite()) else {
-            (0..)
+        self.parents.resize(weights.values.len() + BATCH, 0);
+        if !weights.sums.sum.is_normal() {
+            return (0..)
                 .zip(&mut self.parents)
                 .for_each(|(sample, parent)| *parent = sample);
-            return;
-        };
-        self.count_offspring(simd, weights, self.samples as f64 * OFFSPRING / sum, offset);
-        let born = self.list_parents(simd, last_alive);
-        self.parents[born..].fill(last_alive as u32);
-    }
-
-    #[inline(always)]
-    fn count_offspring<S: Simd>(&mut self, simd: S, weights: &[f32], scale: f64, offset: f64) {
-        // Adding this leaves a smaller whole number in the low bits.
-        const ROUNDER: f64 = (1u64 << 52) as f64;
-        let fits_rounder = self.samples as f64 * OFFSPRING < ROUNDER / 2.0;
-        let mut before = u64x8::splat(simd, (offset * OFFSPRING) as u64);
-        for (weights, totals) in weights
-            .as_chunks()
-            .0
-            .iter()
-            .zip(self.totals.as_chunks_mut().0)
-        {
-            let halves: [f64x8<S>; 2] = f32x16::load_array_ref(simd, weights).widen().into();
-            let [low, high] = side_by_side!(k < 2 => {
-                let shares: u64x8<S> = if fits_rounder {
-                    halves[k].mul_add(scale, ROUNDER).to_bits() - ROUNDER.to_bits()
-                } else {
-                    (halves[k] * scale).to_int()
-                };
-                let running = running_sums(shares);
-                let whole = (before + running) >> 32;
-                before += running[7];
-                whole
-            });
-            low.narrow(high)
-                .min(self.samples as u32)
-                .store_array(totals);
         }
+        let dealer = Dealer::new(weights.sums, samples, offset);
+        let born = dispatch!(level, simd => self.list_parents(simd, dealer, &weights.values));
+        // Rounding may leave the last place open, and the padding needs parents too.
+        let last = match born.checked_sub(1) {
+            Some(last) => self.parents[last],
+            None => weights.values.iter().take_while(|&&it| it == 0.0).count() as u32,
+        };
+        self.parents[born..].fill(last);
     }
 
-    /// Lists the offspring of the first `count` samples, and gives their number.
+    /// Gives the number of offspring.
     #[inline(always)]
-    fn list_parents<S: Simd>(&mut self, simd: S, count: usize) -> usize {
-        let (parents, mut born) = (&mut self.parents[..], 0);
-        let mut parent = u32x8::splat(simd, 0);
-        #[expect(
-            clippy::explicit_counter_loop,
-            reason = "a range cannot count in vectors"
-        )]
-        for &total in &self.totals[..count] {
-            // Eight copies are nearly always enough, and later samples overwrite the surplus.
-            parent.store_slice(&mut parents[born..born + 8]);
-            if born + 8 < total as usize {
-                parents[born..total as usize].fill(parent[0]);
+    fn list_parents<S: Simd>(&mut self, simd: S, mut dealer: Dealer, weights: &[f32]) -> usize {
+        let mut born = 0;
+        for (number, weights) in weights.as_chunks().0.as_chunks().0.iter().enumerate() {
+            let mut group = dealer.deal(simd, (number * GROUP) as u32, weights);
+            group.offspring = group.offspring.min(self.samples - born);
+            if has_wide_shuffles::<S>() {
+                group.list_by_search(simd, &mut self.parents[born..]);
+            } else {
+                group.list_in_turn(simd, &mut self.parents[born..]);
             }
-            born = total as usize;
-            parent += 1;
+            born += group.offspring;
         }
         born
     }
@@ -100,52 +83,107 @@ impl Resampler {
     /// Gives each sample its parent's value.
     pub fn gather(&mut self, level: Level, column: &mut Buffer<f64>) {
         self.spare.make_room(column.len());
-        dispatch!(level, simd => gather(simd, column, &self.parents, &mut self.spare));
+        gather(level, column, &self.parents, &mut self.spare);
         std::mem::swap(column, &mut self.spare);
     }
 }
 
-#[inline(always)]
-fn sum<S: Simd>(simd: S, weights: &[f32]) -> f64 {
-    let mut sum = f64x8::splat(simd, 0.0);
-    for weights in weights.as_chunks().0 {
-        let (low, high) = f32x16::load_array_ref(simd, weights).widen();
-        sum += low + high;
+impl Dealer {
+    fn new(sums: WeightSums, samples: usize, offset: f64) -> Self {
+        let per_weight = samples as f64 / sums.sum;
+        // By Cauchy and Schwarz, no group has more offspring than this.
+        let most = (per_weight * (GROUP as f64 * sums.sum_squares).sqrt()).min(samples as f64);
+        let precision = 30u32.saturating_sub((most as u64 + 2).ilog2());
+        let one = f64::from(1u32 << precision);
+        Self {
+            precision,
+            scale: (per_weight * one) as f32,
+            rest: (offset * one) as u32,
+        }
     }
-    sum.reduce_sum()
-}
 
-#[inline(always)]
-fn running_sums<S: Simd>(terms: u64x8<S>) -> u64x8<S> {
-    let pairs = terms + terms.shift_elements_right::<1>(0);
-    let fours = pairs + pairs.shift_elements_right::<2>(0);
-    fours + fours.shift_elements_right::<4>(0)
-}
-
-#[inline(always)]
-fn gather<S: Simd>(simd: S, old: &[f64], parents: &[u32], new: &mut [f64]) {
-    let picks_from_two_vectors = S::f64s::LEN == 8;
-    for (values, parents) in new
-        .as_chunks_mut::<8>()
-        .0
-        .iter_mut()
-        .zip(parents.as_chunks::<8>().0)
-    {
-        // Parents rise, so eight of them are usually among the 16 samples from the first.
-        let is_close = picks_from_two_vectors && parents[7].wrapping_sub(parents[0]) < 16;
-        match old[parents[0] as usize..].first_chunk::<16>() {
-            Some(near) if is_close => pick(simd, near, parents).store_array(values),
-            _ => *values = side_by_side!(k < 8 => old[parents[k] as usize]),
+    #[inline(always)]
+    fn deal<S: Simd>(&mut self, simd: S, first: u32, weights: &[[f32; 16]; 2]) -> Group<S> {
+        let starts = side_by_side!(k < 2 => {
+            let shares = f32x16::load_array_ref(simd, &weights[k]).mul_add(self.scale, 0.5);
+            let shares: u32x16<S> = shares.to_int::<i32x16<S>>().bitcast();
+            let running = running_sums(shares);
+            let starts = (running - shares + self.rest) >> self.precision;
+            self.rest += running[15];
+            starts
+        });
+        let offspring = (self.rest >> self.precision) as usize;
+        self.rest &= (1 << self.precision) - 1;
+        Group {
+            first,
+            starts,
+            offspring,
         }
     }
 }
 
-/// `near[parent - parents[0]]` for each parent.
+impl<S: Simd> Group<S> {
+    /// Finds the parents of a whole batch by one binary search among the starts, as bytes.
+    #[inline(always)]
+    fn list_by_search(&self, simd: S, parents: &mut [u32]) {
+        let places = u8x64::from_fn(simd, |lane| lane as u8);
+        let low_bytes = u8x64::from_fn(simd, |lane| (4 * (lane % GROUP)) as u8);
+        let (mut starts, mut done) = (self.starts, 0);
+        loop {
+            let [low, high] = side_by_side!(k < 2 => starts[k].min(BATCH as u32).to_bytes());
+            let table = low.concat_swizzle_dyn(high, low_bytes);
+            let mut found = u8x64::splat(simd, 0);
+            for step in [16, 8, 4, 2, 1] {
+                let next = found | step;
+                found = table.swizzle_dyn(next).simd_le(places).select(next, found);
+            }
+            let batch = parents[done..][..BATCH].as_chunks_mut().0;
+            let (early, late) = found.widen();
+            let (early, late) = (early.widen(), late.widen());
+            for (found, part) in [early.0, early.1, late.0, late.1].into_iter().zip(batch) {
+                (found + self.first).store_array(part);
+            }
+            done += BATCH;
+            if done >= self.offspring {
+                return;
+            }
+            starts = side_by_side!(k < 2 => starts[k].max(BATCH as u32) - BATCH as u32);
+        }
+    }
+
+    #[inline(always)]
+    fn list_in_turn(&self, simd: S, parents: &mut [u32]) {
+        let mut ends = [self.offspring as u32; GROUP + 1];
+        for (starts, half) in self.starts.iter().zip(ends.as_chunks_mut().0) {
+            starts.min(self.offspring as u32).store_array(half);
+        }
+        let (mut parent, mut born) = (u32x8::splat(simd, self.first), 0);
+        #[expect(
+            clippy::explicit_counter_loop,
+            reason = "a range cannot count in vectors"
+        )]
+        for &end in &ends[1..] {
+            // Eight copies are nearly always enough, and later samples overwrite the surplus.
+            parent.store_slice(&mut parents[born..born + 8]);
+            if born + 8 < end as usize {
+                parents[born..end as usize].fill(parent[0]);
+            }
+            born = end as usize;
+            parent += 1;
+        }
+    }
+}
+
+/// Whether one instruction picks any 64 bytes out of 128.
 #[inline(always)]
-fn pick<S: Simd>(simd: S, near: &[f64; 16], parents: &[u32; 8]) -> f64x8<S> {
-    let (low, high) = (u32x8::load_array_ref(simd, parents) - parents[0]).widen();
-    let first_bytes = low.combine(high) * u64::from_le_bytes([8; 8]);
-    let bytes = first_bytes + u64::from_le_bytes([0, 1, 2, 3, 4, 5, 6, 7]);
-    let halves = side_by_side!(k < 2 => f64x8::from_slice(simd, &near[8 * k..][..8]));
-    halves[0].concat_swizzle_dyn(halves[1], bytes.to_bytes())
+fn has_wide_shuffles<S: Simd>() -> bool {
+    S::f64s::LEN == 8
+}
+
+#[inline(always)]
+fn running_sums<S: Simd>(terms: u32x16<S>) -> u32x16<S> {
+    let pairs = terms + terms.shift_elements_right::<1>(0);
+    let fours = pairs + pairs.shift_elements_right::<2>(0);
+    let eights = fours + fours.shift_elements_right::<4>(0);
+    eights + eights.shift_elements_right::<8>(0)
 }

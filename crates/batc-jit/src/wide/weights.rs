@@ -1,23 +1,12 @@
 //! From log weights to weights.
 
-use std::f32::consts::LOG2_E;
+use fearless_simd::{Level, dispatch, f32x16, f64x8, prelude::*, u64x8};
 
-use fearless_simd::{Level, dispatch, f32x16, f64x8, prelude::*};
+use super::{CODE_OF_ONE, CODE_SCALE, power_of_two};
+use crate::buffer::Buffer;
 
-use super::polynomial;
-use crate::buffer::{Buffer, TILE};
-
-/// 2^t, for t within a half of 0.
-const POWER: [f32; 6] = [
-    1.0,
-    std::f32::consts::LN_2,
-    0.2402235,
-    0.05550381,
-    0.009666368,
-    0.0013381302,
-];
-/// A log weight this far below the shift has weight 0.
-const LEAST: f32 = -88.0;
+/// Adding this leaves a smaller whole number in the low bits.
+const ROUNDER: f64 = (1u64 << 52) as f64;
 /// How far above the shift a log weight may be.
 const HEADROOM: f32 = 16.0;
 /// The number of samples that are summed in single precision before the sum is widened.
@@ -42,8 +31,12 @@ impl Weights {
     /// `logs` holds whole tiles.
     pub fn exponentiate(&mut self, level: Level, logs: &[f64]) {
         self.values.make_room(logs.len());
-        // The best of the first few is nearly always a good shift, which saves a pass.
-        let guess = maximum(level, &logs[..logs.len().min(TILE)]);
+        // The best of a few is nearly always a good shift, which saves a pass.
+        let few = logs.iter().step_by(9).take(4);
+        let guess = few.fold(
+            f64::NEG_INFINITY,
+            |best, &log| if log > best { log } else { best },
+        );
         if guess.is_finite() {
             self.shift_by(level, logs, guess);
             if self.sums.sum < f64::from(HEADROOM).exp() {
@@ -53,9 +46,6 @@ impl Weights {
         let top = maximum(level, logs);
         self.shift_by(level, logs, if top.is_finite() { top } else { 0.0 });
         self.sums.top = top;
-        if top == f64::INFINITY {
-            (self.sums.sum, self.sums.sum_squares) = (f64::NAN, f64::NAN);
-        }
     }
 
     fn shift_by(&mut self, level: Level, logs: &[f64], top: f64) {
@@ -67,69 +57,51 @@ impl Weights {
 fn exponentiate<S: Simd>(simd: S, logs: &[f64], top: f64, weights: &mut [f32]) -> WeightSums {
     let mut sum = f64x8::splat(simd, 0.0);
     let mut sum_squares = sum;
+    let mut seen_bits = u64x8::splat(simd, 0);
     for (logs, weights) in logs.chunks(RUN).zip(weights.chunks_mut(RUN)) {
-        let mut run = Run::new(simd, top);
-        let tiles = weights.as_chunks_mut().0.as_chunks_mut().0;
-        for (logs, weights) in logs.as_chunks().0.as_chunks().0.iter().zip(tiles) {
-            run.add::<{ TILE / 16 }>(simd, logs, weights);
+        let [mut run, mut run_squares] = [f32x16::splat(simd, 0.0); 2];
+        for (logs, out) in logs
+            .as_chunks::<16>()
+            .0
+            .iter()
+            .zip(weights.as_chunks_mut().0)
+        {
+            let [low, high] = side_by_side!(k < 2 => codes(simd, &logs[8 * k..][..8], top));
+            seen_bits |= low | high;
+            let weight = power_of_two(simd, low.narrow(high));
+            weight.store_array(out);
+            run += weight;
+            run_squares = weight.mul_add(weight, run_squares);
         }
-        let (sums, squares) = (run.sum.widen(), run.sum_squares.widen());
+        let (sums, squares) = (run.widen(), run_squares.widen());
         sum += sums.0 + sums.1;
         sum_squares += squares.0 + squares.1;
     }
+    let is_out_of_range = (seen_bits >> 31)
+        .simd_gt(ROUNDER.to_bits() >> 31)
+        .any_true();
+    let total = |sums: f64x8<S>| {
+        if is_out_of_range {
+            f64::NAN
+        } else {
+            sums.reduce_sum()
+        }
+    };
     WeightSums {
         top,
-        sum: sum.reduce_sum(),
-        sum_squares: sum_squares.reduce_sum(),
+        sum: total(sum),
+        sum_squares: total(sum_squares),
     }
 }
 
-struct Run<S: Simd> {
-    top: f64,
-    sum: f32x16<S>,
-    sum_squares: f32x16<S>,
-}
-
-impl<S: Simd> Run<S> {
-    #[inline(always)]
-    fn new(simd: S, top: f64) -> Self {
-        let zero = f32x16::splat(simd, 0.0);
-        Self {
-            top,
-            sum: zero,
-            sum_squares: zero,
-        }
-    }
-
-    #[inline(always)]
-    fn add<const N: usize>(&mut self, simd: S, logs: &[[f64; 16]; N], out: &mut [[f32; 16]; N]) {
-        let shifted = side_by_side!(k < N => {
-            let low = f64x8::from_slice(simd, &logs[k][..8]) - self.top;
-            low.narrow(f64x8::from_slice(simd, &logs[k][8..]) - self.top)
-        });
-        for (weight, out) in exp(simd, shifted).into_iter().zip(out) {
-            weight.store_array(out);
-            self.sum += weight;
-            self.sum_squares = weight.mul_add(weight, self.sum_squares);
-        }
-    }
-}
-
-/// It is 0 from [`LEAST`] down, stops growing some way past [`HEADROOM`], and keeps NaN.
+/// The [`power_of_two`] code of each weight, in the low bits of [`ROUNDER`]. A weight that is too
+/// great, or NaN, changes the higher bits too.
 #[inline(always)]
-fn exp<S: Simd, const N: usize>(simd: S, x: [f32x16<S>; N]) -> [f32x16<S>; N] {
-    // Adding this rounds to a whole number, and leaves its biased form in the lowest bits.
-    const ROUNDER: f32 = 12_582_912.0 + 127.0;
-    let (least, most) = (
-        f32x16::splat(simd, LEAST),
-        f32x16::splat(simd, 2.0 * HEADROOM),
-    );
-    let x = side_by_side!(k < N => x[k].simd_lt(least).select(least, x[k]));
-    let x = side_by_side!(k < N => most.simd_lt(x[k]).select(most, x[k]));
-    let rounded = side_by_side!(k < N => x[k].mul_add(LOG2_E, ROUNDER));
-    let fractions = side_by_side!(k < N => x[k].mul_sub(LOG2_E, rounded[k] - ROUNDER));
-    let powers = polynomial(simd, fractions, &POWER);
-    side_by_side!(k < N => powers[k] * (rounded[k].to_bits() << 23).bitcast::<f32x16<S>>())
+fn codes<S: Simd>(simd: S, logs: &[f64], top: f64) -> u64x8<S> {
+    let shifted = f64x8::from_slice(simd, logs) - top;
+    let rounded = shifted.mul_add(CODE_SCALE, ROUNDER + f64::from(CODE_OF_ONE));
+    let least = f64x8::splat(simd, ROUNDER);
+    rounded.simd_lt(least).select(least, rounded).to_bits()
 }
 
 /// The greatest value, ignoring NaN.

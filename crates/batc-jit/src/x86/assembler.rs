@@ -5,7 +5,7 @@ use std::fmt::Write;
 use iced_x86::{Code, Encoder, FastFormatter, IcedError, Instruction, MemoryOperand, Register};
 
 use super::codes::{BROADCAST, Codes, LOAD, STORE};
-use super::{COLUMNS, CONSTANTS, OFFSET, SAMPLE, SCRATCH, SPARE, SPILL, TABLE};
+use super::{COLUMNS, CONSTANTS, HOLDERS, OFFSET, SAMPLE, SCRATCH, SPARE, SPILL, TABLE};
 use crate::plan::Place;
 use crate::{JitError, Width};
 
@@ -68,6 +68,8 @@ pub struct Assembler<'l> {
     landings: Vec<(usize, usize)>,
     /// The column that [`SPARE`] points to.
     current_column: Option<u32>,
+    /// The columns that the first of the [`HOLDERS`] point to.
+    held_columns: Vec<u32>,
     listing: Option<(&'l mut String, FastFormatter)>,
     error: Option<JitError>,
 }
@@ -81,6 +83,7 @@ impl<'l> Assembler<'l> {
             position: 0,
             landings: Vec::new(),
             current_column: None,
+            held_columns: Vec::new(),
             listing: listing.map(|text| (text, FastFormatter::new())),
             error: None,
         }
@@ -139,6 +142,42 @@ impl<'l> Assembler<'l> {
             jump.end
         ));
         self.landings.push((jump.end, target));
+    }
+
+    /// Points registers at the first few of `columns`, until [`Self::release_columns`].
+    pub fn hold_columns(&mut self, columns: impl Iterator<Item = u32>) {
+        self.held_columns = columns.take(HOLDERS.len()).collect();
+        for holder in self.saved_holders() {
+            self.emit(Code::Push_r64, &[holder.into()]);
+        }
+        for (holder, column) in HOLDERS.into_iter().zip(self.held_columns.clone()) {
+            self.point_to_column(holder, column);
+        }
+    }
+
+    pub fn release_columns(&mut self) {
+        for holder in self.saved_holders().rev() {
+            self.emit(Code::Pop_r64, &[holder.into()]);
+        }
+    }
+
+    /// An even number, which keeps the stack's alignment.
+    fn saved_holders(&self) -> impl DoubleEndedIterator<Item = Register> + use<> {
+        HOLDERS
+            .into_iter()
+            .take(self.held_columns.len().next_multiple_of(2))
+    }
+
+    fn holder_of(&self, column: u32) -> Option<Register> {
+        let position = self.held_columns.iter().position(|&it| it == column)?;
+        Some(HOLDERS[position])
+    }
+
+    fn point_to_column(&mut self, register: Register, column: u32) {
+        self.emit(
+            Code::Mov_r64_rm64,
+            &[register.into(), at(COLUMNS, 8 * column as usize)],
+        );
     }
 
     /// Copies a vector or a mask into a register.
@@ -202,12 +241,12 @@ impl<'l> Assembler<'l> {
             Place::Scratch(slot) | Place::Singles(slot) | Place::Flags(slot) => {
                 (SCRATCH, OFFSET, 8 * self.stride * slot as usize)
             }
+            Place::Column(column) if let Some(holder) = self.holder_of(column) => {
+                (holder, SAMPLE, 0)
+            }
             Place::Column(column) => {
                 if self.current_column.replace(column) != Some(column) {
-                    self.emit(
-                        Code::Mov_r64_rm64,
-                        &[SPARE.into(), at(COLUMNS, 8 * column as usize)],
-                    );
+                    self.point_to_column(SPARE, column);
                 }
                 (SPARE, SAMPLE, 0)
             }

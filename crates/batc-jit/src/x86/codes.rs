@@ -81,39 +81,65 @@ pub fn binary_codes(op: Binary) -> Codes {
     }
 }
 
-/// The forms that overwrite a factor, and that overwrite the term.
-pub fn fused_codes(fusion: Fusion) -> (Codes, Codes) {
+/// The first two overwrite a factor, and differ in which operand may be in memory.
+pub struct FusedForms {
+    pub factor_last: Codes,
+    pub term_last: Codes,
+    pub over_term: Codes,
+}
+
+pub fn fused_codes(fusion: Fusion) -> FusedForms {
     match fusion {
-        Fusion::Add => (
-            Codes(
+        Fusion::Add => FusedForms {
+            factor_last: Codes(
+                VEX_Vfmadd132pd_ymm_ymm_ymmm256,
+                EVEX_Vfmadd132pd_zmm_k1z_zmm_zmmm512b64_er,
+            ),
+            term_last: Codes(
                 VEX_Vfmadd213pd_ymm_ymm_ymmm256,
                 EVEX_Vfmadd213pd_zmm_k1z_zmm_zmmm512b64_er,
             ),
-            Codes(
+            over_term: Codes(
                 VEX_Vfmadd231pd_ymm_ymm_ymmm256,
                 EVEX_Vfmadd231pd_zmm_k1z_zmm_zmmm512b64_er,
             ),
-        ),
-        Fusion::Subtract => (
-            Codes(
+        },
+        Fusion::Subtract => FusedForms {
+            factor_last: Codes(
+                VEX_Vfmsub132pd_ymm_ymm_ymmm256,
+                EVEX_Vfmsub132pd_zmm_k1z_zmm_zmmm512b64_er,
+            ),
+            term_last: Codes(
                 VEX_Vfmsub213pd_ymm_ymm_ymmm256,
                 EVEX_Vfmsub213pd_zmm_k1z_zmm_zmmm512b64_er,
             ),
-            Codes(
+            over_term: Codes(
                 VEX_Vfmsub231pd_ymm_ymm_ymmm256,
                 EVEX_Vfmsub231pd_zmm_k1z_zmm_zmmm512b64_er,
             ),
-        ),
-        Fusion::SubtractFrom => (
-            Codes(
+        },
+        Fusion::SubtractFrom => FusedForms {
+            factor_last: Codes(
+                VEX_Vfnmadd132pd_ymm_ymm_ymmm256,
+                EVEX_Vfnmadd132pd_zmm_k1z_zmm_zmmm512b64_er,
+            ),
+            term_last: Codes(
                 VEX_Vfnmadd213pd_ymm_ymm_ymmm256,
                 EVEX_Vfnmadd213pd_zmm_k1z_zmm_zmmm512b64_er,
             ),
-            Codes(
+            over_term: Codes(
                 VEX_Vfnmadd231pd_ymm_ymm_ymmm256,
                 EVEX_Vfnmadd231pd_zmm_k1z_zmm_zmmm512b64_er,
             ),
-        ),
+        },
+    }
+}
+
+/// The same test, with its operands in the other order.
+pub fn mirrored_test_number(test: Test) -> i32 {
+    match test.predicate {
+        Predicate::Less | Predicate::AtMost => 15 - test_number(test),
+        Predicate::Equal | Predicate::Unordered => test_number(test),
     }
 }
 

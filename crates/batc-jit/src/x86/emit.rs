@@ -15,13 +15,15 @@ use crate::plan::Place;
 
 /// What a loop's body leaves for the code after it.
 pub struct Body {
+    /// Where each turn starts.
+    pub top: usize,
     pub detours: Vec<Detour>,
     pub spill_bytes: usize,
 }
 
 pub struct Emitter<'a, 'l> {
     registers: Registers<'a, 'l>,
-    steps: &'a [Step],
+    schedule: &'a Schedule,
     /// The value that each part of a column or slot holds when the turn starts.
     old_contents: FxHashMap<(Place, usize), Value>,
     detours: Vec<Detour>,
@@ -39,19 +41,24 @@ impl<'a, 'l> Emitter<'a, 'l> {
             });
         Self {
             registers: Registers::new(assembler, schedule),
-            steps: &schedule.steps,
+            schedule,
             old_contents: contents.collect(),
             detours: Vec::new(),
         }
     }
 
     pub fn emit_body(mut self) -> Body {
-        for step in self.steps {
+        for &value in &self.schedule.residents {
+            self.registers.settle(value);
+        }
+        let top = self.registers.assembler.label();
+        for step in &self.schedule.steps {
             self.registers.begin(&step.operands);
             self.emit_step(step);
             self.registers.end();
         }
         Body {
+            top,
             detours: self.detours,
             spill_bytes: self.registers.spill_bytes,
         }
@@ -75,7 +82,7 @@ impl<'a, 'l> Emitter<'a, 'l> {
             }
             (LaneOp::Store(place), &[value]) => self.store(place, copy, value),
             (LaneOp::Binary(op), &[a, b]) => {
-                let swaps = op.commutes() && !self.registers.is_loaded(a);
+                let swaps = op.commutes() && self.is_better_last(a, b);
                 self.binary(
                     self.pick(binary_codes(op)),
                     result,
@@ -205,8 +212,18 @@ impl<'a, 'l> Emitter<'a, 'l> {
         self.unary(self.pick(codes), result, a, Some(i32::from(count)));
     }
 
-    fn compare(&mut self, test: Test, result: Value, sources: [Value; 2]) {
-        self.binary(self.pick(COMPARE), result, sources, Some(test_number(test)));
+    /// Only an instruction's last operand can stay in memory.
+    fn is_better_last(&self, value: Value, other: Value) -> bool {
+        let is_uniform = self.schedule.homes[value.0].is_some_and(Home::is_uniform);
+        !self.registers.is_loaded(value) && (is_uniform || self.registers.is_loaded(other))
+    }
+
+    fn compare(&mut self, test: Test, result: Value, [a, b]: [Value; 2]) {
+        let (sources, number) = match self.is_better_last(a, b) {
+            true => ([b, a], mirrored_test_number(test)),
+            false => ([a, b], test_number(test)),
+        };
+        self.binary(self.pick(COMPARE), result, sources, Some(number));
     }
 
     fn join_masks(&mut self, codes: Codes, result: Value, [a, b]: [Value; 2]) {
@@ -216,12 +233,17 @@ impl<'a, 'l> Emitter<'a, 'l> {
 
     /// The instruction overwrites a factor or the term, so choose one that is not needed again.
     fn fused(&mut self, fusion: Fusion, result: Value, [a, b]: [Value; 2], term: Value) {
-        let (over_factor, over_term) = fused_codes(fusion);
-        let (codes, initial, sources) = match [a, b].map(|it| self.registers.is_expendable(it)) {
-            [true, _] => (over_factor, a, [b, term]),
-            [_, true] => (over_factor, b, [a, term]),
-            _ if self.registers.is_loaded(a) => (over_term, term, [a, b]),
-            _ => (over_term, term, [b, a]),
+        let forms = fused_codes(fusion);
+        let [a, b] = if self.registers.is_expendable(a) {
+            [a, b]
+        } else {
+            [b, a]
+        };
+        let (codes, initial, sources) = match self.registers.is_expendable(a) {
+            true if self.is_better_last(b, term) => (forms.factor_last, a, [term, b]),
+            true => (forms.term_last, a, [b, term]),
+            false if self.is_better_last(a, b) => (forms.over_term, term, [b, a]),
+            false => (forms.over_term, term, [a, b]),
         };
         let operands = self.fetch_over(result, initial, sources);
         self.emit(self.pick(codes), &operands, None);

@@ -14,6 +14,8 @@ struct State {
     register: Option<Register>,
     home: Option<Home>,
     is_mask: bool,
+    /// Whether it keeps its register through the whole loop.
+    is_resident: bool,
     /// The steps that are yet to use it, the nearest last.
     uses: SmallVec<[u32; 4]>,
 }
@@ -31,6 +33,8 @@ pub struct Registers<'a, 'l> {
     seats: Vec<Seat>,
     /// The operands of the present step, which cannot be evicted.
     operands: SmallVec<[Value; 4]>,
+    /// The number of steps that have ended.
+    time: u32,
     free_slots: Vec<usize>,
     pub spill_bytes: usize,
 }
@@ -63,9 +67,16 @@ impl<'a, 'l> Registers<'a, 'l> {
                 })
                 .collect(),
             operands: SmallVec::new(),
+            time: 0,
             free_slots: Vec::new(),
             spill_bytes: rescue::RESERVED_BYTES,
         }
+    }
+
+    /// Loads a value for good. It has to happen before the loop.
+    pub fn settle(&mut self, value: Value) {
+        self.load(value);
+        self.values[value.0].is_resident = true;
     }
 
     /// Starts a step.
@@ -78,6 +89,7 @@ impl<'a, 'l> Registers<'a, 'l> {
 
     /// Ends a step, and frees what it was the last to use.
     pub fn end(&mut self) {
+        self.time += 1;
         for operand in std::mem::take(&mut self.operands) {
             if self.is_dying(operand) {
                 self.vacate(operand);
@@ -89,7 +101,7 @@ impl<'a, 'l> Registers<'a, 'l> {
     }
 
     fn is_dying(&self, value: Value) -> bool {
-        self.values[value.0].uses.is_empty()
+        self.values[value.0].uses.is_empty() && !self.values[value.0].is_resident
     }
 
     pub fn is_loaded(&self, value: Value) -> bool {
@@ -124,10 +136,13 @@ impl<'a, 'l> Registers<'a, 'l> {
         })
     }
 
-    /// An operand that may be in memory, where it stays if nothing needs it again.
+    /// An operand that may be in memory, where it stays unless a register would serve again.
     pub fn source(&mut self, value: Value) -> Operand {
         let needs_broadcast = self.values[value.0].home.is_some_and(Home::is_uniform);
-        let can_stay = self.is_dying(value) && (self.assembler.is_avx512() || !needs_broadcast);
+        let can_stay = match needs_broadcast {
+            true => self.assembler.is_avx512(),
+            false => self.is_dying(value),
+        };
         if can_stay {
             self.location(value)
         } else {
@@ -174,7 +189,7 @@ impl<'a, 'l> Registers<'a, 'l> {
                 .filter(|seat| is_mask(seat.register) == wants_mask)
         };
         let seat = seats().find(|seat| seat.value.is_none()).or_else(|| {
-            seats().max_by_key(|seat| seat.value.and_then(|value| self.next_use(value)))
+            seats().max_by_key(|seat| seat.value.and_then(|value| self.reason_to_evict(value)))
         });
         let &Seat {
             register,
@@ -187,13 +202,13 @@ impl<'a, 'l> Registers<'a, 'l> {
         register
     }
 
-    /// Nothing for an operand of the present step, which sorts before every later time.
-    fn next_use(&self, value: Value) -> Option<u32> {
-        self.values[value.0]
-            .uses
-            .last()
-            .copied()
-            .filter(|_| !self.operands.contains(&value))
+    /// The steps until its next use, counted several times if it need not be stored. Nothing, which
+    /// sorts first, if it has to stay.
+    fn reason_to_evict(&self, value: Value) -> Option<u32> {
+        let state = &self.values[value.0];
+        let wait = state.uses.last()? - self.time;
+        let weight = if state.home.is_some() { 4 } else { 1 };
+        (!state.is_resident && !self.operands.contains(&value)).then_some(weight * wait)
     }
 
     fn evict(&mut self, value: Value, register: Register) {

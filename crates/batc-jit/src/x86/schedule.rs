@@ -1,10 +1,18 @@
-//! Unrolls a program over the vectors that go side by side.
+//! Unrolls a program over several vectors, each a little behind the last.
+//!
+//! Vectors in lockstep would all multiply and then all add, and leave half of the processor idle.
+//! Staggered, one is in a polynomial while another converts, compares or stores.
 
 use smallvec::SmallVec;
 
 use super::assembler::Home;
-use crate::lanes::{Binary, LaneOp, Program};
-use crate::plan::Place;
+use super::timing::{Timing, home};
+use crate::lanes::{LaneOp, Program};
+
+/// The lags to try between one vector and the next, in units of the time that each takes.
+const LAGS: [f32; 6] = [0.6, 0.8, 1.0, 1.2, 1.5, 2.0];
+/// Registers that are left for operands on their way from memory.
+const SPARE_REGISTERS: usize = 2;
 
 /// The result of one instruction for one of the vectors. A uniform result is shared by them all.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,81 +31,118 @@ pub struct Schedule {
     /// For each value, where it lies in memory at the start. No step loads such a value: that is
     /// left to whichever needs it first.
     pub homes: Vec<Option<Home>>,
+    /// The uniform values that stay in registers through the whole loop.
+    pub residents: Vec<Value>,
+}
+
+/// A number of registers of each kind.
+#[derive(Clone, Copy, Default)]
+pub struct Room {
+    pub vectors: usize,
+    /// Where there are none, masks take vector registers.
+    pub masks: usize,
+}
+
+/// One instruction for one of the vectors.
+#[derive(Clone, Copy)]
+struct Slot {
+    index: usize,
+    copy: usize,
 }
 
 impl Schedule {
-    pub fn new(program: &Program, registers: usize, most_copies: usize) -> Self {
-        let is_work = |&index: &usize| home(program[index].op, 0).is_none();
-        let work: Vec<usize> = (0..program.len()).filter(is_work).collect();
-        let live = liveness(program, &work);
-        let peak = live.iter().map(|live| live.vectors).max().unwrap_or(0);
-        let copies = best_copies(program, &work, 3 * peak <= registers).min(most_copies);
-        let value = |index: usize, copy: usize| {
-            Value(
-                index * copies
-                    + if program[index].op.is_uniform() {
-                        0
-                    } else {
-                        copy
-                    },
-            )
+    pub fn new(program: &Program, room: Room, most_copies: usize) -> Self {
+        let timing = Timing::of(program);
+        let copies = timing.useful_copies().min(most_copies);
+        let (slots, used) = best_order(program, &timing, copies, room);
+        let value = |index: usize, copy: usize| match program[index].op.is_uniform() {
+            true => Value(index * copies),
+            false => Value(index * copies + copy),
         };
-        let all = program
+        let step = |Slot { index, copy }| {
+            let operands = program[index].operands.iter();
+            Step {
+                op: program[index].op,
+                copy,
+                operands: operands.map(|&it| value(it as usize, copy)).collect(),
+                result: value(index, copy),
+            }
+        };
+        let homes = program
             .iter()
             .flat_map(|it| (0..copies).map(|copy| home(it.op, copy)));
-        let homes = all.collect();
-        let mut steps = Vec::with_capacity(work.len() * copies);
-        for group in groups(&work, &live, copies) {
-            for copy in 0..copies {
-                steps.extend(group.iter().map(|&index| {
-                    Step {
-                        op: program[index].op,
-                        copy,
-                        operands: program[index]
-                            .operands
-                            .iter()
-                            .map(|&it| value(it as usize, copy))
-                            .collect(),
-                        result: value(index, copy),
-                    }
-                }));
-            }
-        }
+        let free = room.vectors.saturating_sub(used.vectors + SPARE_REGISTERS);
+        let residents = most_used_uniforms(program).into_iter().take(free);
         Self {
             copies,
-            steps,
-            homes,
+            steps: slots.into_iter().map(step).collect(),
+            homes: homes.collect(),
+            residents: residents.map(|index| value(index, 0)).collect(),
         }
     }
 }
 
-/// Stretches of `work` that one vector goes through before the next starts. Most are a single
-/// instruction, but few registers hold masks, so a vector uses up its masks first if it soon can.
-fn groups<'w>(work: &'w [usize], live: &[Live], copies: usize) -> Vec<&'w [usize]> {
-    const LONGEST: usize = 24;
-    let mut groups = Vec::new();
-    let mut start = 0;
-    while start < work.len() {
-        let ends = (start..work.len()).take(LONGEST);
-        let last = ends
-            .min_by_key(|&end| (live[end].masks * copies).max(4))
-            .unwrap_or(start);
-        groups.push(&work[start..=last]);
-        start = last + 1;
+/// The order with the least lag that fits the registers, and the registers that it uses. Where
+/// none fits, keeping the processor fed matters more than a few spills.
+fn best_order(program: &Program, timing: &Timing, copies: usize, room: Room) -> (Vec<Slot>, Room) {
+    let order = |lag: f32| {
+        let slots = staggered(timing, copies, lag * timing.interval);
+        let used = pressure(program, &slots, copies, room);
+        (slots, used)
+    };
+    let mut tolerable = None;
+    for lag in LAGS {
+        let (slots, used) = order(lag);
+        // Constants need some of the registers too.
+        if used.masks <= room.masks && used.vectors <= room.vectors * 7 / 8 {
+            return (slots, used);
+        }
+        if used.vectors <= room.vectors * 13 / 8 {
+            tolerable.get_or_insert((slots, used));
+        }
     }
-    groups
+    tolerable.unwrap_or_else(|| order(LAGS[LAGS.len() - 1]))
 }
 
-/// How many computed values are live.
-#[derive(Clone, Copy, Default)]
-struct Live {
-    vectors: usize,
-    masks: usize,
+fn staggered(timing: &Timing, copies: usize, lag: f32) -> Vec<Slot> {
+    let slot = |copy| timing.work.iter().map(move |&index| Slot { index, copy });
+    let mut slots: Vec<Slot> = (0..copies).flat_map(slot).collect();
+    let start = |slot: &Slot| timing.starts[slot.index] + lag * slot.copy as f32;
+    slots.sort_by(|a, b| start(a).total_cmp(&start(b)));
+    slots
 }
 
-impl Live {
-    fn count_for(&mut self, op: LaneOp) -> &mut usize {
-        if op.gives_mask() {
+/// The most values that are live at once, other than the uniform ones.
+fn pressure(program: &Program, slots: &[Slot], copies: usize, room: Room) -> Room {
+    let mut uses = vec![0; program.len()];
+    for &operand in program.iter().flat_map(|it| &it.operands) {
+        uses[operand as usize] += 1;
+    }
+    let mut left = uses.repeat(copies);
+    let (mut live, mut peak) = (Room::default(), Room::default());
+    for &Slot { index, copy } in slots {
+        for operand in program[index].operands.iter().map(|&it| it as usize) {
+            let (op, left) = (
+                program[operand].op,
+                &mut left[copy * program.len() + operand],
+            );
+            if !op.is_uniform() {
+                let is_loaded_now = home(op, 0).is_some() && *left == uses[operand];
+                *left -= 1;
+                *live.count_for(op, room) += usize::from(is_loaded_now);
+                *live.count_for(op, room) -= usize::from(*left == 0);
+            }
+        }
+        *live.count_for(program[index].op, room) += usize::from(uses[index] > 0);
+        peak.vectors = peak.vectors.max(live.vectors);
+        peak.masks = peak.masks.max(live.masks);
+    }
+    peak
+}
+
+impl Room {
+    fn count_for(&mut self, op: LaneOp, available: Self) -> &mut usize {
+        if op.gives_mask() && available.masks > 0 {
             &mut self.masks
         } else {
             &mut self.vectors
@@ -105,57 +150,16 @@ impl Live {
     }
 }
 
-/// What is live after each instruction of `work`.
-fn liveness(program: &Program, work: &[usize]) -> Vec<Live> {
-    let mut is_live = vec![false; program.len()];
-    let mut live = Live::default();
-    let mut after = vec![live; work.len()];
-    for (&index, after) in work.iter().zip(&mut after).rev() {
-        *after = live;
-        *live.count_for(program[index].op) -= usize::from(is_live[index]);
-        for operand in program[index].operands.iter().map(|&it| it as usize) {
-            let op = program[operand].op;
-            if home(op, 0).is_none() && !std::mem::replace(&mut is_live[operand], true) {
-                *live.count_for(op) += 1;
-            }
+fn most_used_uniforms(program: &Program) -> Vec<usize> {
+    let mut uses = vec![0; program.len()];
+    for instruction in program {
+        // Only the last operand can stay in memory, so the others gain more from a register.
+        for (place, &operand) in instruction.operands.iter().rev().enumerate() {
+            uses[operand as usize] += if place == 0 { 2 } else { 3 };
         }
     }
-    after
-}
-
-/// The fewest vectors that keep the processor busy, since more would only spill.
-fn best_copies(program: &Program, work: &[usize], has_room_for_eight: bool) -> usize {
-    let mut finish = vec![0; program.len()];
-    for &index in work {
-        let operands = program[index].operands.iter();
-        let start = operands.map(|&it| finish[it as usize]).max();
-        finish[index] = start.unwrap_or(0) + latency(program[index].op);
-    }
-    let cycles = finish.into_iter().max().unwrap_or(0);
-    let instructions_a_cycle = work.len() as f64 / cycles as f64;
-    match instructions_a_cycle {
-        // The processor overlaps the turns of a short loop by itself.
-        _ if work.len() <= 16 => 4,
-        1.8.. => 2,
-        ..0.75 if has_room_for_eight => 8,
-        _ => 4,
-    }
-}
-
-/// In cycles, roughly.
-fn latency(op: LaneOp) -> usize {
-    match op {
-        LaneOp::Binary(Binary::Div) | LaneOp::Sqrt => 16,
-        LaneOp::Binary(Binary::Mul) | LaneOp::Fused(_) => 4,
-        _ => 2,
-    }
-}
-
-fn home(op: LaneOp, copy: usize) -> Option<Home> {
-    match op {
-        LaneOp::Constant(index) => Some(Home::Constant(index)),
-        LaneOp::Load(Place::Singles(_) | Place::Flags(_)) => None,
-        LaneOp::Load(place) => Some(Home::Place { place, copy }),
-        _ => None,
-    }
+    let mut uniforms: Vec<usize> = (0..program.len()).collect();
+    uniforms.retain(|&index| program[index].op.is_uniform());
+    uniforms.sort_by_key(|&index| std::cmp::Reverse(uses[index]));
+    uniforms
 }

@@ -13,7 +13,7 @@ use crate::support::{column, filled, memory, same, store};
 /// The functions whose compiled form gives the reference's very bits.
 const EXACT: &[Function] = &[
     Add, Sub, Mul, Add, Sub, Mul, Div, Neg, Min, Max, Abs, Sqrt, Floor, Ceiling, Round, Modulo,
-    Wrap, Less, AtMost, Equal, And, Or, Not, If, If, IsNan,
+    MulAdd, Wrap, Less, AtMost, Equal, And, Or, Not, If, If, IsNan,
 ];
 const VALUES: &[f64] = &[
     0.0, 1.0, -1.0, 2.0, 0.5, 0.1, 0.3, 3.0, 10.0, -2.5, 7.25, 1e-3,
@@ -71,9 +71,7 @@ impl Recipe {
                 value,
             }
         });
-        Kernel {
-            stores: stores.collect(),
-        }
+        Kernel::new(stores.collect())
     }
 }
 
@@ -189,7 +187,7 @@ fn a_deep_kernel_compiles_on_a_small_stack() {
             });
             stores.push(Store { cell, value });
         }
-        assert_matches_reference(&mut arena, &Kernel { stores }, 5);
+        assert_matches_reference(&mut arena, &Kernel::new(stores), 5);
     };
     std::thread::Builder::new()
         .stack_size(256 << 10)
@@ -219,7 +217,7 @@ fn distribution_and_quantile_functions_are_the_references() {
             },
         ]);
     }
-    assert_matches_reference(&mut arena, &Kernel { stores }, 70);
+    assert_matches_reference(&mut arena, &Kernel::new(stores), 70);
 }
 
 #[test]
@@ -249,9 +247,7 @@ fn checks_and_counts_of_choices_are_the_references() {
             cell: Cell::Column(index),
             value,
         });
-        let kernel = Kernel {
-            stores: stores.collect(),
-        };
+        let kernel = Kernel::new(stores.collect());
         assert_matches_reference(&mut arena, &kernel, 400);
     }
 }
@@ -285,7 +281,7 @@ fn missing_cells_are_zero_and_missing_arguments_are_nan() {
         .to_vec();
     let code = Compiler::new()
         .unwrap()
-        .compile(&mut arena, &Kernel { stores })
+        .compile(&mut arena, &Kernel::new(stores))
         .unwrap();
     let mut memory = filled(Width::Portable, &[&[4.0; 3]]);
     std::thread::scope(|scope| {
@@ -317,12 +313,9 @@ fn a_kernel_that_breaks_the_rules_is_refused() {
         },
     ];
     for store in stores {
-        let result = Compiler::new().unwrap().compile(
-            &mut arena,
-            &Kernel {
-                stores: vec![store],
-            },
-        );
+        let result = Compiler::new()
+            .unwrap()
+            .compile(&mut arena, &Kernel::new(vec![store]));
         assert!(matches!(result, Err(JitError::Malformed(_))), "{store:?}");
     }
 }
@@ -335,7 +328,7 @@ fn a_listing_shows_the_arithmetic() {
         cell: Cell::Column(0),
         value: arena.call(Div, &operands),
     }];
-    let kernel = Kernel { stores };
+    let kernel = Kernel::new(stores);
     for width in Width::available() {
         let listing = Compiler::with_width(width)
             .unwrap()

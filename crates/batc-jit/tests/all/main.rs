@@ -2,6 +2,7 @@
 
 mod functions;
 mod kernels;
+mod latitude;
 mod noise;
 mod object;
 mod population;

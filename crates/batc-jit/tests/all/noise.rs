@@ -55,6 +55,8 @@ fn draws_follow_their_distribution_functions() {
         (Laplace, &[1.0, 2.0]),
         (Exponential, &[0.5]),
         (LogNormal, &[0.0, 0.7]),
+        (LogNormal, &[-3.0, 9.0]),
+        (LogNormal, &[2.0, 1e-9]),
         (Binary, &[0.3]),
         (Discrete, &[1.0, 0.2, 4.0, 0.5, 9.0, 0.3]),
         (Gamma, &[0.05, 1.0]),
@@ -220,5 +222,40 @@ fn the_seed_and_the_stream_fix_the_noise() {
     for (seed, stream) in [(2, 1), (1, 3), (0, 2)] {
         let other = draw(Memory::new(50, seed, stream));
         assert!(first.iter().zip(other).all(|(&a, b)| a != b));
+    }
+}
+
+#[test]
+fn exponential_and_laplace_noise_reach_into_their_tails() {
+    for width in Width::available() {
+        let exponential = draws(width, Density::Exponential, &[1.0], Parameters::Uniform);
+        let laplace = draws(width, Density::Laplace, &[0.0, 1.0], Parameters::Uniform);
+        assert!(exponential.iter().all(|&it| it > 0.0));
+        for (draws, sign, share) in [
+            (&exponential, 1.0, 1.0),
+            (&laplace, 1.0, 0.5),
+            (&laplace, -1.0, 0.5),
+        ] {
+            let chance = share * (-7.0f64).exp();
+            let found = mean(draws.iter().map(|it| f64::from(sign * it > 7.0)));
+            assert_close(found, chance, 4.0 * (chance / SAMPLES as f64).sqrt());
+        }
+    }
+}
+
+#[test]
+fn uniform_numbers_that_share_a_word_do_not_correlate() {
+    let uniforms = draws(
+        Width::Portable,
+        Density::Uniform,
+        &[-1.0, 1.0],
+        Parameters::Uniform,
+    );
+    for lag in [8, 16, 24] {
+        let products = uniforms
+            .iter()
+            .zip(&uniforms[lag..])
+            .map(|(a, b)| 3.0 * a * b);
+        assert_close(mean(products), 0.0, 4.0 / (SAMPLES as f64).sqrt());
     }
 }

@@ -184,3 +184,25 @@ fn each_sample_gets_a_standard_normal() {
     assert!((moment(2) - 1.0).abs() < 0.023);
     assert!((moment(4) - 3.0).abs() < 0.16);
 }
+
+#[test]
+fn a_few_heavy_samples_share_a_large_population() {
+    const SAMPLES: usize = 300_000;
+    for width in Width::available() {
+        let mut logs = vec![DEAD; SAMPLES];
+        (logs[5], logs[6], logs[200_000]) = (0.5f64.ln(), 0.2f64.ln(), 0.3f64.ln());
+        let mut memory = filled(width, &[&logs]);
+        memory.resample(0, &[]);
+        let runs = memory.parents().chunk_by(|a, b| a == b);
+        let families: Vec<(u32, usize)> = runs.map(|run| (run[0], run.len())).collect();
+        assert_eq!(families.len(), 3);
+        for ((parent, size), expected) in families.into_iter().zip([5, 6, 200_000]) {
+            assert_eq!(parent, expected);
+            assert_close(
+                size as f64,
+                logs[parent as usize].exp() * SAMPLES as f64,
+                1.2,
+            );
+        }
+    }
+}

@@ -24,9 +24,7 @@ pub fn store(width: Width, arena: &mut Arena, values: &[Expr], memory: &mut Memo
         cell: Cell::Column(index),
         value,
     });
-    let kernel = Kernel {
-        stores: stores.collect(),
-    };
+    let kernel = Kernel::new(stores.collect());
     let code = Compiler::with_width(width)
         .unwrap()
         .compile(arena, &kernel)

@@ -4,6 +4,7 @@
 //! planner is that automaton's transition function; its callers remember the transitions.
 
 mod algebra;
+mod atoms;
 mod backward;
 mod cells;
 mod flat;

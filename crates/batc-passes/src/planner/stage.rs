@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use batc_syntax::Diagnostic;
 use batc_theory::{
-    Arena, Builder, Cell, CellTable, Contents, Expr, ExprMap, Function, Kernel, Op, Step, Store,
-    Theory, expand_densities, weigh_rival_points, weigh_varying_points, with_stack,
+    Arena, Builder, Cell, CellTable, Contents, Expr, ExprMap, Function, Kernel, Latitude, Op,
+    Roundings, Step, Store, Theory, expand_densities, weigh_rival_points, weigh_varying_points,
+    with_stack,
 };
 
 use super::cells::{Columns, FAULT_COLUMN, FAULT_SCALAR, LOG_EVIDENCE, LOG_WEIGHT, Scalars};
-use super::{Freedom, MatrixStage, algebra};
+use super::{Freedom, MatrixStage, algebra, atoms};
 
 /// A kernel, and what its runner must look at afterwards.
 #[derive(Clone, Debug)]
@@ -89,6 +90,7 @@ impl Stage {
             });
         }
         let arena = &mut theory.arena;
+        let latitude = latitude(arena, columns, &stores);
         let total = arena.sum(step.log_weights.iter().copied());
         let weight = split(arena, total, &mut ExprMap::default());
         let fault = Spread::of(arena, step.fault);
@@ -116,7 +118,7 @@ impl Stage {
         Ok(Self {
             matrices: Vec::new(),
             step: Arc::new(named),
-            kernel: Arc::new(Kernel { stores }),
+            kernel: Arc::new(Kernel { stores, latitude }),
             cells: None,
             weight,
             fault,
@@ -160,6 +162,23 @@ fn place_updates(arena: &Arena, columns: &mut Columns, step: &Step, freedom: Fre
             .filter(|it| varies(it.value))
             .map(|it| it.target),
     );
+}
+
+/// `updates` are the stores of the new state.
+fn latitude(arena: &Arena, columns: &mut Columns, updates: &[Store]) -> Latitude {
+    let in_columns = updates
+        .iter()
+        .filter(|it| matches!(it.cell, Cell::Column(_)));
+    let values: Vec<Expr> = in_columns.map(|it| it.value).collect();
+    columns.may_hold_atoms = columns.may_hold_atoms || !atoms::are_spread(arena, &values);
+    Latitude {
+        log_weights: Some(LOG_WEIGHT),
+        recurrences: if columns.may_hold_atoms {
+            Roundings::AsWritten
+        } else {
+            Roundings::Free
+        },
+    }
 }
 
 fn split(arena: &mut Arena, log_weight: Expr, done: &mut ExprMap<Weight>) -> Weight {

@@ -61,6 +61,7 @@ impl Stage {
         };
         let mut kernel = Kernel {
             stores: self.kernel.stores.iter().map(copy).collect(),
+            latitude: self.kernel.latitude,
         };
         let distance = (scale == NoiseScale::Normal)
             .then(|| distance(&mut arena, &kernel))

@@ -107,6 +107,7 @@ functions! {
     Not "not" (a) => f64::from(a == 0.0), Traits::EVEN.testing().unnamed();
     If "if" (test, yes, no) => if test != 0.0 { yes } else { no },
         Traits::bounded_by(|x| x[1].either(x[2])).unnamed().breaking(|_| true);
+    MulAdd "mul-add" (a, b, c) => a.mul_add(b, c), Traits::within(Support::LINE).unnamed();
     IsNan "nan?" (a) => f64::from(a.is_nan()), Traits::within(Support::UNIT).testing();
     Log1p "log1p" (a) => a.ln_1p(), Traits::MONOTONE.on(Support::new(-1.0, f64::INFINITY));
     LogGamma "log-gamma" (a) => libm::lgamma(a),

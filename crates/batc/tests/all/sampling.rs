@@ -164,3 +164,15 @@ fn many_moves_in_many_dimensions_leave_little_bias() {
         "{answer:?}"
     );
 }
+
+#[test]
+fn a_walk_on_a_lattice_of_tenths_comes_back_exactly() {
+    let theory = Theory::parse(
+        "(define-fluents x stride) (define-init x 0 stride (draw POISSON 3))
+         (define-ss-exprs x (go rate) (+ x (* rate stride)))",
+    )
+    .unwrap();
+    let query = Query::new().after("(go .1) (go -.1)").bel("(= x 0)");
+    let answer = theory.query(&query.method(Method::Sample).samples(4096));
+    assert_eq!(answer.unwrap().results[0].value, 1.0);
+}
