@@ -40,6 +40,7 @@ imports! {
     Atan "atan" (x),
     Atan2 "atan2" (y, x),
     Hypot "hypot" (x, y),
+    MulAdd "fma" (x, y, z),
     LogGamma "lgamma" (x),
 }
 

@@ -11,7 +11,7 @@ const SWITCHES: [&str; 4] = ["a", "b", "c", "d"];
 const LAMPS: [&str; 2] = ["lamp", "bell"];
 const ACTIONS: [&str; 4] = ["push", "pull", "kick", "turn"];
 const THEORIES: u64 = 5;
-const EPISODES: u64 = 600;
+const EPISODES: u64 = 1500;
 
 /// Actions move switches under conditions, lamps follow the switches, and `(pump u)` moves a level.
 struct World {
@@ -155,7 +155,7 @@ fn a_deterministic_theory_is_learned_exactly() {
     assert_predicts(0.0, 20, 1e-9);
 }
 
-/// A probability rests on at least a hundred tries, so its standard error is at most 0.05.
+/// A probability rests on at least 250 tries, so its standard error is at most 0.032.
 #[test]
 fn a_theory_with_chance_is_learned_to_within_its_sampling_error() {
     assert_predicts(0.4, 5, 0.15);
