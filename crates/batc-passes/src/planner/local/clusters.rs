@@ -18,6 +18,7 @@ pub struct Manner {
     may_defer: bool,
     holds_past: bool,
     may_hold_nan: bool,
+    may_hold_atoms: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -133,6 +134,7 @@ impl From<Layout> for Parts {
                 may_defer,
                 holds_past,
                 may_hold_nan: columns.may_hold_nan,
+                may_hold_atoms: columns.may_hold_atoms,
             },
             columns: columns.numbers.into_iter().collect(),
             report,
@@ -154,6 +156,7 @@ impl From<Parts> for Layout {
         let mut columns = Columns {
             numbers: parts.columns.into_iter().collect(),
             may_hold_nan: parts.manner.may_hold_nan,
+            may_hold_atoms: parts.manner.may_hold_atoms,
         };
         columns.claim(varying);
         Self {
