@@ -53,7 +53,7 @@ rewards "cost" !home : 1; endrewards
 
 
 def ring_theory(size: int) -> str:
-    """A machine fails more often when the one before it is down."""
+    """A machine fails more often when the one before it is down, with SysAdmin's chances."""
     names = [f"m{i}" for i in range(size)]
     before = " ".join(f"(({name}) {names[i - 1]})" for i, name in enumerate(names))
     repairs = " ".join(f"((not (running {name})) (reboot {name}))" for name in names)
@@ -62,7 +62,7 @@ def ring_theory(size: int) -> str:
 (define-fluents (running machine))
 (define-actions (reboot machine) (wait))
 (define (before m) (case m {before}))
-(define (chance m) (cond ((not (running m)) .05) ((running (before m)) .95) (else .6)))
+(define (chance m) (cond ((not (running m)) .05) ((running (before m)) .95) (else .7)))
 (define-ss-exprs (running m)
   (reboot r) (if (= m r) #t (draw BINARY (chance m)))
   (wait)     (draw BINARY (chance m)))
@@ -75,7 +75,7 @@ def ring_theory(size: int) -> str:
 
 def ring_prism(size: int) -> str:
     def module(i: int) -> str:
-        chance = f"(!r{i} ? 0.05 : (r{(i - 1) % size} ? 0.95 : 0.6))"
+        chance = f"(!r{i} ? 0.05 : (r{(i - 1) % size} ? 0.95 : 0.7))"
         drift = f"{chance}:(r{i}'=true) + 1-{chance}:(r{i}'=false)"
         commands = "\n".join(
             f"[reboot{j}] true -> " + (f"(r{i}'=true);" if i == j else f"{drift};")

@@ -46,7 +46,7 @@ def numpy_block(random: np.random.Generator, episodes: int) -> float:
         total += np.count_nonzero(running) - 0.75 * np.count_nonzero(reboots)
         random.random(out=noise, dtype=np.float32)
         helped = np.roll(running, 1, axis=1) & (noise < 0.95)
-        running = (noise < 0.05) | (running & ((noise < 0.6) | helped))
+        running = (noise < 0.05) | (running & ((noise < 0.7) | helped))
         running[rows, first] |= reboots
     return float(total + np.count_nonzero(running))
 
@@ -59,7 +59,7 @@ def with_numpy(episodes: int) -> None:
 
 
 def with_rddl(folder: Path, episodes: int) -> None:
-    """Its SysAdmin has other chances than the ring above, so only the speed compares."""
+    """RDDL leaves out the last state's reward, so that is added."""
     import pyRDDLGym  # type: ignore[import-not-found, import-untyped, unused-ignore]
     import rddlrepository  # type: ignore[import-not-found, import-untyped, unused-ignore]
 
@@ -84,6 +84,7 @@ instance ring50 {{ domain = sysadmin_mdp; non-fluents = ring;
             reboot[first] = not state["running"][first]
             state, reward, _ = simulator.step({"reboot": reboot})
             total += reward
+        total += state["running"].sum()
     report("pyRDDLGym", episodes, time.process_time() - started, total / episodes)
 
 

@@ -117,6 +117,9 @@ class Solution(Result):
     states: int
     iterations: int
     policy: str | None = field(repr=False)
+    value_range: tuple[float, float] | None = None
+    """Under `one-of`, the range of which `value` is the middle."""
+    success_range: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)

@@ -305,6 +305,8 @@ class Theory:
         fields = json.loads(solved["json"])
         if lifted:
             return LiftedSolution(**{**fields, "cases": [Case(**it) for it in fields["cases"]]})
+        for name in fields.keys() & {"value_range", "success_range"}:
+            fields[name] = fields[name]["low"], fields[name]["high"]
         return Solution(**fields, policy=solved["policy"])
 
     def run(

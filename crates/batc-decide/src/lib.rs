@@ -12,6 +12,7 @@ mod lifted;
 mod machine;
 mod online;
 mod outlook;
+mod outset;
 mod policy;
 mod program;
 mod query;

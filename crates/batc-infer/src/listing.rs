@@ -75,6 +75,7 @@ impl Line {
             Op::Call(function) => Some(function.apply(&operands)),
             Op::Cdf(density) => Some(density.cdf(operands[0], &operands[1..])),
             Op::Draw(density) => Some(density.quantile(operands[0], &operands[1..])),
+            Op::Settle => Some(batc_theory::settle(&operands)),
             _ => self.constant,
         }
     }

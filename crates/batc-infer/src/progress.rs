@@ -3,8 +3,7 @@
 use batc_passes::{LayoutId, Method, Snapshot, is_auxiliary};
 use batc_theory::{Cell, Contents, Density, Expr, ExprMap, ExprSet, Op, Tape};
 
-use crate::error::Moment;
-use crate::query::check_prior_count;
+use crate::error::{Moment, Stop};
 use crate::rehearsal::Rehearsal;
 use crate::route::{Route, Script};
 use crate::unroll::{Unrolled, Unroller, copy};
@@ -19,7 +18,7 @@ const FEW_SAMPLES: u64 = 512;
 impl Engine {
     /// The belief after `history` under each prior that allows it.
     pub fn snapshots(&mut self, history: &Tape, watch: &Watch) -> Result<Vec<Snapshot>, Error> {
-        check_prior_count(&self.theory)?;
+        self.theory.check_prior_count()?;
         let (mut snapshots, mut refusal) = (Vec::new(), None);
         for prior in 0..self.theory.prior_count() {
             match self.smallest_snapshot(history, prior, watch) {
@@ -39,10 +38,10 @@ impl Engine {
         prior: usize,
         watch: &Watch,
     ) -> Result<Snapshot, Error> {
-        let (folded, is_sure) = self.snapshot(history, prior, Method::Auto, watch)?;
+        let (folded, log_evidence) = self.snapshot(history, prior, Method::Auto, watch)?;
         if folded.log_weights.is_empty() && folded.is_wholly_folded {
             return Ok(folded);
-        } else if !is_sure {
+        } else if log_evidence.is_none() {
             self.check_history(history, prior, watch)?;
         }
         // Without folding, an exact reading would be a weight that no sample meets.
@@ -74,14 +73,15 @@ impl Engine {
         }
     }
 
-    /// Also says whether no weight or fault was left open, so that the history is surely possible.
-    fn snapshot(
+    /// Also gives the log evidence if no weight or fault was left open, so that the history is
+    /// surely possible.
+    pub(crate) fn snapshot(
         &mut self,
         history: &Tape,
         prior: usize,
         method: Method,
         watch: &Watch,
-    ) -> Result<(Snapshot, bool), Error> {
+    ) -> Result<(Snapshot, Option<f64>), Error> {
         let mut prior = self.script_of_prior(prior)?;
         let actions = self.script_of(history)?;
         let atoms = self.atoms_of([&prior, &actions]);
@@ -93,7 +93,7 @@ impl Engine {
         let route = self.follow(prior.end, &actions, Some(history), rehearsal.as_mut())?;
         let cells = self.planner.cells(&mut self.theory, route.end, &atoms)?;
 
-        let (mut unroller, belief) = self.unroll(&prior, &route, history, watch)?;
+        let (mut unroller, belief, log_evidence) = self.unroll(&prior, &route, history, watch)?;
         let values = cells
             .values()
             .map(|&cell: &Cell| belief.value(&mut unroller.arena, cell));
@@ -119,23 +119,26 @@ impl Engine {
             return Err(self.theory.unset_error(flat).into());
         }
         let is_sure = snapshot.log_weights.is_empty() && belief.faults.is_empty();
-        Ok((snapshot, is_sure))
+        Ok((snapshot, is_sure.then_some(log_evidence)))
     }
 
+    /// Also gives the part of the log evidence that does not depend on the draws.
     fn unroll(
         &mut self,
         prior: &Route,
         route: &Route,
         history: &Tape,
         watch: &Watch,
-    ) -> Result<(Unroller, Unrolled), Error> {
+    ) -> Result<(Unroller, Unrolled, f64), Error> {
         let (mut unroller, mut belief) = (Unroller::default(), Unrolled::new(self));
-        let mut follow =
-            |route| unroller.follow(self, route, &mut belief, |_, _| !watch.is_cancelled());
+        let mut follow = |route| {
+            unroller.follow(self, route, &mut belief, |_, _| !watch.is_cancelled())?;
+            Ok::<_, Stop>(belief.shared_log_weight())
+        };
         let begun = follow(prior).map_err(|stop| stop.failure.at(Moment::Prior));
-        match begun.and_then(|_| follow(route)) {
+        match begun.and_then(|before| Ok(follow(route)? - before)) {
             Ok(_) if watch.is_cancelled() => Err(Error::Interrupted),
-            Ok(_) => Ok((unroller, belief)),
+            Ok(log_evidence) => Ok((unroller, belief, log_evidence)),
             Err(stop) => Err(self.explain(stop, history, None)),
         }
     }

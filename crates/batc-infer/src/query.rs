@@ -3,14 +3,11 @@
 use std::time::Instant;
 
 use batc_passes::Method;
-use batc_syntax::Diagnostic;
 use batc_theory::Tape;
 
 use crate::route::Itinerary;
 use crate::sampler::{Halt, Sampler};
 use crate::{Answer, Engine, Error, Questions, Sampling, Seconds, words};
-
-const MOST_PRIORS: usize = 4096;
 
 impl Engine {
     /// What is believed after `history`.
@@ -33,7 +30,7 @@ impl Engine {
         questions: &Questions,
         sampling: &Sampling,
     ) -> Result<Vec<Result<Answer, Error>>, Error> {
-        check_prior_count(&self.theory)?;
+        self.theory.check_prior_count()?;
         sampling.effort.or_samples(self.theory.samples).check()?;
         let sampling = Sampling {
             effort: sampling.effort.or_samples(self.theory.samples),
@@ -163,14 +160,6 @@ impl Engine {
             theory.describe_action(&whole, position.min(whole.len().saturating_sub(1)))
         })
     }
-}
-
-pub(crate) fn check_prior_count(theory: &batc_theory::Theory) -> Result<(), Diagnostic> {
-    if theory.prior_count() > MOST_PRIORS {
-        let message = format!("the uses of `one-of` allow more than {MOST_PRIORS} priors");
-        return Err(Diagnostic::new(message));
-    }
-    Ok(())
 }
 
 /// One answer for two priors. A prior that the history rules out counts for nothing.

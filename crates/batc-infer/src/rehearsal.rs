@@ -1,6 +1,6 @@
 //! Running the shared part of a route while it is planned, so that planning knows what is certain.
 
-use batc_theory::{Expr, Sort, SymbolId, Theory};
+use batc_theory::{Expr, Theory};
 
 use crate::population::{Particles, Pass, Program};
 use crate::{Engine, MoveId};
@@ -28,13 +28,7 @@ impl Rehearsal {
     pub fn value(&mut self, engine: &mut Engine, variable: Expr, scalar: u32) -> Option<Expr> {
         self.0.apply_presets(engine.program());
         let (value, theory) = (self.0.memory.scalar(scalar), &mut engine.theory);
-        let symbols = 0.0..theory.vocabulary.symbols.len() as f64;
-        match theory.sort_of(variable) {
-            _ if value.fract() != 0.0 => None,
-            Sort::Truth => Some(Expr::truth(value != 0.0)),
-            Sort::Symbol if !symbols.contains(&value) => None,
-            Sort::Symbol => Some(theory.arena.symbol(SymbolId::new(value as usize))),
-            Sort::Real => Some(theory.arena.real(value)),
-        }
+        let sort = theory.sort_of(variable);
+        (value.fract() == 0.0).then(|| theory.constant(value, sort))
     }
 }

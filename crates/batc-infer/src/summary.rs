@@ -37,7 +37,7 @@ impl Summary {
         use Function::*;
         let cost = |expr| match arena.view(expr) {
             (Op::Draw(_), [source, ..]) if !arena.is_noise(*source) => 1000.0,
-            (Op::Cdf(_), _) => 100.0,
+            (Op::Cdf(_) | Op::Settle, _) => 100.0,
             (Op::Draw(_) | Op::Call(LogGamma | LogBessel), _) => 10.0,
             (Op::Call(NormalCdf), _) => 3.0,
             (

@@ -55,6 +55,7 @@ pub fn apply(op: Op, operands: &[f64]) -> f64 {
         (Op::Call(function), _) => Function::apply(function, operands),
         (Op::Cdf(density), [x, parameters @ ..]) => density.cdf(*x, parameters),
         (Op::Draw(density), [u, parameters @ ..]) => density.quantile(*u, parameters),
+        (Op::Settle, _) => batc_theory::settle(operands),
         _ => f64::NAN,
     }
 }

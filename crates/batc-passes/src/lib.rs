@@ -12,7 +12,7 @@ mod sets;
 mod steps;
 mod transitions;
 
-pub use instances::{Instance, Instances, Needs, TemplateId};
+pub use instances::{Instance, Instances, Needs, TemplateId, independent_parts};
 pub use invert::{Invertibility, context_obstacle, invertibility};
 pub use live::{Live, Liveness, Pruned};
 pub use planner::*;

@@ -88,7 +88,8 @@ impl Theory {
     /// Whether it has so many objects, or its plans have used them in so many ways, that ground
     /// actions should share their code.
     pub fn is_populous(&self) -> bool {
-        self.shapes_with_objects > 32 || self.vocabulary.objects.len() > 256
+        let most_objects = if self.rules.is_empty() { 256 } else { 16 };
+        self.shapes_with_objects > 32 || self.vocabulary.objects.len() > most_objects
     }
 
     /// Appends `call`, moving its literals to the tape from left to right. Symbols stay in the

@@ -165,6 +165,17 @@ impl Theory {
         self.vocabulary.spell(&self.arena, expr)
     }
 
+    /// The constant of this sort that a run-time number stands for.
+    pub fn constant(&mut self, value: f64, sort: crate::Sort) -> Expr {
+        match sort {
+            crate::Sort::Truth => Expr::truth(value != 0.0),
+            crate::Sort::Symbol if (0.0..self.vocabulary.symbols.len() as f64).contains(&value) => {
+                self.arena.symbol(crate::SymbolId::new(value as usize))
+            }
+            _ => self.arena.real(value),
+        }
+    }
+
     pub fn sort_of(&self, expr: Expr) -> crate::Sort {
         self.vocabulary.sort_of(&self.arena, expr)
     }

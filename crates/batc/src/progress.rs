@@ -1,5 +1,8 @@
 //! Progression: the theory that holds after a history.
 
+use batc_infer::Engine;
+use batc_theory::Op;
+
 use crate::{Error, History, Source, Theory, Watch};
 
 impl Theory {
@@ -26,6 +29,23 @@ impl Theory {
         let engine = &mut self.session().engine;
         let tape = engine.theory.read_tape(history)?;
         let snapshots = engine.snapshots(&tape, watch)?;
+        let roots: Vec<_> = snapshots.iter().flat_map(|it| it.roots()).collect();
+        let nodes = engine.theory.arena.children_first(&roots);
+        if nodes
+            .into_iter()
+            .any(|it| engine.theory.arena.op(it) == Op::Settle)
+        {
+            // A theory cannot name a network of rules, so the work is done again without one.
+            return engine.theory.spelling_out_rules(|theory| {
+                let mut engine = Engine::new(theory.clone())?;
+                let snapshots = engine.snapshots(&tape, watch)?;
+                Ok(batc_passes::progress(
+                    &mut engine.theory,
+                    &tape,
+                    &snapshots,
+                )?)
+            });
+        }
         Ok(batc_passes::progress(
             &mut engine.theory,
             &tape,

@@ -1,11 +1,12 @@
 //! A program joined to a theory's steps. A run rests at a *place*, a node of the automaton, and
 //! one [`Move`] takes it through an action and the tests after it to the next place.
 
+mod fixed;
 mod flow;
 mod frames;
 mod relevance;
 
-use batc_infer::Error;
+use batc_infer::{Error, Situation};
 use batc_syntax::Diagnostic;
 use batc_theory::{
     Arena, Call, Expr, ExprMap, ExprSet, Step, Theory, Transition, Update, first_fault, guard,
@@ -87,26 +88,35 @@ impl Move {
 }
 
 impl Machine {
-    /// `asked` is what will be read of the states in which runs end.
-    pub fn new(theory: &mut Theory, program: Program, asked: &[Expr]) -> Result<Self, Diagnostic> {
+    /// `asked` is what will be read of the states in which runs end. With a `situation`, runs
+    /// must start there.
+    pub fn new(
+        theory: &mut Theory,
+        mut program: Program,
+        asked: &[Expr],
+        situation: Option<&Situation>,
+    ) -> Result<Self, Diagnostic> {
         let reward = theory.arena.sum(theory.rewards.clone());
-        let reward = theory.ground(reward)?;
-        let reward = Checked::of(&mut theory.arena, reward);
-        let mut transitions = FxHashMap::default();
-        let mut read = [asked, &[reward.value, reward.fault], &program.registers].concat();
-        let mut updates = Vec::new();
-        for node in program.ids().map(|it| program.node(it)) {
-            read.extend(node.expressions());
-            if let Node::Act(act) = node
-                && !transitions.contains_key(&act.call)
-            {
-                let transition = lower(theory, &act.call).map_err(|it| it.or_at(&act.span))?;
-                read.extend(observed(&transition));
-                let readings = transition.readings.iter().map(|it| it.value);
-                read.extend(readings.filter(|_| program.purpose == Purpose::Run));
-                updates.extend(&transition.step.updates);
-                transitions.insert(act.call.clone(), transition);
+        let mut reward = theory.ground(reward)?;
+        let mut transitions = lower_all(theory, &program)?;
+        if let Some(situation) = situation {
+            let read = [expressions(&program), vec![reward]].concat();
+            let fixed = fixed::fixed_fluents(theory, situation, &read, &transitions);
+            program.put_in(&mut theory.arena, &fixed);
+            reward = theory.arena.substitute_in(reward, &fixed);
+            for transition in transitions.values_mut() {
+                fixed::put_in(&mut theory.arena, transition, &fixed);
             }
+        }
+        let reward = Checked::of(&mut theory.arena, reward);
+        let mut read = [asked, &[reward.value, reward.fault], &program.registers].concat();
+        read.extend(expressions(&program));
+        let mut updates = Vec::new();
+        for transition in transitions.values() {
+            read.extend(observed(transition));
+            let readings = transition.readings.iter().map(|it| it.value);
+            read.extend(readings.filter(|_| program.purpose == Purpose::Run));
+            updates.extend(&transition.step.updates);
         }
         let mut variables = relevant(&theory.arena, read, &updates);
         for transition in transitions.values_mut() {
@@ -235,6 +245,27 @@ impl Machine {
         };
         theory.explain_fault(code, &occasion).into()
     }
+}
+
+fn expressions(program: &Program) -> Vec<Expr> {
+    let nodes = program.ids().map(|it| program.node(it));
+    nodes.flat_map(Node::expressions).collect()
+}
+
+fn lower_all(
+    theory: &mut Theory,
+    program: &Program,
+) -> Result<FxHashMap<Call, Transition>, Diagnostic> {
+    let mut transitions = FxHashMap::default();
+    for id in program.ids() {
+        if let Node::Act(act) = program.node(id)
+            && !transitions.contains_key(&act.call)
+        {
+            let transition = lower(theory, &act.call).map_err(|it| it.or_at(&act.span))?;
+            transitions.insert(act.call.clone(), transition);
+        }
+    }
+    Ok(transitions)
 }
 
 /// A weight that is the same in every world tells a program nothing.

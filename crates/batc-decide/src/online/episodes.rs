@@ -10,8 +10,9 @@ use rustc_hash::FxHashMap;
 use super::{Agent, Order, Turn};
 use crate::Outlook;
 use crate::machine::{Machine, Move};
-use crate::program::{Ending, NodeId, constant};
-use crate::query::{Projection, Trial, endless};
+use crate::outset::Outset;
+use crate::program::{Ending, NodeId};
+use crate::query::{Projection, Trial, endless, under_each_prior};
 use crate::sample::{Source, column, ending, estimates, moving, with_stuck_and_reward};
 
 /// Without a horizon, an episode this long is taken never to end.
@@ -19,13 +20,21 @@ const MOST_ACTIONS: u64 = 100_000;
 /// The episodes whose worlds are drawn together.
 const ROUND: u64 = 1 << 16;
 
-/// Answers the trial's questions about the true final states of `episodes` runs.
+/// Answers the trial's questions about the true final states of `episodes` runs. Under `one-of`,
+/// the worlds come from each prior in turn, and the agent is not told which.
 pub fn simulate(engine: &mut Engine, trial: &Trial, episodes: u64) -> Result<Projection, Error> {
+    under_each_prior(engine, trial, |engine, trial| {
+        simulate_one(engine, trial, episodes)
+    })
+}
+
+fn simulate_one(engine: &mut Engine, trial: &Trial, episodes: u64) -> Result<Projection, Error> {
     let (started, asked) = (Instant::now(), trial.questions.roots());
     let mut agent = Agent::new(engine, trial.program, trial.history, trial.sampling, &asked)?;
     let inputs = agent.machine.inputs(&mut engine.theory, &asked)?;
-    let source = Source::new(engine, trial, &inputs)?;
     let (columns, at_start) = (column::of(&agent.machine, &inputs), agent.mind.clone());
+    let outset = Outset::new(engine, trial.prior, trial.history, &trial.sampling.watch)?;
+    let source = Source::new(engine, trial, &outset, &inputs, &columns)?;
     let mut world = World::new(engine, &agent.machine, trial)?;
     let mut answer = Answer {
         samples: episodes.max(1),
@@ -140,7 +149,7 @@ impl World {
         for (&position, column) in order.readings.iter().zip(column::free(machine)..) {
             let (theory, value) = (&mut engine.theory, self.memory.column(column)[0]);
             let sort = theory.sort_of(order.call.arguments[position]);
-            order.call.arguments[position] = constant(theory, value, sort);
+            order.call.arguments[position] = theory.constant(value, sort);
         }
         Ok(self.memory.column(column::PLACE)[0] != f64::from(NodeId::STUCK.0))
     }

@@ -1,6 +1,7 @@
 //! ALLEGRO: a program that acts on belief, one action at a time.
 
 mod episodes;
+mod rivals;
 mod thought;
 
 use batc_infer::{Belief, Engine, Error, Sampling};
@@ -11,6 +12,7 @@ use crate::machine::{Frames, Machine};
 use crate::program::{Act, Ending, Node, NodeId, Program, Purpose, spell_order};
 use crate::query::idles;
 pub use episodes::simulate;
+use rivals::{act_all, agreed, disagreement, survivors, way_round};
 use thought::Thoughts;
 
 /// Tests and assignments in a row, with no action between them.
@@ -27,7 +29,8 @@ pub struct Agent {
 /// All that differs between runs.
 #[derive(Clone)]
 struct Mind {
-    belief: Belief,
+    /// One for each prior that is not ruled out.
+    beliefs: Vec<Belief>,
     at: NodeId,
     /// By the machine's variables. Only the registers and the stack are used.
     values: Vec<f64>,
@@ -90,19 +93,14 @@ impl Agent {
         sampling: &Sampling,
         asked: &[Expr],
     ) -> Result<Self, Error> {
-        if engine.theory.prior_count() > 1 {
-            let problem = Diagnostic::new("acting on belief needs one prior, not `one-of`");
-            return Err(problem
-                .hint("a test cannot be decided on a range of beliefs")
-                .into());
-        }
         let program = Program::read(&mut engine.theory, program, Purpose::Run)?;
-        let machine = Machine::new(&mut engine.theory, program, asked)?;
-        let mut belief = Belief::new(engine, sampling)?;
-        belief.act(engine, history)?;
+        let machine = Machine::new(&mut engine.theory, program, asked, None)?;
+        let priors = 0..engine.theory.prior_count();
+        let mut beliefs = survivors(priors.map(|it| Belief::under(engine, sampling, it)))?;
+        act_all(engine, &mut beliefs, history)?;
         Ok(Self {
             mind: Mind {
-                belief,
+                beliefs,
                 at: machine.program.entry,
                 values: vec![0.0; machine.variables.len()],
             },
@@ -118,13 +116,19 @@ impl Agent {
             self.mind.at = match self.machine.program.node(self.mind.at).clone() {
                 Node::Act(act) => return self.order(engine, &act),
                 Node::End(ending) => return Ok(Turn::End(ending, None)),
-                Node::Branch { test, yes, no } => match self.think(engine, &[test])?[0] {
-                    0.0 => no,
-                    _ => yes,
+                Node::Branch { test, yes, no } => match agreed(self.think(engine, &[test])?) {
+                    Some(truth) if truth[0] == 0.0 => no,
+                    Some(_) => yes,
+                    // A loop goes on until all the priors would end it.
+                    None => way_round(&self.machine.program, self.mind.at)
+                        .ok_or_else(|| disagreement("a test in the program"))?,
                 },
                 Node::Assign { updates, next } => {
                     let values: Vec<Expr> = updates.iter().map(|it| it.value).collect();
-                    for (update, value) in updates.iter().zip(self.think(engine, &values)?) {
+                    let values = agreed(self.think(engine, &values)?);
+                    let values =
+                        values.ok_or_else(|| disagreement("a value that the program names"))?;
+                    for (update, value) in updates.iter().zip(values) {
                         let slot = self.machine.variables.get_index_of(&update.target);
                         slot.into_iter().for_each(|it| self.mind.values[it] = value);
                     }
@@ -146,12 +150,13 @@ impl Agent {
     pub fn done(&mut self, engine: &mut Engine, order: &Order) -> Result<(), Error> {
         let mut tape = Tape::default();
         engine.theory.record(&order.call, &mut tape);
-        self.mind.belief.act(engine, &tape)?;
+        act_all(engine, &mut self.mind.beliefs, &tape)?;
         self.mind.at = self.machine.program.node(order.act).successors()[0];
         Ok(())
     }
 
-    fn think(&mut self, engine: &mut Engine, exprs: &[Expr]) -> Result<Vec<f64>, Error> {
+    /// The values of `exprs` under each prior.
+    fn think(&mut self, engine: &mut Engine, exprs: &[Expr]) -> Result<Vec<Vec<f64>>, Error> {
         self.thoughts
             .evaluate(engine, &self.machine, &mut self.mind, exprs)
     }
@@ -161,14 +166,17 @@ impl Agent {
         let possible = self.machine.precondition(&act.call);
         if possible != Expr::TRUE {
             let chance = engine.theory.arena.make(Op::Mean, &[possible]);
-            if self.think(engine, &[chance])?[0] == 0.0 {
+            if self.think(engine, &[chance])?.iter().all(|it| it[0] == 0.0) {
                 return Ok(Turn::End(Ending::Stuck, Some(act.span.clone())));
             }
         }
         let mut readings = engine.theory.unobserved(&act.call);
         let mut arguments = act.call.arguments.clone();
         readings.iter().for_each(|&it| arguments[it] = Expr::ZERO);
-        let values = self.think(engine, &arguments)?;
+        let values = agreed(self.think(engine, &arguments)?).ok_or_else(|| {
+            let name = engine.theory.action_name(act.call.action);
+            disagreement(&format!("an argument of `{name}`"))
+        })?;
         if !values.iter().all(|it| it.is_finite()) {
             return Err(
                 Diagnostic::at(&act.span, "an argument of this action is NaN or infinite").into(),

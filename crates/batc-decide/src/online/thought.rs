@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use batc_infer::{Engine, Error, Estimate, Questions};
+use batc_infer::{Belief, Engine, Error, Estimate, Questions};
 use batc_jit::Memory;
 use batc_syntax::Diagnostic;
 use batc_theory::{
@@ -45,6 +45,56 @@ struct Probe {
     known_fluent: Option<Expr>,
 }
 
+/// What a thought's expressions read.
+struct Inputs<'a> {
+    machine: &'a Machine,
+    registers: &'a [f64],
+    answers: Vec<f64>,
+    /// The program's own draws, which are the same under every prior.
+    noises: ExprMap<f64>,
+    random: &'a mut Memory,
+}
+
+impl Inputs<'_> {
+    fn compute(&mut self, engine: &Engine, roots: &[Expr]) -> Vec<f64> {
+        let arena = &engine.theory.arena;
+        evaluate(arena, roots, |input| match arena.op(input) {
+            Op::Argument(position) => self.answers[position as usize],
+            Op::Parameter(index) => engine.parameters[index as usize],
+            Op::Noise(_) => *self
+                .noises
+                .entry(input)
+                .or_insert_with(|| self.random.uniform()),
+            _ => {
+                let slot = self.machine.variables.get_index_of(&input);
+                slot.map_or(f64::NAN, |it| self.registers[it])
+            }
+        })
+    }
+}
+
+impl Thought {
+    fn on(
+        &self,
+        engine: &mut Engine,
+        belief: &mut Belief,
+        inputs: &mut Inputs,
+    ) -> Result<Vec<f64>, Error> {
+        inputs.answers.clear();
+        for probe in &self.probes {
+            let numbers = inputs.compute(engine, &probe.numbers);
+            inputs.answers.push(probe.ask(engine, belief, numbers)?);
+        }
+        let mut values = inputs.compute(engine, &self.roots);
+        match values.pop() {
+            Some(code) if code != 0.0 => {
+                Err(engine.theory.explain_fault(code, "in the program").into())
+            }
+            _ => Ok(values),
+        }
+    }
+}
+
 impl Thoughts {
     pub fn new(seed: u64) -> Self {
         Self {
@@ -54,13 +104,14 @@ impl Thoughts {
         }
     }
 
+    /// The values of `exprs` on each of the mind's beliefs.
     pub fn evaluate(
         &mut self,
         engine: &mut Engine,
         machine: &Machine,
         mind: &mut Mind,
         exprs: &[Expr],
-    ) -> Result<Vec<f64>, Error> {
+    ) -> Result<Vec<Vec<f64>>, Error> {
         let thought = match self.known.get(exprs) {
             Some(thought) => Arc::clone(thought),
             None => {
@@ -69,38 +120,15 @@ impl Thoughts {
                 thought
             }
         };
-        let mut answers = Vec::new();
-        for probe in &thought.probes {
-            let numbers = self.compute(engine, machine, mind, &answers, &probe.numbers);
-            answers.push(probe.ask(engine, mind, numbers)?);
-        }
-        let mut values = self.compute(engine, machine, mind, &answers, &thought.roots);
-        match values.pop() {
-            Some(code) if code != 0.0 => {
-                Err(engine.theory.explain_fault(code, "in the program").into())
-            }
-            _ => Ok(values),
-        }
-    }
-
-    fn compute(
-        &mut self,
-        engine: &Engine,
-        machine: &Machine,
-        mind: &Mind,
-        answers: &[f64],
-        roots: &[Expr],
-    ) -> Vec<f64> {
-        let arena = &engine.theory.arena;
-        evaluate(arena, roots, |input| match arena.op(input) {
-            Op::Argument(position) => answers[position as usize],
-            Op::Parameter(index) => engine.parameters[index as usize],
-            Op::Noise(_) => self.random.uniform(),
-            _ => machine
-                .variables
-                .get_index_of(&input)
-                .map_or(f64::NAN, |it| mind.values[it]),
-        })
+        let mut inputs = Inputs {
+            machine,
+            registers: &mind.values,
+            answers: Vec::new(),
+            noises: ExprMap::default(),
+            random: &mut self.random,
+        };
+        let on = |belief| thought.on(engine, belief, &mut inputs);
+        mind.beliefs.iter_mut().map(on).collect()
     }
 
     fn prepare(&mut self, engine: &mut Engine, exprs: &[Expr]) -> Result<Thought, Error> {
@@ -180,11 +208,16 @@ impl Thoughts {
 }
 
 impl Probe {
-    fn ask(&self, engine: &mut Engine, mind: &mut Mind, numbers: Vec<f64>) -> Result<f64, Error> {
+    fn ask(
+        &self,
+        engine: &mut Engine,
+        belief: &mut Belief,
+        numbers: Vec<f64>,
+    ) -> Result<f64, Error> {
         let mut answer = if numbers.is_empty() {
-            mind.belief.ask(engine, &self.questions)?
+            belief.ask(engine, &self.questions)?
         } else {
-            let mut told = mind.belief.clone();
+            let mut told = belief.clone();
             told.act(
                 engine,
                 &Tape {

@@ -6,7 +6,7 @@ use batc_theory::{Expr, Names, Sort, Theory};
 use super::Deed;
 use super::tree::{Examples, Relation, Test, Tree};
 use crate::Outlook;
-use crate::program::{Ending, constant};
+use crate::program::Ending;
 
 pub fn write(
     theory: &mut Theory,
@@ -166,7 +166,7 @@ impl Page<'_> {
                 negated(name.clone(), is_negated == (value != 0.0))
             }
             Relation::Is(value) => {
-                let symbol = constant(self.theory, value, sort);
+                let symbol = self.theory.constant(value, sort);
                 negated(
                     format!("(= {name} {})", self.theory.print(symbol)),
                     is_negated,

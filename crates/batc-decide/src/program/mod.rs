@@ -11,7 +11,7 @@ mod reader;
 mod registers;
 
 use batc_syntax::{Diagnostic, Form, Span};
-use batc_theory::{Call, Expr, Sort, Theory, Update};
+use batc_theory::{Arena, Call, Expr, ExprMap, Sort, Theory, Update};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct NodeId(pub u32);
@@ -118,6 +118,21 @@ impl Program {
         NodeId(self.nodes.len() as u32 - 1)
     }
 
+    /// Puts constants in place of some fluents in its tests and assignments.
+    pub fn put_in(&mut self, arena: &mut Arena, values: &ExprMap<Expr>) {
+        for node in &mut self.nodes {
+            match node {
+                Node::Branch { test, .. } => *test = arena.substitute_in(*test, values),
+                Node::Assign { updates, .. } => {
+                    for update in updates {
+                        update.value = arena.substitute_in(update.value, values);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
     pub fn replace(&mut self, id: NodeId, node: Node) {
         self.nodes[id.index()] = node;
     }
@@ -169,21 +184,10 @@ impl Act {
         let mut call = self.call.clone();
         for (position, argument) in call.arguments.iter_mut().enumerate() {
             if !unobserved.contains(&position) {
-                *argument = constant(theory, values[position], self.sorts[position]);
+                *argument = theory.constant(values[position], self.sorts[position]);
             }
         }
         call
-    }
-}
-
-/// The expression for a run-time value.
-pub fn constant(theory: &mut Theory, value: f64, sort: Sort) -> Expr {
-    match sort {
-        Sort::Real => theory.arena.real(value),
-        Sort::Truth => Expr::truth(value != 0.0),
-        Sort::Symbol => theory
-            .arena
-            .symbol(batc_theory::SymbolId::new(value as usize)),
     }
 }
 

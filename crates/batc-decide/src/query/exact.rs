@@ -7,6 +7,7 @@ use batc_theory::{Contents, Expr, Function};
 use super::{Projection, Trial, endless, idles, long_run_warning, recursive, timed};
 use crate::chain::{Allowance, Chain, Trap};
 use crate::machine::Machine;
+use crate::outset::Outset;
 use crate::program::{Ending, Program};
 use crate::solve::DEFAULT_BUDGET_MIB;
 use crate::space::{Bounds, Graph, Halt, Kind, MOST_WORLDS, Space, Worlds, mean};
@@ -45,13 +46,24 @@ pub struct Fates {
     pub endless: f64,
 }
 
-pub fn project(engine: &mut Engine, program: Program, trial: &Trial) -> Result<Projection, Halt> {
+pub fn project(
+    engine: &mut Engine,
+    program: Program,
+    trial: &Trial,
+    outset: &Outset,
+) -> Result<Projection, Halt> {
     let asked = trial.questions.roots();
-    let machine = Machine::new(&mut engine.theory, program, &asked)?;
+    let machine = Machine::new(
+        &mut engine.theory,
+        program,
+        &asked,
+        outset.situation.as_ref(),
+    )?;
     let inputs = machine.inputs(&mut engine.theory, &asked)?;
     let search = Search {
         moments: moments_of(engine, trial.questions)?,
-        worlds: Worlds::after(engine, trial.prior, trial.history, &inputs, MOST_WORLDS)?,
+        worlds: Worlds::at(engine, outset, &inputs, MOST_WORLDS)?,
+        outset,
         trial,
     };
     let may_summarise =
@@ -85,6 +97,7 @@ struct Search<'a> {
     trial: &'a Trial<'a>,
     moments: Vec<Expr>,
     worlds: Worlds,
+    outset: &'a Outset<'a>,
 }
 
 impl Search<'_> {
@@ -108,7 +121,8 @@ impl Search<'_> {
         engine: &mut Engine,
         program: Program,
     ) -> Result<Option<Projection>, Halt> {
-        let machine = Machine::new(&mut engine.theory, program, &self.trial.questions.roots())?;
+        let (asked, situation) = (self.trial.questions.roots(), self.outset.situation.as_ref());
+        let machine = Machine::new(&mut engine.theory, program, &asked, situation)?;
         let mut space = self.space(engine, machine, DEFAULT_BUDGET_MIB / 16)?;
         space.summarise_calls();
         match space.explore(engine, PAUSES[2]) {

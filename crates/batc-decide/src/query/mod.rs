@@ -14,6 +14,7 @@ use batc_syntax::{Diagnostic, Form};
 use batc_theory::Tape;
 use serde::Serialize;
 
+use crate::outset::Outset;
 use crate::program::{Program, Purpose};
 use crate::space::Halt;
 use crate::{Outlook, sample};
@@ -86,7 +87,17 @@ impl Projection {
 
 /// Exact where the draws are finite and the states few enough, and sampled otherwise.
 pub fn project(engine: &mut Engine, trial: &Trial) -> Result<Projection, Error> {
+    under_each_prior(engine, trial, project_one)
+}
+
+/// The ranges of what `project_one` gives under each prior that allows the history.
+pub fn under_each_prior(
+    engine: &mut Engine,
+    trial: &Trial,
+    project_one: impl Fn(&mut Engine, &Trial) -> Result<Projection, Error>,
+) -> Result<Projection, Error> {
     trial.outlook.checked()?;
+    engine.theory.check_prior_count()?;
     if engine.theory.prior_count() == 1 {
         return project_one(engine, trial);
     }
@@ -119,13 +130,14 @@ fn follow_history(engine: &mut Engine, trial: &Trial) -> Result<(), Error> {
 fn project_one(engine: &mut Engine, trial: &Trial) -> Result<Projection, Error> {
     let started = Instant::now();
     let program = Program::read(&mut engine.theory, trial.program, Purpose::Query)?;
+    let outset = Outset::new(engine, trial.prior, trial.history, &trial.sampling.watch)?;
     let compile = started.elapsed().as_secs_f64();
     let exact = (trial.sampling.method == Method::Auto)
-        .then(|| exact::project(engine, program.clone(), trial));
+        .then(|| exact::project(engine, program.clone(), trial, &outset));
     let mut projection = match exact {
         Some(Ok(projection)) => projection,
         Some(Err(Halt::Failed(error))) => return Err(error),
-        Some(Err(Halt::Inexact(_))) | None => sample::project(engine, program, trial)?,
+        Some(Err(Halt::Inexact(_))) | None => sample::project(engine, program, trial, &outset)?,
     };
     let answer = &mut projection.answer;
     (answer.actions, answer.seed) = (trial.history.len(), trial.sampling.seed);

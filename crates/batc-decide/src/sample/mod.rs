@@ -14,6 +14,7 @@ use batc_syntax::Diagnostic;
 use rayon::prelude::*;
 
 use crate::machine::Machine;
+use crate::outset::Outset;
 use crate::program::{NodeId, Program};
 use crate::query::{Projection, Trial, endless, idles, long_run_warning};
 use block::{Block, Harvest, LANES, Limit, Mishap};
@@ -36,15 +37,22 @@ pub fn project(
     engine: &mut Engine,
     mut program: Program,
     trial: &Trial,
+    outset: &Outset,
 ) -> Result<Projection, Error> {
     let started = Instant::now();
     program.merge_actions(&mut engine.theory)?;
     let asked = trial.questions.roots();
-    let machine = Machine::new(&mut engine.theory, program, &asked)?;
+    let machine = Machine::new(
+        &mut engine.theory,
+        program,
+        &asked,
+        outset.situation.as_ref(),
+    )?;
     let inputs = machine.inputs(&mut engine.theory, &asked)?;
-    let source = Source::new(engine, trial, &inputs)?;
+    let columns = column::of(&machine, &inputs);
+    let source = Source::new(engine, trial, outset, &inputs, &columns)?;
     let mut sampler = Sampler {
-        columns: column::of(&machine, &inputs),
+        columns,
         stations: Stations::new(engine, machine, trial.questions, trial.outlook.discount)?,
         questions: with_stuck_and_reward(trial.questions),
         limit: Limit {

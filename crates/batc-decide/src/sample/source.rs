@@ -1,10 +1,11 @@
 //! The worlds in which sampled runs begin.
 
 use batc_infer::{Belief, Effort, Engine, Error, Questions, Sampling};
-use batc_jit::Memory;
+use batc_jit::{Code, Memory};
 use batc_passes::Method;
 use batc_theory::{Expr, Tape};
 
+use crate::outset::Outset;
 use crate::query::Trial;
 use crate::space::{Halt, Worlds};
 
@@ -17,6 +18,8 @@ const SMALLEST_BELIEF: u64 = 1 << 14;
 pub enum Source {
     /// Every world, with the running sums of their probabilities.
     Listed { worlds: Worlds, sums: Vec<f64> },
+    /// Code draws them.
+    Described { code: Code, log_evidence: f64 },
     /// They are drawn from a belief, a round at a time.
     Believed { fluents: Questions, prior: usize },
 }
@@ -36,10 +39,22 @@ pub struct Group {
 }
 
 impl Source {
-    pub fn new(engine: &mut Engine, trial: &Trial, fluents: &[Expr]) -> Result<Self, Error> {
-        let Trial { history, prior, .. } = *trial;
+    /// `columns` are those of the `fluents`.
+    pub fn new(
+        engine: &mut Engine,
+        trial: &Trial,
+        outset: &Outset,
+        fluents: &[Expr],
+        columns: &[u32],
+    ) -> Result<Self, Error> {
+        if let Some((values, log_evidence)) = outset.described(&mut engine.theory, fluents) {
+            let stores: Vec<(u32, Expr)> = columns.iter().copied().zip(values).collect();
+            let code = crate::columns::compile(engine, std::iter::empty(), &stores)?;
+            return Ok(Self::Described { code, log_evidence });
+        }
+        let Outset { history, prior, .. } = *outset;
         let is_listable = trial.sampling.method == Method::Auto || history.is_empty();
-        match is_listable.then(|| Worlds::after(engine, prior, history, fluents, MOST_WORLDS)) {
+        match is_listable.then(|| Worlds::at(engine, outset, fluents, MOST_WORLDS)) {
             Some(Ok(worlds)) => {
                 let mut sums = worlds.chances.clone();
                 (1..sums.len()).for_each(|it| sums[it] += sums[it - 1]);
@@ -71,7 +86,11 @@ impl Source {
         const GROUPS: u64 = 64;
         let (fluents, prior) = match self {
             Self::Believed { fluents, prior } => (fluents, *prior),
-            Self::Listed { worlds, .. } => {
+            &(Self::Described { log_evidence, .. }
+            | Self::Listed {
+                worlds: Worlds { log_evidence, .. },
+                ..
+            }) => {
                 let parts = count.div_ceil(super::block::LANES as u64).min(GROUPS);
                 let group = |index| Group {
                     count: count / parts + u64::from(index < count % parts),
@@ -80,7 +99,7 @@ impl Source {
                 return Ok(Supply {
                     source: self,
                     groups: (0..parts).map(group).collect(),
-                    log_evidence: worlds.log_evidence,
+                    log_evidence,
                 });
             }
         };
@@ -120,6 +139,9 @@ impl Source {
 impl Supply<'_> {
     /// Fills the fluents' `columns` with the worlds of a group, from its `first`.
     pub fn fill(&self, group: &Group, first: u64, memory: &mut Memory, columns: &[u32]) {
+        if let Source::Described { code, .. } = self.source {
+            return code.run(&[], memory);
+        }
         let count = memory.samples();
         let Source::Listed { worlds, sums } = self.source else {
             for (values, &column) in group.values.iter().zip(columns) {

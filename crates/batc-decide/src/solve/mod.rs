@@ -10,15 +10,16 @@ mod lasting;
 mod permitted;
 mod table;
 
-use batc_infer::{Engine, Error, Watch};
+use batc_infer::{Engine, Error, Range, Watch};
 use batc_syntax::{Diagnostic, Form};
-use batc_theory::Tape;
+use batc_theory::{Expr, Tape};
 use serde::Serialize;
 
 use crate::chain::Allowance;
 use crate::machine::Machine;
+use crate::outset::Outset;
 use crate::program::{Program, Purpose};
-use crate::space::{Bounds, Halt, MOST_WORLDS, Space, Worlds};
+use crate::space::{Bounds, Graph, Halt, MOST_WORLDS, Space, Worlds};
 use crate::{Outlook, policy};
 pub use idle::Origins;
 
@@ -51,6 +52,12 @@ pub struct Solution {
     pub value: f64,
     /// The probability that a run is not stuck and does not stop.
     pub success: f64,
+    /// Under `one-of`, the range of which `value` is the middle.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value_range: Option<Range>,
+    /// Under `one-of`, the range of which `success` is the middle.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub success_range: Option<Range>,
     /// `None` if the policy does nothing, or if its first action depends on the world.
     pub first_action: Option<String>,
     /// How many states were solved, counting those in the middle of an action.
@@ -82,27 +89,28 @@ pub struct Change {
     pub row: u32,
 }
 
-/// Finds the best policy over the states that the program can reach.
+/// Finds the best policy over the states that the program can reach. The agent sees the state, so
+/// one policy is the best under every prior of `one-of`, and only what it earns has a range.
 pub fn solve(engine: &mut Engine, problem: &Problem) -> Result<Solution, Error> {
-    let Outlook { horizon, discount } = problem.outlook.checked()?;
-    let mut space = explore(engine, problem).map_err(Halt::into_error)?;
+    problem.outlook.checked()?;
+    let (mut space, world_counts) = explore(engine, problem).map_err(Halt::into_error)?;
     let origins = idle::remove_cycles(&mut space.graph)?;
     let mut allowance = Allowance {
         work: MOST_WORK,
         watch: problem.watch.clone(),
     };
-    let decisions = match horizon {
-        Some(horizon) => horizon::solve(&space.graph, horizon, discount, &mut allowance),
-        None => lasting::solve(&space.graph, discount, &mut allowance),
-    };
-    if problem.watch.is_cancelled() {
-        return Err(Error::Interrupted);
-    }
-    let decisions = decisions?;
+    let mut decisions = decide(&space.graph, problem, &mut allowance)?;
+    let ranges = (engine.theory.prior_count() > 1)
+        .then(|| ranges(&mut space.graph, &world_counts, problem, &mut allowance));
+    let (value_range, success_range) = ranges.transpose()?.unzip();
+    let middle = |range: Range| range.low.midpoint(range.high);
+    decisions.value = value_range.map_or(decisions.value, middle);
     let mut reader = policy::Reader::new(&mut engine.theory, &space, &origins, &decisions);
     Ok(Solution {
         value: decisions.value,
-        success: decisions.success.clamp(0.0, 1.0),
+        success: success_range.map_or(decisions.success, middle),
+        value_range,
+        success_range,
         first_action: reader.first_action(),
         states: space.graph.state_count(),
         iterations: decisions.iterations,
@@ -113,16 +121,80 @@ pub fn solve(engine: &mut Engine, problem: &Problem) -> Result<Solution, Error> 
     })
 }
 
-fn explore(engine: &mut Engine, problem: &Problem) -> Result<Space, Halt> {
-    if engine.theory.prior_count() > 1 {
-        let problem = Diagnostic::new("`solve` needs one prior, not `one-of`");
-        let hint = "solve under one prior; `query --program` gives a policy's range over them all";
-        return Err(problem.hint(hint).into());
+fn decide(graph: &Graph, problem: &Problem, allowance: &mut Allowance) -> Result<Decisions, Error> {
+    let Outlook { horizon, discount } = problem.outlook;
+    let decisions = match horizon {
+        Some(horizon) => horizon::solve(graph, horizon, discount, allowance),
+        None => lasting::solve(graph, discount, allowance),
+    };
+    if problem.watch.is_cancelled() {
+        return Err(Error::Interrupted);
     }
+    decisions.map(|it| Decisions {
+        success: it.success.clamp(0.0, 1.0),
+        ..it
+    })
+}
+
+/// Those of the value and of the chance of success. The graph starts in each prior's worlds in turn.
+fn ranges(
+    graph: &mut Graph,
+    world_counts: &[usize],
+    problem: &Problem,
+    allowance: &mut Allowance,
+) -> Result<(Range, Range), Error> {
+    let mixed = std::mem::take(&mut graph.start);
+    let (mut rest, mut values, mut successes) = (mixed.as_slice(), Vec::new(), Vec::new());
+    for &count in world_counts {
+        graph.start = rest.split_off(..count).unwrap_or_default().to_vec();
+        for edge in &mut graph.start {
+            edge.chance *= world_counts.len() as f64;
+        }
+        let decisions = decide(graph, problem, allowance)?;
+        values.push(decisions.value);
+        successes.push(decisions.success);
+    }
+    graph.start = mixed;
+    let range = |numbers: &[f64]| Range {
+        low: numbers.iter().copied().fold(f64::INFINITY, f64::min),
+        high: numbers.iter().copied().fold(f64::NEG_INFINITY, f64::max),
+    };
+    Ok((range(&values), range(&successes)))
+}
+
+/// The worlds of each prior that allows the history.
+fn worlds_by_prior(
+    engine: &mut Engine,
+    problem: &Problem,
+    inputs: &[Expr],
+) -> Result<Vec<Worlds>, Halt> {
+    let (count, mut lots, mut refusal) = (engine.theory.prior_count(), Vec::new(), None);
+    for prior in 0..count {
+        let outset =
+            Outset::new(engine, prior, problem.history, &problem.watch).map_err(Halt::from);
+        match outset.and_then(|it| Worlds::at(engine, &it, inputs, MOST_WORLDS / count)) {
+            Ok(worlds) => lots.push(worlds),
+            Err(halt @ Halt::Failed(Error::NoAnswer(_))) => refusal = Some(halt),
+            Err(halt) => return Err(halt),
+        }
+    }
+    refusal.filter(|_| lots.is_empty()).map_or(Ok(lots), Err)
+}
+
+/// Also gives how many of the worlds that it starts in are each prior's.
+fn explore(engine: &mut Engine, problem: &Problem) -> Result<(Space, Vec<usize>), Halt> {
+    engine.theory.check_prior_count()?;
     let program = Program::read(&mut engine.theory, problem.program, Purpose::Solve)?;
-    let machine = Machine::new(&mut engine.theory, program, &[])?;
+    let sole = (engine.theory.prior_count() == 1)
+        .then(|| Outset::new(engine, 0, problem.history, &problem.watch))
+        .transpose()?;
+    let situation = sole.as_ref().and_then(|it| it.situation.as_ref());
+    let machine = Machine::new(&mut engine.theory, program, &[], situation)?;
     let inputs = machine.inputs(&mut engine.theory, &[])?;
-    let worlds = Worlds::after(engine, 0, problem.history, &inputs, MOST_WORLDS)?;
+    let lots = match &sole {
+        Some(outset) => vec![Worlds::at(engine, outset, &inputs, MOST_WORLDS)?],
+        None => worlds_by_prior(engine, problem, &inputs)?,
+    };
     let bounds = Bounds {
         horizon: problem.outlook.horizon,
         bytes: problem
@@ -131,9 +203,9 @@ fn explore(engine: &mut Engine, problem: &Problem) -> Result<Space, Halt> {
             .saturating_mul(1 << 20),
         watch: problem.watch.clone(),
     };
-    let mut space = Space::new(engine, machine, &worlds, bounds)?;
+    let mut space = Space::new(engine, machine, &Worlds::mixed(&lots), bounds)?;
     space.explore(engine, usize::MAX)?;
-    Ok(space)
+    Ok((space, lots.iter().map(|it| it.chances.len()).collect()))
 }
 
 fn no_convergence() -> Error {

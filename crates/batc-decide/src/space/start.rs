@@ -1,10 +1,10 @@
 //! The worlds that are possible after the prior and a history, when they are finitely many.
 
 use batc_infer::{Engine, Error};
-use batc_passes::StepId;
+use batc_passes::{StepId, independent_parts};
 use batc_syntax::Diagnostic;
 use batc_theory::special::log_sum;
-use batc_theory::{Contents, Expr, ExprSet, Function, Op, Start, Step, Tape};
+use batc_theory::{Contents, Expr, ExprSet, Function, Op, Start, Step, Tape, Update};
 use rustc_hash::FxHashMap;
 
 use super::Halt;
@@ -12,6 +12,7 @@ use super::batch::{Batch, LANES};
 use super::stage::{Stage, Variables, column, stages};
 use super::states::States;
 use crate::machine::{Move, relevant};
+use crate::outset::Outset;
 
 /// The most worlds that an exact method starts from.
 pub const MOST_WORLDS: usize = 1 << 22;
@@ -29,8 +30,78 @@ pub struct Worlds {
 }
 
 impl Worlds {
-    /// The values of `fluents` after `history`, unless there are ever more than `most` worlds.
-    pub fn after(
+    /// The values of `fluents` at the outset, unless there are ever more than `most` worlds.
+    pub fn at(
+        engine: &mut Engine,
+        outset: &Outset,
+        fluents: &[Expr],
+        most: usize,
+    ) -> Result<Self, Halt> {
+        match outset.described(&mut engine.theory, fluents) {
+            Some((values, log_evidence)) => Ok(Self {
+                log_evidence,
+                ..Self::drawn(engine, fluents, &values, most)?
+            }),
+            None => Self::after(engine, outset.prior, outset.history, fluents, most),
+        }
+    }
+
+    /// The worlds of all these, each lot with the same share of the probability.
+    pub fn mixed(lots: &[Self]) -> Self {
+        let chances = lots.iter().flat_map(|it| &it.chances);
+        Self {
+            fluents: lots[0].fluents.clone(),
+            values: lots.iter().flat_map(|it| &it.values).copied().collect(),
+            chances: chances.map(|it| it / lots.len() as f64).collect(),
+            log_evidence: lots[0].log_evidence,
+        }
+    }
+
+    /// `values` are terms over draws.
+    fn drawn(
+        engine: &mut Engine,
+        fluents: &[Expr],
+        values: &[Expr],
+        most: usize,
+    ) -> Result<Self, Halt> {
+        let (arena, pairs) = (&engine.theory.arena, fluents.iter().zip(values));
+        let uncertain = pairs.filter(|it| arena.constant(*it.1).is_none());
+        let step = Step {
+            updates: uncertain
+                .map(|(&target, &value)| Update { target, value })
+                .collect(),
+            ..Step::default()
+        };
+        // Each part has two values at least.
+        if independent_parts(arena, &step).len() > most.ilog2() as usize {
+            return Err(too_many("at the start"));
+        }
+        let targets: Vec<Expr> = step.updates.iter().map(|it| it.target).collect();
+        let step = engine.steps.add(step);
+        let mut walk = Walk::new(engine, &[step], &targets, most)?;
+        walk.take(engine, step, &[], &|_| "at the start".to_owned())?;
+        let listed = walk.into_worlds(&targets, 0.0);
+        let constants: Vec<_> = values
+            .iter()
+            .map(|&it| engine.theory.arena.constant(it))
+            .collect();
+        let mut values = Vec::new();
+        for world in 0..listed.chances.len() {
+            let mut drawn = listed.values(world).iter().copied();
+            values.extend(
+                constants
+                    .iter()
+                    .filter_map(|it| it.or_else(|| drawn.next())),
+            );
+        }
+        Ok(Self {
+            fluents: fluents.to_vec(),
+            values,
+            ..listed
+        })
+    }
+
+    fn after(
         engine: &mut Engine,
         prior: usize,
         history: &Tape,
@@ -173,9 +244,7 @@ impl Walk {
                 let occasion = occasion(engine);
                 match trouble {
                     Trouble::Fault(code) => engine.theory.explain_fault(code, &occasion).into(),
-                    Trouble::TooMany => Halt::Inexact(Error::no_answer(format!(
-                        "there are too many states {occasion}"
-                    ))),
+                    Trouble::TooMany => too_many(&occasion),
                     Trouble::Impossible => {
                         Error::no_answer(format!("the history is impossible {occasion}")).into()
                     }
@@ -244,6 +313,12 @@ impl Walk {
             log_evidence: log_mass - log_prior_mass,
         }
     }
+}
+
+fn too_many(occasion: &str) -> Halt {
+    Halt::Inexact(Error::no_answer(format!(
+        "there are too many states {occasion}"
+    )))
 }
 
 enum Trouble {

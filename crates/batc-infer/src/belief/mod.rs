@@ -17,7 +17,7 @@ use batc_theory::{Tape, Theory};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Stop;
-use crate::query::{check_prior_count, cover};
+use crate::query::cover;
 use crate::sampler::filter_replicates;
 use crate::{Answer, Effort, Engine, Error, Questions, Sampling, Watch};
 pub use bulk::ExactAnswers;
@@ -123,7 +123,7 @@ impl Belief {
         priors: Range<usize>,
     ) -> Result<Self, Error> {
         let setup = Setup::new(&engine.theory, sampling)?;
-        check_prior_count(&engine.theory)?;
+        engine.theory.check_prior_count()?;
         let (mut filters, mut refusal) = (Vec::new(), None);
         for prior in priors.clone() {
             match Filter::begin(engine, &setup, sampling.method, prior) {

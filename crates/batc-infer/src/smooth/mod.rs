@@ -9,7 +9,7 @@ mod ties;
 use batc_theory::{Contents, ExprSet, Tape};
 
 use crate::belief::Setup;
-use crate::query::{check_prior_count, cover};
+use crate::query::cover;
 use crate::{Answer, Effort, Engine, Error, Questions, Sampling};
 
 /// An error beyond this share of the belief's own spread is worth a warning.
@@ -27,7 +27,7 @@ pub struct Retrospect<'a> {
 impl Engine {
     /// An answer for each moment. Its evidence is that of the actions before it.
     pub fn smooth(&mut self, asked: Retrospect, sampling: &Sampling) -> Result<Vec<Answer>, Error> {
-        check_prior_count(&self.theory)?;
+        self.theory.check_prior_count()?;
         let mut answers = self.smooth_under_prior(asked, 0, sampling);
         for prior in 1..self.theory.prior_count() {
             answers = cover_all(answers, self.smooth_under_prior(asked, prior, sampling));

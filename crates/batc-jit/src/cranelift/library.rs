@@ -49,7 +49,8 @@ fn numbered_operations() -> impl Iterator<Item = Op> {
     let of_densities = Density::ALL
         .iter()
         .flat_map(|&it| [Op::Cdf(it), Op::Draw(it)]);
-    of_densities.chain(Function::ALL.iter().copied().map(Op::Call))
+    let functions = Function::ALL.iter().copied().map(Op::Call);
+    of_densities.chain(functions).chain([Op::Settle])
 }
 
 pub fn number_of(op: Op) -> usize {

@@ -153,7 +153,7 @@ impl<'a> Walk<'a> {
                 Routine::Singles(shape)
             }
             Op::Draw(density) if owns_noise => Routine::Sample(density),
-            Op::Draw(_) | Op::Cdf(_) => Routine::Apply(op),
+            Op::Draw(_) | Op::Cdf(_) | Op::Settle => Routine::Apply(op),
             Op::Call(function) if crate::lanes::cost(function).is_none() => Routine::Apply(op),
             _ => return Some(Item::Compute(expr)),
         };

@@ -59,18 +59,46 @@ impl Instances {
         result
     }
 
+    /// Whether a template has no weight when the slots that it uses have these values.
+    pub fn is_impossible(
+        &mut self,
+        theory: &mut Theory,
+        id: TemplateId,
+        values: &[Option<Expr>],
+    ) -> bool {
+        if let Some(&known) = self.impossibilities.get(&id).and_then(|it| it.get(values)) {
+            return known;
+        }
+        let (weights, known) = (
+            &self.template(id).step.log_weights,
+            self.by_slot(id, values),
+        );
+        let never = theory.arena.real(f64::NEG_INFINITY);
+        let verdict = theory.arena.substitute(weights, &known).contains(&never);
+        let verdicts = self.impossibilities.entry(id).or_default();
+        verdicts.insert(values.to_vec(), verdict);
+        verdict
+    }
+
+    fn by_slot(&self, id: TemplateId, values: &[Option<Expr>]) -> ExprMap<Expr> {
+        let slots = self
+            .template(id)
+            .used
+            .iter()
+            .map(|&it| self.blanks.slot(it));
+        let known = slots
+            .zip(values)
+            .filter_map(|(slot, it)| Some((slot, (*it)?)));
+        known.collect()
+    }
+
     fn simplified(
         &mut self,
         theory: &mut Theory,
         id: TemplateId,
         values: &[Option<Expr>],
     ) -> Given {
-        let template = self.template(id);
-        let slots = template.used.iter().map(|&it| self.blanks.slot(it));
-        let known = slots
-            .zip(values)
-            .filter_map(|(slot, it)| Some((slot, (*it)?)));
-        let known: ExprMap<Expr> = known.collect();
+        let (template, known) = (self.template(id), self.by_slot(id, values));
         let arena = &mut theory.arena;
         let mut step = template.step.map(|roots| arena.substitute(roots, &known));
         let is_idle = |it: &batc_theory::Update| {

@@ -20,7 +20,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use crate::fold::{chancy_fluents, strides};
 use crate::steps::Variants;
 pub use needs::Needs;
-use template::{Blanks, Template, fill_in, independent_parts};
+pub use template::independent_parts;
+use template::{Blanks, Template, fill_in};
 
 /// Calls whose facts agree with none of this many exemplars are lowered one by one.
 const MOST_EXEMPLARS: usize = 8;
@@ -54,6 +55,7 @@ pub struct Instances {
     specialised: FxHashMap<(TemplateId, Vec<(u32, Expr)>), TemplateId>,
     variants: FxHashMap<TemplateId, Variants<TemplateId>>,
     cuts: needs::Cuts,
+    impossibilities: FxHashMap<TemplateId, FxHashMap<Vec<Option<Expr>>, bool>>,
     givens: FxHashMap<TemplateId, given::Givens>,
 }
 
@@ -122,9 +124,9 @@ impl Instances {
         self.keep(theory, shape, instance);
     }
 
-    /// Whether it draws anything.
-    pub fn is_noisy(&self, instance: Instance) -> bool {
-        self.template(instance.template).is_noisy
+    /// Whether it draws, or runs a network of rules.
+    pub fn is_costly(&self, instance: Instance) -> bool {
+        self.template(instance.template).is_costly
     }
 
     /// Its step, with slots in place of the variables.

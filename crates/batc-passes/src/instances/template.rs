@@ -21,7 +21,8 @@ pub struct Template {
     pub targets: Vec<u32>,
     /// The targets that it does not read.
     pub overwritten: Vec<u32>,
-    pub is_noisy: bool,
+    /// Whether it draws, or runs a network of rules, and so is worth simplifying by what is known.
+    pub is_costly: bool,
 }
 
 impl Blanks {
@@ -76,8 +77,12 @@ impl Blanks {
         used.sort_unstable();
         used.dedup();
         let unread = targets.iter().filter(|it| read.binary_search(it).is_err());
+        let is_costly = |it| matches!(arena.op(it), Op::Noise(_) | Op::Settle);
         Template {
-            is_noisy: (step.roots().iter()).any(|&it| arena.contains(it, Contents::NOISE)),
+            is_costly: arena
+                .children_first(&step.roots())
+                .into_iter()
+                .any(is_costly),
             overwritten: unread.copied().collect(),
             step,
             used,

@@ -63,7 +63,7 @@ pub fn progress(
     let priors = snapshots.iter().map(|it| Prior::of(theory, it, &changed));
     let priors: Vec<Prior> = priors.collect::<Result<_, _>>()?;
     let priors = Priors::of(theory, priors);
-    let facts = facts::after(theory, history)?;
+    let facts = theory.spelling_out_rules(|it| facts::after(it, history))?;
     let forms = initial::forms(theory, priors, &facts);
     Ok(text::with_initial_forms(
         theory,

@@ -97,8 +97,8 @@ impl Whole {
         treatment: Treatment,
     ) -> Result<Self, Diagnostic> {
         let call = theory.shape(shape).call.clone();
-        let drawn = theory.transition(&call)?.step;
-        let written = theory.consequences(&call)?;
+        let drawn = theory.spelling_out_rules(|it| it.transition(&call))?.step;
+        let written = theory.spelling_out_rules(|it| it.consequences(&call))?;
         let possible = theory.arena.select(written.possible, Expr::ONE, Expr::ZERO);
         let mut effect = Effect {
             unknowns: Vec::new(),

@@ -35,6 +35,8 @@ pub enum Op {
     Cdf(Density),
     /// The quantile at the first operand. Where that is [`Op::Noise`], any sampler will do.
     Draw(Density),
+    /// A result of rules that run in rounds. See [`settle`](crate::settle).
+    Settle,
     /// Operands: the bound [`Op::Variable`], then the body.
     Over(Quantifier),
     /// Its operand, which must not be NaN; the site says where and why it can be.

@@ -13,6 +13,11 @@ impl Arena {
             (Op::Call(function), _) => self
                 .folded(function, operands)
                 .or_else(|| self.by_identity(function, operands)),
+            (Op::Settle, _) => {
+                let values = operands.iter().map(|&it| self.constant(it));
+                let values: Vec<f64> = values.collect::<Option<_>>()?;
+                Some(self.real(super::settle(&values)))
+            }
             (Op::Checked(_), &[inner]) => {
                 let passes = self.constant(inner).is_some_and(|value| !value.is_nan());
                 passes.then_some(inner)

@@ -12,6 +12,7 @@ use crate::{
 const SLACK: f64 = 1e-6;
 
 /// What a ground action does, with its checks still in place.
+#[derive(Clone)]
 pub struct Direct {
     pub values: IndexMap<Expr, Expr>,
     pub possible: Expr,
@@ -19,6 +20,8 @@ pub struct Direct {
     pub cost: Expr,
     /// Evaluated only for their faults, where the action is possible.
     pub checks: Vec<Expr>,
+    /// The code of a fault that no check stands for, or 0.
+    pub fault: Expr,
 }
 
 /// An outcome that may be possible.
@@ -52,6 +55,7 @@ impl Theory {
             likelihood: self.ground_instance(likelihood, call)?,
             cost: self.ground_instance(cost, call)?,
             checks: Vec::new(),
+            fault: Expr::ZERO,
         })
     }
 

@@ -23,6 +23,10 @@ pub struct Grounding {
     bindings: usize,
     pub(super) rules: Option<std::sync::Arc<super::rules::GroundRules>>,
     pub(super) weighed: Option<FxHashSet<Expr>>,
+    /// The networks of the sets of rules that have needed one, by the rules' positions.
+    pub(super) wirings: FxHashMap<Vec<usize>, Option<std::sync::Arc<super::wiring::Wiring>>>,
+    pub(super) spells_out_rules: bool,
+    pub(super) relations: Option<super::sparse::Relations>,
     pub(super) classes: Option<ExprMap<Expr>>,
     /// The call that is being lowered to stand for others.
     pub(super) exemplar: Option<super::Exemplar>,
@@ -185,7 +189,9 @@ impl Theory {
             Op::Variable(id) => self.vocabulary.variable(id).range,
             _ => None,
         };
-        for object in range.map(|it| self.objects(it)).unwrap_or_default() {
+        let usual = quantifier == Quantifier::Forall;
+        let objects = range.map(|it| self.telling_objects(variable, it, body, usual));
+        for object in objects.unwrap_or_default() {
             self.grounding.bindings += 1;
             if self.grounding.bindings > MOST_BINDINGS {
                 let message = format!(
@@ -256,7 +262,7 @@ impl Theory {
         })
     }
 
-    fn is_rigid(&self, fluent: FluentId) -> bool {
+    pub(super) fn is_rigid(&self, fluent: FluentId) -> bool {
         let rigid = self.grounding.rigid.as_ref();
         rigid.is_some_and(|it| it.contains(&fluent))
     }

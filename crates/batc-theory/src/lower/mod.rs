@@ -9,10 +9,12 @@ mod prior;
 mod rules;
 mod schedule;
 mod solve;
+mod sparse;
 mod successor;
 mod symmetry;
 mod transition;
 mod triggers;
+mod wiring;
 
 pub use faults::{Guarded, first_fault, guard};
 pub(crate) use ground::Grounding;

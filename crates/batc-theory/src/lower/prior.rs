@@ -36,6 +36,16 @@ impl Theory {
         counts.fold(1, usize::saturating_mul)
     }
 
+    /// Refuses more priors than a command can go through.
+    pub fn check_prior_count(&self) -> Result<(), Diagnostic> {
+        const MOST_PRIORS: usize = 4096;
+        if self.prior_count() > MOST_PRIORS {
+            let message = format!("the uses of `one-of` allow more than {MOST_PRIORS} priors");
+            return Err(Diagnostic::new(message));
+        }
+        Ok(())
+    }
+
     /// One of the priors as steps in dependency order, each weight as early as possible. They
     /// read only what earlier ones have set, and are not normalised.
     pub fn prior(&mut self, number: usize) -> Result<Vec<Step>, Diagnostic> {

@@ -1,17 +1,22 @@
-//! Indirect effects, as rounds unrolled over an action's direct effects.
+//! Indirect effects, as rounds unrolled over an action's direct effects while those are few.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use batc_syntax::Diagnostic;
 
 use super::choice::Direct;
 use super::triggers::{Change, Triggers, changes};
+use super::wiring::Wiring;
 use crate::{Builder, Expr, ExprMap, ExprSet, Op, SiteId, Theory};
 
 /// Rounds allowed beyond two for each state variable that a rule has set.
 const SPARE_ROUNDS: usize = 8;
 /// The same, where a rule computes a number from its old value, as a counter does.
 const SPARE_COUNTING_ROUNDS: usize = 256;
+/// Past both of these, the rules run as a network.
+const MOST_UNROLLED_ROUNDS: usize = 6;
+const MOST_UNROLLED_FIRINGS: usize = 128;
 
 #[derive(Debug)]
 pub struct GroundRules {
@@ -20,12 +25,12 @@ pub struct GroundRules {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct GroundRule {
-    condition: Expr,
-    target: Expr,
-    value: Expr,
-    conflict: SiteId,
-    restless: SiteId,
+pub struct GroundRule {
+    pub condition: Expr,
+    pub target: Expr,
+    pub value: Expr,
+    pub conflict: SiteId,
+    pub restless: SiteId,
 }
 
 /// A rule that may fire in some round, over the state before the action.
@@ -51,10 +56,63 @@ impl Theory {
         if self.rules.is_empty() {
             return Ok(());
         }
-        let rules = self.ground_rules()?;
+        let (rules, mut unrolled) = (self.ground_rules()?, direct.clone());
+        let may_give_up = !self.grounding.spells_out_rules;
+        if !self.unroll(&rules, &mut unrolled, may_give_up) {
+            if let Some(wiring) = self.wiring(&rules, direct) {
+                wiring.apply(&mut self.arena, direct);
+                return Ok(());
+            }
+            unrolled = direct.clone();
+            self.unroll(&rules, &mut unrolled, false);
+        }
+        *direct = unrolled;
+        Ok(())
+    }
+
+    /// Does `work` with all rules unrolled, however long, so that its formulas can be printed.
+    pub fn spelling_out_rules<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let before = std::mem::replace(&mut self.grounding.spells_out_rules, true);
+        let result = work(self);
+        self.grounding.spells_out_rules = before;
+        result
+    }
+
+    /// The network of all the rules that the direct effects may come to wake.
+    fn wiring(&mut self, rules: &GroundRules, direct: &Direct) -> Option<Arc<Wiring>> {
+        let (mut pending, mut reached) = (
+            Vec::from_iter(direct.values.keys().copied()),
+            BTreeSet::new(),
+        );
+        while let Some(variable) = pending.pop() {
+            let woken = rules
+                .triggers
+                .readers(variable)
+                .filter(|&it| reached.insert(it));
+            pending.extend(woken.map(|it| rules.rules[it].target));
+        }
+        let positions = Vec::from_iter(reached);
+        if let Some(known) = self.grounding.wirings.get(&positions) {
+            return known.clone();
+        }
+        let reached: Vec<GroundRule> = positions.iter().map(|&it| rules.rules[it]).collect();
+        let targets: ExprSet = reached.iter().map(|it| it.target).collect();
+        let spare_rounds = match reached.iter().any(|&it| self.counts(it)) {
+            true => SPARE_COUNTING_ROUNDS,
+            false => SPARE_ROUNDS,
+        };
+        let wiring = self
+            .wire(&reached, 2 * targets.len() + spare_rounds)
+            .map(Arc::new);
+        self.grounding.wirings.insert(positions, wiring.clone());
+        wiring
+    }
+
+    /// False if it gave up.
+    fn unroll(&mut self, rules: &GroundRules, direct: &mut Direct, may_give_up: bool) -> bool {
         let (mut before, mut targets) = (State::default(), Targets::default());
         let mut touched: ExprSet = direct.values.keys().copied().collect();
-        let mut spare_rounds = SPARE_ROUNDS;
+        let (mut spare_rounds, mut firing_count) = (SPARE_ROUNDS, 0);
         for round in 0.. {
             let now: State = direct.values.iter().map(|(&it, &new)| (it, new)).collect();
             let woken = rules
@@ -74,6 +132,10 @@ impl Theory {
             if firings.is_empty() || !targets.may_revert && round > target_count {
                 break;
             }
+            firing_count += firings.len();
+            if may_give_up && round > MOST_UNROLLED_ROUNDS && firing_count > MOST_UNROLLED_FIRINGS {
+                return false;
+            }
             if round > 2 * target_count + spare_rounds {
                 let checks = firings
                     .iter()
@@ -85,7 +147,7 @@ impl Theory {
             touched = firings.iter().map(|it| it.rule.target).collect();
             before = now;
         }
-        Ok(())
+        true
     }
 
     fn moves(&self, touched: &ExprSet, before: &State, now: &State) -> Vec<Change> {

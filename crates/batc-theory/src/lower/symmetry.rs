@@ -33,6 +33,8 @@ pub struct Exemplar {
     arguments: Operands,
     /// The atoms that never change and that lowering looked up, with their values if known.
     facts: Vec<(Expr, Option<Expr>)>,
+    /// Whether it rests on more than those, and so can stand for no other call.
+    pub(super) is_solitary: bool,
 }
 
 /// A permutation of the objects, as the pairs that it moves.
@@ -99,6 +101,7 @@ impl Theory {
         let exemplar = Exemplar {
             arguments: Operands::from_slice(&self.shape(shape).call.arguments),
             facts: Vec::new(),
+            is_solitary: false,
         };
         // What has been grounded before would hide its facts.
         let done = mem::take(&mut self.grounding.done);
@@ -115,7 +118,7 @@ impl Theory {
             let image = exchange.apply(&mut self.arena, atom);
             self.rigid_value(image) == value.map(|it| exchange.of_leaf(it))
         };
-        exemplar.facts.iter().all(agrees).then_some(exchange)
+        (!exemplar.is_solitary && exemplar.facts.iter().all(agrees)).then_some(exchange)
     }
 
     /// The value that grounding puts in place of an atom that never changes.

@@ -165,7 +165,7 @@ impl Theory {
                 &reading_values[..],
                 &log_weights,
                 &values,
-                &[direct.cost],
+                &[direct.cost, direct.fault],
                 &direct.checks,
             ]
             .concat(),
@@ -181,7 +181,9 @@ impl Theory {
             .zip(results.by_ref())
             .map(|(&target, value)| Update { target, value });
         let updates = updates.filter(|it| it.target != it.value).collect();
-        let fault_if_possible = arena.select(possible.values[0], rest.fault, Expr::ZERO);
+        let [cost, of_rules] = [(); 2].map(|()| results.next().unwrap_or(Expr::ZERO));
+        let own_fault = first_fault(arena, [rest.fault, of_rules]);
+        let fault_if_possible = arena.select(possible.values[0], own_fault, Expr::ZERO);
         let fault = first_fault(arena, [possible.fault, fault_if_possible]);
         Transition {
             step: Step {
@@ -191,7 +193,7 @@ impl Theory {
                 forgotten: Vec::new(),
             },
             possible: possible.values[0],
-            cost: results.next().unwrap_or(Expr::ZERO),
+            cost,
             readings,
         }
     }

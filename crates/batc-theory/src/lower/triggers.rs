@@ -53,6 +53,14 @@ impl Triggers {
         triggers
     }
 
+    /// The conditions that some change of `variable` may make true.
+    pub fn readers(&self, variable: Expr) -> impl Iterator<Item = usize> {
+        let lists = BOTH
+            .into_iter()
+            .filter_map(move |it| self.0.get(&it.of(variable)));
+        lists.flatten().copied()
+    }
+
     /// The conditions that `changes` may have made true.
     pub fn woken_by(&self, changes: &[Change]) -> BTreeSet<usize> {
         let lists = changes.iter().filter_map(|it| self.0.get(it));

@@ -47,6 +47,7 @@ impl Printer<'_> {
             }
             Op::Draw(density) => self.about("quantile", density, operands),
             Op::Over(quantifier) => self.quantified(quantifier, operands[0], operands[1]),
+            Op::Settle => self.builtin_over("settle", operands),
             Op::Mean => self.builtin_over("expect", operands),
             // What is left of a `cond` when no test holds.
             Op::Checked(_) => self.builtin("cond", []),

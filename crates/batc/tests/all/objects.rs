@@ -202,3 +202,33 @@ fn a_mistake_names_its_own_object() {
     assert!(message("(dip t1) (dip t2) (dip t3)").contains("`(level t3)`"));
     assert!(message("(fill t1) (fill p1)").contains("`p1` is not of the type `tank`"));
 }
+
+#[test]
+fn suggestions_among_many_objects_weigh_only_what_each_action_touches() {
+    let theory = format!(
+        "(define-type lamp{}) (define-fluents (lit lamp) (wired lamp) (worth lamp))
+         (define-actions (light lamp) (link lamp lamp) (wire lamp))
+         (define-init (worth l2) 5 (worth l) 1)
+         (define-poss-exprs (light l) (wired l) (link k l) (and (lit k) (wired l)) (wire l) #t)
+         (define-ss-exprs (wired l) (wire l) #t)
+         (define-ss-exprs (lit l) (light l) (or (lit l) (draw BINARY .6)) (link k l) #t)
+         (define-cost-exprs (wire l) 1 (light l) (if (lit l) 0 .5))
+         (define-reward (sum ((l lamp)) (if (lit l) (worth l) 0)))",
+        names("l", 260)
+    );
+    let request = batc::Suggest {
+        history: batc::History::text("(wire l1) (wire l2) (light l2)"),
+        ..Default::default()
+    };
+    let found = Theory::parse(&theory).unwrap().suggest(&request).unwrap();
+    assert_eq!(found.actions.len(), 262);
+    let wanted = [
+        ("(light l2)", 1.0),
+        ("(light l1)", 0.1),
+        ("(wire l1)", -1.0),
+    ];
+    for (found, (action, score)) in found.actions.iter().zip(wanted) {
+        assert_eq!(found.action, action);
+        assert!((found.score - score).abs() < 1e-9, "{found:?}");
+    }
+}

@@ -94,7 +94,14 @@ fn settle(rules: &[Rule], mut before: State, mut now: State) -> Option<State> {
 #[test]
 fn random_rules_settle_as_their_definition_says() {
     let mut random = SmallRng::seed_from_u64(1);
-    for _ in 0..300 {
+    // The relay has too many rounds to unroll, so with it all the rules run as a network.
+    let links = (0..140).map(|it| format!("(define-rule r{it} r{} #t)", it + 1));
+    let relay = format!(
+        "(define-fluents r0{}) (define-ss-exprs r0 (act) #t) {}",
+        names("r", 140),
+        links.collect::<String>()
+    );
+    for round in 0..400 {
         let rules: Vec<Rule> = (0..6).map(|_| Rule::random(&mut random)).collect();
         let before: State = random.random();
         let mut now = before;
@@ -106,6 +113,7 @@ fn random_rules_settle_as_their_definition_says() {
         );
         theory.extend((0..FLUENTS).map(|it| format!("(define-fluent f{it} {})", before[it])));
         theory.extend(rules.iter().map(Rule::text));
+        theory.extend((round % 4 == 0).then_some(relay.as_str()));
         let found = exact_mean(
             &theory,
             "(act)",
@@ -143,6 +151,16 @@ fn a_push_reaches_the_end_of_a_long_gear_train() {
     let turning = |plan| exact_mean(&theory, plan, "(count ((w wheel)) (turns w))").unwrap();
     assert!((turning("(kick w1)") - 70.0).abs() < 1e-9);
     assert_eq!(turning("(spin w1) (brake w100)"), 0.0);
+    assert!((turning("(kick w1) (kick w60) (kick w9)") - 97.3).abs() < 1e-9);
+
+    let theory = Theory::parse(&theory).unwrap();
+    let last = Query::new().bel("(turns w100)");
+    let mut sampled = last.clone().after("(kick w1) (kick w60)");
+    sampled.sampling.method = batc::Method::Sample;
+    let result = theory.query(&sampled).unwrap().results.remove(0);
+    assert!((result.value - 0.91).abs() < 5.0 * result.std_error);
+    let later = theory.progress(&batc::History::text("(kick w1)")).unwrap();
+    assert!((later.query(&last).unwrap().results[0].value - 0.7).abs() < 1e-9);
 }
 
 #[test]
@@ -161,4 +179,41 @@ fn a_long_plan_keeps_track_of_a_thousand_objects() {
     }
     let found = exact_mean(&theory, &plan, "(count ((l lamp)) (lit l))").unwrap();
     assert_eq!(found, lit.iter().filter(|&&it| it).count() as f64);
+}
+
+#[test]
+fn a_quantifier_over_neighbours_finds_them_all() {
+    let mut random = SmallRng::seed_from_u64(2);
+    let mut edge = |_| [(); 2].map(|()| random.random_range(1..=20));
+    let edges: std::collections::BTreeSet<[usize; 2]> = (0..50).map(&mut edge).collect();
+    let listed = edges.iter().map(|[u, v]| format!(" (edge n{u} n{v}) #t"));
+    let theory = format!(
+        "(define-type node{}) (define-fluents (edge node node)) (define-init{})",
+        names("n", 20),
+        listed.collect::<String>()
+    );
+    let has = |u, v| edges.contains(&[u, v]);
+    let assert_counts = |test: &str, holds: &dyn Fn(usize, usize) -> bool| {
+        let number = format!("(count ((u node) (v node)) {test})");
+        let pairs = (1..=20).flat_map(|u| (1..=20).map(move |v| (u, v)));
+        let wanted = pairs.filter(|&(u, v)| holds(u, v)).count() as f64;
+        assert_eq!(exact_mean(&theory, "", &number).unwrap(), wanted, "{test}");
+    };
+    assert_counts("(or (edge u v) (edge v u) (= u v))", &|u, v| {
+        has(u, v) || has(v, u) || u == v
+    });
+    assert_counts("(and (not (edge u v)) (edge v u))", &|u, v| {
+        !has(u, v) && has(v, u)
+    });
+    assert_counts(
+        "(exists ((w node)) (and (edge u w) (edge w v)))",
+        &|u, v| (1..=20).any(|w| has(u, w) && has(w, v)),
+    );
+    assert_counts(
+        "(forall ((w node)) (implies (edge u w) (edge v w)))",
+        &|u, v| (1..=20).all(|w| !has(u, w) || has(v, w)),
+    );
+    assert_counts("(if (edge u v) #f (not (= v n3)))", &|u, v| {
+        !has(u, v) && v != 3
+    });
 }

@@ -1,8 +1,10 @@
 //! Programs over named objects.
 
 mod brute_force;
+mod crowded;
 mod online;
 mod projecting;
+mod rivals;
 mod solving;
 
 use batc_decide::{DEFAULT_BUDGET_MIB, Outlook, Problem, Projection, Solution, Trial};

@@ -5,7 +5,7 @@ use batc_decide::{Agent, Ending, Turn, simulate};
 use super::*;
 
 /// The actions that a program does when its sensors give these readings, and how it ends.
-fn run(case: &Case, readings: &str) -> Result<(String, Ending), Error> {
+pub fn run(case: &Case, readings: &str) -> Result<(String, Ending), Error> {
     let (mut engine, history) = case.load();
     let mut agent = Agent::new(
         &mut engine,

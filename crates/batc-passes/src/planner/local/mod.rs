@@ -161,7 +161,7 @@ impl LocalPlanner {
                 folder, scalars, ..
             },
         ) = (&mut bench.repertoire.kinds, bench.planner);
-        let mut is_uncertain = bench.instances.is_noisy(instance);
+        let mut is_uncertain = bench.instances.is_costly(instance);
         found.clear();
         for variable in bench.instances.touched(instance) {
             let standing = match self.layout.home(variable) {

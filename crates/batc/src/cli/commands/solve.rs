@@ -10,7 +10,7 @@ use crate::cli::output::{json_line, to_stdout, write_whole};
 use crate::cli::programs::OutlookOptions;
 use crate::cli::{Outcome, cases, warn_all};
 use crate::digits::significant;
-use crate::{Error, Solution, Solve, Theory};
+use crate::{Error, Range, Solution, Solve, Theory};
 
 /// A longer policy is cut short on the screen.
 const MOST_LINES: usize = 100;
@@ -105,9 +105,23 @@ impl Command {
 
     fn summary(&self, solution: &Solution) -> String {
         let digits = self.digits();
+        let shown = |middle, range: Option<Range>| match range {
+            Some(Range { low, high }) => format!(
+                "{} to {}",
+                significant(low, digits),
+                significant(high, digits)
+            ),
+            None => significant(middle, digits),
+        };
         let mut rows = vec![
-            ("value".to_owned(), significant(solution.value, digits)),
-            ("success".to_owned(), significant(solution.success, digits)),
+            (
+                "value".to_owned(),
+                shown(solution.value, solution.value_range),
+            ),
+            (
+                "success".to_owned(),
+                shown(solution.success, solution.success_range),
+            ),
         ];
         rows.extend(
             solution

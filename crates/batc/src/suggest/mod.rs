@@ -1,14 +1,17 @@
 //! Ranking the next action by what it is expected to gain.
 
-use batc_infer::{Asked, Engine, Questions};
+mod gains;
+
+use batc_infer::{Asked, Engine, Questions, Situation};
 use batc_learn::{Habits, Step};
-use batc_theory::{Call, Expr, Op, Parameter, Sort, Tape};
+use batc_theory::{Call, Expr, Op, Parameter, Sort, Tape, Transition};
 use serde::Serialize;
 
 use crate::{Diagnostic, Error, Estimate, History, Input, Question, Sampling, Theory, learn};
+use gains::Terms;
 
 /// The most ground actions that are ranked.
-const MOST_ACTIONS: usize = 100_000;
+const MOST_ACTIONS: usize = 1_000_000;
 /// A belief this close to 1 is certainty, given rounding.
 const ROUNDING: f64 = 1e-12;
 
@@ -66,7 +69,14 @@ pub struct Suggestion {
 /// An action that is certainly possible.
 struct Candidate {
     call: Call,
+    transition: Transition,
     cost: Estimate,
+}
+
+/// The reward, or the part of it that an action touches.
+struct Gain {
+    before: Estimate,
+    after: Estimate,
 }
 
 impl Theory {
@@ -78,8 +88,12 @@ impl Theory {
             .transpose()?;
         let mut session = self.session();
         let history = session.engine.theory.read_tape(&request.history)?;
+        let engine = &mut session.engine;
+        let situation = (engine.theory.prior_count() == 1)
+            .then(|| engine.situation(&history, 0, &request.sampling.watch));
         let mut ranker = Ranker {
-            engine: &mut session.engine,
+            situation: situation.transpose()?.flatten(),
+            engine,
             history,
             sampling: &request.sampling,
             warnings: Vec::new(),
@@ -111,6 +125,7 @@ impl Theory {
 struct Ranker<'a> {
     engine: &'a mut Engine,
     history: Tape,
+    situation: Option<Situation>,
     sampling: &'a Sampling,
     warnings: Vec<String>,
 }
@@ -118,28 +133,35 @@ struct Ranker<'a> {
 impl Ranker<'_> {
     /// One pass over the history tells whether each action is possible, and what it costs.
     fn candidates(&mut self) -> Result<Vec<Candidate>, Error> {
-        let theory = &mut self.engine.theory;
         let (mut calls, mut asked) = (Vec::new(), Vec::new());
-        for call in agents_actions(theory)? {
+        for call in agents_actions(&mut self.engine.theory)? {
+            if let Some(situation) = &self.situation
+                && self.engine.rules_out(situation, &call)?
+            {
+                continue;
+            }
+            let theory = &mut self.engine.theory;
             let transition = theory.transition(&call)?;
-            if transition.possible != Expr::FALSE {
+            let (possible, arena) = (transition.possible, &mut theory.arena);
+            let mut exprs = vec![
+                arena.not(possible),
+                arena.select(possible, transition.cost, Expr::ZERO),
+            ];
+            if let Some(situation) = &self.situation {
+                exprs = situation.simplify(theory, &exprs);
+            }
+            if exprs[0] != Expr::TRUE {
                 let text = theory.spell_call(&call);
-                let cost = theory
-                    .arena
-                    .select(transition.possible, transition.cost, Expr::ZERO);
-                let impossible = theory.arena.not(transition.possible);
-                asked.push(Asked {
-                    question: Question::Bel(format!("{text} is impossible")),
-                    expr: impossible,
-                });
-                asked.push(Asked {
-                    question: Question::Expect(format!("the cost of {text}")),
-                    expr: cost,
-                });
-                calls.push(call);
+                let questions = [
+                    Question::Bel(format!("{text} is impossible")),
+                    Question::Expect(format!("the cost of {text}")),
+                ];
+                let pairs = questions.into_iter().zip(exprs);
+                asked.extend(pairs.map(|(question, expr)| Asked { question, expr }));
+                calls.push((call, transition));
             }
         }
-        let estimates = self.ask(asked, &[Tape::default()])?.remove(0);
+        let estimates = self.ask_now(asked)?;
         let is_certain =
             |doubt: &Estimate| doubt.range.map_or(doubt.value, |range| range.high) <= ROUNDING;
         let possible = calls
@@ -147,52 +169,94 @@ impl Ranker<'_> {
             .zip(estimates.chunks(2))
             .filter(|(_, pair)| is_certain(&pair[0]));
         Ok(possible
-            .map(|(call, pair)| Candidate {
+            .map(|((call, transition), pair)| Candidate {
                 call,
+                transition,
                 cost: pair[1].clone(),
             })
             .collect())
     }
 
-    /// The reward is estimated after each action and after none, all under the same noise.
     fn score(&mut self, candidates: &[Candidate]) -> Result<Vec<Suggestion>, Error> {
-        let theory = &mut self.engine.theory;
-        let mut plans = vec![Tape::default(); candidates.len() + 1];
-        for (candidate, plan) in candidates.iter().zip(&mut plans[1..]) {
-            theory.record(&candidate.call, plan);
+        let mut gains = self.gains_by_regression(candidates)?;
+        let others = candidates.iter().zip(&gains).filter(|it| it.1.is_none());
+        let others: Vec<&Call> = others.map(|it| &it.0.call).collect();
+        let followed = self.gains_by_following(&others)?;
+        for (missing, gain) in gains.iter_mut().filter(|it| it.is_none()).zip(followed) {
+            *missing = Some(gain);
         }
-        let reward = theory.arena.sum(theory.rewards.clone());
-        let rewards = self.ask(
-            vec![Asked {
-                question: Question::Expect("the reward".to_owned()),
-                expr: reward,
-            }],
-            &plans,
-        )?;
-        let now = &rewards[0][0];
-        if now.range.is_some() {
-            self.warnings
-                .push("under `one-of`, each expectation is the middle of its range".to_owned());
-        }
-        let suggestion = |(Candidate { call, cost }, after): (&Candidate, &Vec<Estimate>)| {
-            let gain = after[0].value - now.value;
+        let suggestion = |(candidate, Gain { before, after }): (&Candidate, Gain)| {
+            let (gain, cost) = (after.value - before.value, &candidate.cost);
             Suggestion {
-                action: self.engine.theory.spell_call(call),
+                action: self.engine.theory.spell_call(&candidate.call),
                 score: gain - cost.value,
-                std_error: after[0]
-                    .std_error
-                    .hypot(now.std_error)
-                    .hypot(cost.std_error),
+                std_error: (after.std_error.hypot(before.std_error)).hypot(cost.std_error),
                 gain,
                 cost: cost.value,
                 habit: 0.0,
             }
         };
-        Ok(candidates
-            .iter()
-            .zip(&rewards[1..])
-            .map(suggestion)
-            .collect())
+        let gains = gains.into_iter().flatten();
+        Ok(candidates.iter().zip(gains).map(suggestion).collect())
+    }
+
+    /// One for each candidate that allows it.
+    fn gains_by_regression(
+        &mut self,
+        candidates: &[Candidate],
+    ) -> Result<Vec<Option<Gain>>, Error> {
+        let Some(situation) = &self.situation else {
+            return Ok(candidates.iter().map(|_| None).collect());
+        };
+        let theory = &mut self.engine.theory;
+        let terms = Terms::of_reward(theory)?;
+        let around = |it: &Candidate| terms.around(theory, situation, &it.transition);
+        let pairs: Vec<Option<[Expr; 2]>> = candidates.iter().map(around).collect();
+        let asked = pairs.iter().flatten().flatten().map(|&it| about_reward(it));
+        let mut estimates = self.ask_now(asked.collect())?.into_iter();
+        let mut next = |_| {
+            let (before, after) = estimates.next().zip(estimates.next())?;
+            Some(Gain { before, after })
+        };
+        Ok(pairs.into_iter().map(|it| it.and_then(&mut next)).collect())
+    }
+
+    /// The reward is estimated after each action and after none, all under the same noise.
+    fn gains_by_following(&mut self, calls: &[&Call]) -> Result<Vec<Gain>, Error> {
+        let theory = &mut self.engine.theory;
+        let mut plans = vec![Tape::default(); calls.len() + 1];
+        for (call, plan) in calls.iter().zip(&mut plans[1..]) {
+            theory.record(call, plan);
+        }
+        let reward = theory.arena.sum(theory.rewards.clone());
+        let mut rewards = self.ask(vec![about_reward(reward)], &plans)?.concat();
+        let now = rewards.remove(0);
+        if now.range.is_some() {
+            self.warnings
+                .push("under `one-of`, each expectation is the middle of its range".to_owned());
+        }
+        let gain = |after| Gain {
+            before: now.clone(),
+            after,
+        };
+        Ok(rewards.into_iter().map(gain).collect())
+    }
+
+    /// The estimates after the history. Among many actions most questions repeat, and each is
+    /// asked once.
+    fn ask_now(&mut self, asked: Vec<Asked>) -> Result<Vec<Estimate>, Error> {
+        let mut distinct = indexmap::IndexMap::new();
+        let position = |asked: Asked| {
+            let entry = distinct.entry((asked.expr, asked.question.sort()));
+            let position = entry.index();
+            entry.or_insert(asked);
+            position
+        };
+        let positions: Vec<usize> = asked.into_iter().map(position).collect();
+        let estimates = self
+            .ask(distinct.into_values().collect(), &[Tape::default()])?
+            .remove(0);
+        Ok(positions.iter().map(|&it| estimates[it].clone()).collect())
     }
 
     /// The estimates after each of `plans`.
@@ -224,6 +288,13 @@ impl Ranker<'_> {
             .map(|candidate| step(theory, &candidate.call))
             .collect();
         habits.log_odds(&recent, &candidates)
+    }
+}
+
+fn about_reward(expr: Expr) -> Asked {
+    Asked {
+        question: Question::Expect("the reward".to_owned()),
+        expr,
     }
 }
 
