@@ -15,6 +15,7 @@ mod checks;
 mod classes;
 mod conjugate;
 mod constants;
+mod continuous;
 mod describe;
 mod emit;
 mod evidence;
@@ -32,6 +33,7 @@ mod query;
 mod ranks;
 mod report;
 mod unfold;
+mod unseen;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -93,6 +95,9 @@ pub struct Folder {
     chancy: Option<BTreeSet<FluentId>>,
     /// The code of the fault for needing each set of flat fluents.
     flat_faults: BTreeMap<BTreeSet<Expr>, Expr>,
+    continuous: Option<BTreeSet<FluentId>>,
+    /// The failing check for an exact reading of each sampled fluent.
+    unseen_failures: ExprMap<Expr>,
     layouts: FxHashSet<Layout>,
     nodes: usize,
 }
@@ -150,10 +155,11 @@ impl Folder {
         let mut pieces = Vec::new();
         let mut is_stuck = self.layouts.len() > MOST_LAYOUTS || self.nodes > MOST_NODES;
         while !is_stuck {
+            let refusing = self.refusing_unseen(theory, layout, step, &surroundings.varying);
             let mut attempt = Attempt {
                 theory,
                 names: &mut self.names,
-                step,
+                step: refusing.as_ref().unwrap_or(step),
                 surroundings,
                 constants,
                 limits,
@@ -175,7 +181,11 @@ impl Folder {
         }
         let everything = Blame::new(layout.variables().collect(), Obstacle::TooManyLayouts);
         let unfolding = self.give_way(theory, layout, step, &[everything]);
-        pieces.extend([unfolding, step.clone()].map(Piece::Step));
+        surroundings
+            .varying
+            .extend(unfolding.updates.iter().map(|it| it.target));
+        let refusing = self.refusing_unseen(theory, layout, step, &surroundings.varying);
+        pieces.extend([unfolding, refusing.unwrap_or_else(|| step.clone())].map(Piece::Step));
         pieces
     }
 

@@ -85,7 +85,11 @@ impl Planner {
             if let Some(&flat) = drawn_flat(&theory.arena, &step.updates).first() {
                 return Err(theory.unset_error(flat));
             }
-            return self.lay_out(theory, layout, step, freedom);
+            let varying = layout.columns.variables().collect();
+            let refusing = self
+                .folder
+                .refusing_unseen(theory, &layout.folded, step, &varying);
+            return self.lay_out(theory, layout, refusing.as_ref().unwrap_or(step), freedom);
         }
         let surroundings = Surroundings {
             varying: layout.columns.variables().collect(),

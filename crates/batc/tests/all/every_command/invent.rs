@@ -228,7 +228,8 @@ impl Invention {
                 f64::from(it.random.random_range(1..4)) / 4.0,
             )
         };
-        let plan = (0..1 + seed % 3).map(line).collect();
+        let longest = if kind == Kind::Finite { 3 } else { 7 };
+        let plan = (0..1 + seed % longest).map(line).collect();
         let mut numbers = [
             "x",
             "(< x y)",

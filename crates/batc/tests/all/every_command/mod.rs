@@ -122,9 +122,12 @@ impl Trial {
     fn ask(&self, method: Method) {
         let answer = self.unwrap(self.theory.query(&self.query(&self.plan).method(method)));
         self.check(&answer, &self.means);
-        let is_exact = self.invention.kind == Kind::Finite && method == Method::Auto;
+        // A longer plan can make more cases than are folded.
+        let is_short = self.length() < 3 && self.invention.kind == Kind::Finite;
+        let is_exact =
+            answer.results.iter().all(|it| it.exact) && self.invention.kind == Kind::Finite;
         assert!(
-            !is_exact || answer.results.iter().all(|it| it.exact),
+            is_exact || !is_short || method == Method::Sample,
             "{answer:?}\n{}",
             self.context
         );

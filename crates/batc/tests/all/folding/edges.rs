@@ -204,3 +204,33 @@ fn extreme_parameters_are_right_or_refused() {
         );
     }
 }
+
+#[test]
+fn an_exact_reading_that_no_sample_can_hit_is_refused_beside_a_density() {
+    let theory = |likelihood| {
+        format!(
+            "(define-fluents c x y n) (define-l-exprs (see z) {likelihood})
+             (define-init c (draw BINARY .5) x (draw UNIFORM 0 2) y (draw NORMAL 0 1) n (floor x))"
+        )
+    };
+    for likelihood in [
+        "(GAUSSIAN z x (if c 0 1))",
+        "(if (< y 0) (GAUSSIAN z x 0) (GAUSSIAN z x 1))",
+        "(+ (GAUSSIAN z x 0) (GAUSSIAN z x 1))",
+        "(GAUSSIAN z (if c x y) 0)",
+    ] {
+        let message = refusal(&theory(likelihood), "(see 1)", "(and c (< x 1))");
+        assert!(message.contains("exact sensor reads `x`"), "{message}");
+    }
+    // A count can be hit, and folded noise gives a density to its sum with anything.
+    let chance =
+        |likelihood, plan| try_ask(&theory(likelihood), plan, &["c"]).unwrap().results[0].value;
+    assert!(chance("(GAUSSIAN z n (if c 0 1))", "(see 1)") > 1.0 - 1e-9);
+    let is_even = |it: f64| (it - 0.5).abs() < 0.01;
+    assert!(is_even(chance(
+        "(GAUSSIAN z (+ (sin x) y) (if c 0 1e-12))",
+        "(see 1)"
+    )));
+    let wall = "(define-fluent h (max 0 (draw NORMAL 0 1))) (define-l-exprs (see z) (NORMAL z h (* .1 h)))";
+    assert!(try_ask(wall, "(see 0)", &["h"]).unwrap().results[0].value < 1e-9);
+}
