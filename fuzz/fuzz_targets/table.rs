@@ -2,7 +2,23 @@
 #![no_main]
 
 use batc_syntax::{Diagnostic, TableReader};
-use batc_theory::{History, Input};
+use batc_theory::{Medium, Record, Recorded};
+
+struct Table<'a> {
+    row: &'a str,
+    bytes: &'a [u8],
+}
+
+impl Recorded for Table<'_> {
+    fn record(&self) -> Result<Record<'_>, Diagnostic> {
+        let (name, input) = ("fuzz".to_owned(), Box::new(self.bytes));
+        Ok(Record {
+            medium: Medium::Bytes { name, input },
+            row: Some(self.row),
+            by: None,
+        })
+    }
+}
 
 fn read_cells(bytes: &[u8]) -> Result<(), Diagnostic> {
     let mut table = TableReader::new("fuzz", bytes, &["a"])?;
@@ -17,12 +33,11 @@ fn read_cells(bytes: &[u8]) -> Result<(), Diagnostic> {
 }
 
 fn read_history(bytes: &[u8]) -> Result<(), Diagnostic> {
-    let whole = String::from_utf8_lossy(bytes);
-    let (row, text) = whole.split_once('\n').unwrap_or_default();
-    let (name, text) = ("fuzz".to_owned(), text.to_owned());
-    let history = History::from(Input::Text { name, text }).with_row(row);
+    let end = bytes.iter().position(|&it| it == b'\n').unwrap_or_default();
+    let row = &String::from_utf8_lossy(&bytes[..end]);
+    let bytes = bytes.get(end + 1..).unwrap_or_default();
     let mut theory = batc_fuzz::theory();
-    let tape = theory.read_tape(&history)?;
+    let tape = theory.read_tape(&Table { row, bytes })?;
     batc_fuzz::assert_sound(&theory, &tape);
     Ok(())
 }

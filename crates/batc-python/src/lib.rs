@@ -57,7 +57,7 @@ fn check_format(format: u32) -> PyResult<()> {
 /// A file's name and text, as the command line reads them.
 #[pyfunction]
 fn read_source(py: Python, path: PathBuf) -> PyResult<(String, String)> {
-    let source = py.detach(|| batc::Source::open(&path)).or_raise()?;
+    let source = py.detach(|| batc::read_source(&path)).or_raise()?;
     Ok((source.name().to_owned(), source.text().to_owned()))
 }
 

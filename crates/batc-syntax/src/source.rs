@@ -1,10 +1,8 @@
 //! Named text, and places in it.
 
 use std::fmt;
-use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -37,14 +35,8 @@ impl Source {
         })
     }
 
-    /// Reads a file in UTF-8, or in UTF-16 with a byte-order mark.
-    pub fn open(path: &Path) -> Result<Arc<Source>, Diagnostic> {
-        let name = path.display().to_string();
-        let file = File::open(path).map_err(|error| Diagnostic::unreadable(&name, &error))?;
-        Source::read(&name, file)
-    }
-
-    /// Reads a stream to its end. Bytes that are not text become U+FFFD.
+    /// Reads UTF-8, or UTF-16 with a byte-order mark, to its end.
+    /// Bytes that are not text become U+FFFD.
     pub fn read(name: &str, input: impl Read) -> Result<Arc<Source>, Diagnostic> {
         let mut bytes = Vec::new();
         decode(input)

@@ -28,7 +28,7 @@ pub use density::{
 pub use expr::*;
 pub use kernel::{CellTable, Kernel, Latitude, Roundings, Store};
 pub use lower::*;
-pub use plan::{Column, Frame, History, HistoryReader, Input, Series};
+pub use plan::{Column, Frame, HistoryReader, Medium, Record, Recorded, Series};
 pub use print::{Binding, Names, Printer, Shared, Tree};
 pub use step::{Step, Update};
 pub use support::Support;

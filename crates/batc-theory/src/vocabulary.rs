@@ -174,7 +174,7 @@ impl Vocabulary {
 
     /// The sort of `expr`. An `if` has the wider sort of its branches.
     pub fn sort_of(&self, arena: &Arena, expr: Expr) -> Sort {
-        let sorts = value_sources(arena, expr)
+        let sorts = value_sources(arena, expr, |_| false)
             .into_iter()
             .map(|source| match arena.op(source) {
                 Op::Fluent(id) => self.fluent(id).sort,
@@ -214,12 +214,14 @@ pub(crate) fn fixed_sort(op: Op) -> Sort {
 }
 
 /// The nodes whose values `expr` passes on, through branches, checks and discrete draws.
-pub(crate) fn value_sources(arena: &Arena, expr: Expr) -> Vec<Expr> {
+/// Those that are `known` are not opened.
+pub(crate) fn value_sources(arena: &Arena, expr: Expr, known: impl Fn(Expr) -> bool) -> Vec<Expr> {
     let mut seen = rustc_hash::FxHashSet::default();
     let (mut sources, mut pending) = (Vec::new(), vec![expr]);
     while let Some(next) = pending.pop() {
         match arena.view(next) {
             _ if next == Expr::NAN => {}
+            _ if known(next) => sources.push(next),
             (Op::Call(crate::Function::If) | Op::Checked(_) | Op::Draw(Density::Discrete), _)
                 if !seen.insert(next) => {}
             (Op::Call(crate::Function::If), &[_, yes, no]) => pending.extend([no, yes]),

@@ -37,7 +37,9 @@ pub(crate) struct Session {
 impl Theory {
     /// Reads the files of one theory, in any order.
     pub fn load(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self, Error> {
-        let sources = paths.into_iter().map(|path| Source::open(path.as_ref()));
+        let sources = paths
+            .into_iter()
+            .map(|path| crate::read_source(path.as_ref()));
         Self::from_sources(sources.collect::<Result<_, _>>()?, [])
     }
 

@@ -40,8 +40,6 @@ fn only_a_near_name_is_suggested() {
 }
 
 #[test]
-fn a_missing_file_is_named() {
-    let fault = Source::open("no/such.bat".as_ref()).unwrap_err();
-    assert!(fault.to_string().starts_with("cannot read no/such.bat: "));
+fn a_diagnostic_is_one_word() {
     assert_eq!(size_of::<Diagnostic>(), size_of::<usize>());
 }

@@ -9,6 +9,8 @@ use super::{Checked, Checker, Scope, builtins, shape};
 use crate::{Expr, FluentId, Op, Operands, Sort, TypeId, with_stack};
 
 const MOST_TERMS: usize = 1_000_000;
+/// For all the uses of all definitions together.
+const MOST_TERMS_IN_ALL: usize = 4_000_000;
 /// How many inlined calls are kept from one outermost call to the next.
 const MOST_REMEMBERED: usize = 100_000;
 
@@ -222,6 +224,10 @@ impl Checker<'_> {
                 &self.theory.definitions[outermost].span,
                 message,
             ));
+        }
+        if self.nodes_before_inlining - self.nodes_at_start > MOST_TERMS_IN_ALL {
+            let message = "by here, the definitions have expanded to more than four million terms";
+            return Err(Diagnostic::at(span, message));
         }
         Ok(())
     }

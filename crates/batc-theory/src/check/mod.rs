@@ -74,6 +74,7 @@ const FORMS: &[(&str, Stage, Reader)] = &[
 struct Checker<'a> {
     theory: &'a mut Theory,
     constraints: Vec<Constraint>,
+    branch_sources: FxHashMap<Expr, sorts::Sources>,
     overlaps: Overlaps,
     /// The variables for each of whose values a draw is separate.
     binders: Vec<Expr>,
@@ -85,6 +86,7 @@ struct Checker<'a> {
     copies: FxHashMap<usize, std::rc::Rc<crate::Definition>>,
     /// The arena's size when the outermost definition began.
     nodes_before_inlining: usize,
+    nodes_at_start: usize,
     draws: usize,
     /// Whether `bel`, `expect` and `conf` may be used.
     may_ask_belief: bool,
@@ -125,8 +127,10 @@ impl Theory {
 impl<'a> Checker<'a> {
     fn new(theory: &'a mut Theory) -> Self {
         Self {
+            nodes_at_start: theory.arena.node_count(),
             theory,
             constraints: Vec::new(),
+            branch_sources: FxHashMap::default(),
             overlaps: Overlaps::default(),
             binders: Vec::new(),
             inlining: indexmap::IndexSet::new(),

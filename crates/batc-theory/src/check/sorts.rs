@@ -1,18 +1,19 @@
 //! Infers the sorts of fluents and parameters from their uses, and checks every use.
 
 use batc_syntax::{Diagnostic, Form, Span};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::{Checked, Checker};
 use crate::vocabulary::{fixed_sort, value_sources};
-use crate::{Expr, Op, Sort};
+use crate::{Expr, Op, Real, Sort, SymbolId};
 
 /// The sorts found so far, of [`Op::Fluent`]s and [`Op::Variable`]s.
 #[derive(Clone, Debug, Default)]
 pub struct Sorts(FxHashMap<Op, Sort>);
 
 /// The kinds of node that an expression's value comes from.
-type Sources = Vec<Op>;
+pub type Sources = SmallVec<[Op; 2]>;
 
 pub struct Constraint {
     subject: Sources,
@@ -61,7 +62,8 @@ impl Checker<'_> {
 
     /// `form` is that of `second`.
     pub(super) fn compare(&mut self, first: Expr, second: Expr, form: &Form) {
-        self.constrain(second, Demand::ComparesWith(self.sources(first)), form);
+        let other = self.sources(first);
+        self.constrain(second, Demand::ComparesWith(other), form);
     }
 
     pub(super) fn store(&mut self, value: Expr, target: Op, form: &Form) {
@@ -71,11 +73,14 @@ impl Checker<'_> {
     fn constrain(&mut self, expr: Expr, demand: Demand, form: &Form) {
         let subject = self.sources(expr);
         // Most are plainly met, and a large definition has millions.
-        if let Demand::Is(sort) = demand
-            && subject
+        let is_met = match &demand {
+            Demand::Is(sort) => subject
                 .iter()
-                .all(|&it| !is_open(it) && fixed_sort(it) == sort)
-        {
+                .all(|&it| !is_open(it) && fixed_sort(it) == *sort),
+            Demand::ComparesWith(other) => subject.len() == 1 && subject == *other,
+            _ => false,
+        };
+        if is_met {
             return;
         }
         self.constraints.push(Constraint {
@@ -85,18 +90,36 @@ impl Checker<'_> {
         });
     }
 
-    fn sources(&self, expr: Expr) -> Sources {
-        let arena = &self.theory.arena;
-        let representative = |source| match arena.op(source) {
-            Op::Variable(id) if self.theory.vocabulary.variable(id).range.is_some() => {
-                Op::Symbol(crate::SymbolId::new(0))
+    /// Each open source once, and one for each fixed sort. Those of branches are remembered, or a
+    /// chain of them would take quadratic time.
+    fn sources(&mut self, expr: Expr) -> Sources {
+        let (arena, known) = (&self.theory.arena, &self.branch_sources);
+        let mut sources = Sources::new();
+        for source in value_sources(arena, expr, |it| known.contains_key(&it)) {
+            match known.get(&source) {
+                Some(own) => sources.extend_from_slice(own),
+                None => sources.push(self.representative(arena.op(source))),
             }
-            op => op,
+        }
+        if sources.len() > 1 {
+            let mut seen = FxHashSet::default();
+            sources.retain(|it| seen.insert(*it));
+            self.branch_sources.insert(expr, sources.clone());
+        }
+        sources
+    }
+
+    fn representative(&self, op: Op) -> Op {
+        let sort = match op {
+            Op::Variable(id) if self.theory.vocabulary.variable(id).range.is_some() => Sort::Symbol,
+            _ if is_open(op) => return op,
+            _ => fixed_sort(op),
         };
-        value_sources(arena, expr)
-            .into_iter()
-            .map(representative)
-            .collect()
+        match sort {
+            Sort::Real => Op::Real(Real::new(0.0)),
+            Sort::Truth => Op::Truth(false),
+            Sort::Symbol => Op::Symbol(SymbolId::new(0)),
+        }
     }
 
     pub(super) fn infer_sorts(&mut self) -> Checked<()> {

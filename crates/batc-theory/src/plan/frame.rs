@@ -70,7 +70,7 @@ impl Frame {
     }
 
     /// The table as a file would hold it, with every cell quoted.
-    pub(super) fn to_csv(&self) -> Result<String, Diagnostic> {
+    pub fn to_csv(&self) -> Result<String, Diagnostic> {
         let quoted = |text: &str| format!("\"{}\"", text.replace('"', "\"\""));
         let header: Vec<String> = self.names.iter().map(|name| quoted(name)).collect();
         let mut csv = header.join(",");

@@ -6,10 +6,10 @@
 mod cache;
 mod formula;
 mod frame;
-mod history;
 mod objects;
 mod reader;
 mod recipe;
+mod record;
 mod row;
 mod written;
 
@@ -19,8 +19,8 @@ use std::ops::DerefMut;
 use batc_syntax::{Diagnostic, Lead, PlanItem, PlanReader};
 
 pub use frame::{Column, Frame};
-pub use history::{History, Input, Series};
 pub use reader::HistoryReader;
+pub use record::{Medium, Record, Recorded, Series};
 
 use crate::{Tape, Theory};
 use recipe::Recipe;

@@ -10,10 +10,10 @@ use rustc_hash::FxBuildHasher;
 
 use super::frame::FrameRow;
 use super::row::{Cells, ROW_HINT, Script};
-use super::{Frame, History, Input, Series};
+use super::{Frame, Medium, Record, Recorded, Series};
 use crate::{Tape, Theory};
 
-/// A [`History`], read a line or a row at a time. It never waits for more than the one it returns.
+/// A history, read a line or a row at a time. It never waits for more than the one it returns.
 pub struct HistoryReader<'a>(Lines<'a>);
 
 enum Lines<'a> {
@@ -32,7 +32,7 @@ struct Rows {
 
 impl<'a> HistoryReader<'a> {
     /// Opens the input, and reads a table as far as its header.
-    pub fn open(theory: &mut Theory, history: &'a History) -> Result<Self, Diagnostic> {
+    pub fn open(theory: &mut Theory, history: &'a impl Recorded) -> Result<Self, Diagnostic> {
         Self::open_with(theory, history, || Ok(()))
     }
 
@@ -41,23 +41,27 @@ impl<'a> HistoryReader<'a> {
     /// If it fails, so does the reading.
     pub fn open_with(
         theory: &mut Theory,
-        history: &'a History,
+        history: &'a impl Recorded,
         before_waiting: impl FnMut() -> io::Result<()> + 'a,
     ) -> Result<Self, Diagnostic> {
-        let script = history
-            .row
-            .as_deref()
-            .map(|row| Script::new(theory, row))
-            .transpose()?;
-        let by = history.by.as_deref();
-        let (name, input) = match &history.input {
-            Input::Empty if script.is_some() => return Err(no_table()),
-            Input::Frame(frame) => {
+        Self::of(theory, history.record()?, before_waiting)
+    }
+
+    pub(super) fn of(
+        theory: &mut Theory,
+        Record { medium, row, by }: Record<'a>,
+        before_waiting: impl FnMut() -> io::Result<()> + 'a,
+    ) -> Result<Self, Diagnostic> {
+        let script = row.map(|row| Script::new(theory, row)).transpose()?;
+        let (name, input): (_, Box<dyn Read>) = match medium {
+            Medium::Empty if script.is_some() => return Err(no_table()),
+            Medium::Empty => (String::new(), Box::new(io::empty())),
+            Medium::Bytes { name, input } => (name, input),
+            Medium::Frame(frame) => {
                 let script = script.ok_or_else(no_row)?;
                 let rows = Rows::new(theory, script, by, "the table", frame.names())?;
                 return Ok(Self(Lines::Frame(frame, 0, rows)));
             }
-            input => input.open()?,
         };
         let input = Announced {
             input,

@@ -2,5 +2,4 @@
 
 mod densities;
 mod functions;
-mod history;
 mod print;

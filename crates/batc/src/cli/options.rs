@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches, ValueEnum, value_parser};
 
 use super::Outcome;
-use crate::{Effort, History, Method, Question, Sampling, Source, Theory};
+use crate::{Effort, History, Method, Question, Sampling, Theory};
 
 const MOST_THREADS: i64 = 1024;
 const MOST_SAMPLES: u64 = 1 << 34;
@@ -22,7 +22,7 @@ pub struct TheoryOptions {
 
 impl TheoryOptions {
     pub(super) fn load(&self) -> Outcome<Theory> {
-        let sources = self.files.iter().map(|path| Source::open(path));
+        let sources = self.files.iter().map(|path| crate::read_source(path));
         Ok(Theory::from_sources(
             sources.collect::<Result<_, _>>()?,
             self.set.clone(),

@@ -5,6 +5,7 @@ mod command_line;
 mod docs;
 mod every_command;
 mod folding;
+mod history;
 mod language;
 mod learning;
 mod lifted;

@@ -133,6 +133,19 @@ fn a_definition_that_expands_too_far_is_refused() {
 }
 
 #[test]
+fn definitions_that_expand_too_far_together_are_refused() {
+    let doubling = |it: usize| format!("(define (f{} a) (f{it} (f{it} a)))", it + 1);
+    let doubling: String = (0..17).map(doubling).collect();
+    let uses = format!("{}x{}", "(f17 ".repeat(500), ")".repeat(500));
+    let first = "(define-fluent x 0) (define (f0 a) (if (> a 1) a (+ a 1)))";
+    is_bad_input(
+        &format!("{first} {doubling} (define-reward {uses})"),
+        "",
+        &["four million"],
+    );
+}
+
+#[test]
 fn likely_slips_are_warned_about() {
     let text = "(define spare 1) (define-ss-exprs h (go x y) (- h y)) (define-l-exprs (go x y) (NORMAL y x 1))";
     let warnings = Theory::parse(&format!("{BASE}{text}")).unwrap().warnings();

@@ -1,7 +1,8 @@
 //! Plans, tables and frames, read onto tapes.
 
+use batc::{History, Input};
 use batc_syntax::{Cell, Diagnostic, Source, parse};
-use batc_theory::{Column, Frame, History, HistoryReader, Input, Scope, Settings, Tape, Theory};
+use batc_theory::{Column, Frame, HistoryReader, Scope, Settings, Tape, Theory};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
@@ -385,4 +386,11 @@ fn mutated_input_is_read_or_refused_with_a_place() {
             assert!(fault.to_string().contains(" | "), "{fault}");
         }
     }
+}
+
+#[test]
+fn a_missing_file_is_named() {
+    let fault = batc::read_source("no/such.bat".as_ref()).unwrap_err();
+    assert!(fault.to_string().starts_with("cannot read no/such.bat: "));
+    assert!(read(&History::file("no/such.plan")).starts_with("cannot read no/such.plan: "));
 }

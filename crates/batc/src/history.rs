@@ -1,13 +1,12 @@
-//! Where a history comes from.
+//! Where a history or a theory comes from. Only here are they opened.
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use batc_syntax::Diagnostic;
-
-use super::{Frame, HistoryReader};
-use crate::{Tape, Theory};
+use batc_syntax::{Diagnostic, Source};
+use batc_theory::{Frame, Medium, Record, Recorded};
 
 /// What has happened: a plan, or a table with the actions that each row stands for.
 /// The default is the empty plan.
@@ -40,14 +39,6 @@ pub enum Input {
     Stdin,
     /// A table in memory.
     Frame(Frame),
-}
-
-/// One of the separate histories in a table, or the only one.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Series {
-    /// Its value in the column that tells them apart, if there is such a column.
-    pub name: Option<String>,
-    pub tape: Tape,
 }
 
 impl Input {
@@ -120,18 +111,27 @@ impl From<Input> for History {
     }
 }
 
-impl Theory {
-    /// Reads all of `history`: its series in order of first appearance, or one if it is not split.
-    pub fn read_history(&mut self, history: &History) -> Result<Vec<Series>, Diagnostic> {
-        HistoryReader::open(self, history)?.read_all(self)
+impl Recorded for History {
+    fn record(&self) -> Result<Record<'_>, Diagnostic> {
+        let medium = match &self.input {
+            Input::Empty => Medium::Empty,
+            Input::Frame(frame) => Medium::Frame(frame),
+            other => {
+                let (name, input) = other.open()?;
+                Medium::Bytes { name, input }
+            }
+        };
+        Ok(Record {
+            medium,
+            row: self.row.as_deref(),
+            by: self.by.as_deref(),
+        })
     }
+}
 
-    /// Reads all of `history`, for a command that answers about only one.
-    pub fn read_tape(&mut self, history: &History) -> Result<Tape, Diagnostic> {
-        if history.by.is_some() {
-            let fault = Diagnostic::new("this takes one history, and `--by` makes several");
-            return Err(fault.hint("`query`, `track` and `fit` take `--by`"));
-        }
-        Ok(self.read_history(history)?.pop().unwrap_or_default().tape)
-    }
+/// Reads a file in UTF-8, or in UTF-16 with a byte-order mark.
+pub fn read_source(path: &Path) -> Result<Arc<Source>, Diagnostic> {
+    let file = Input::File(path.to_owned());
+    let (name, bytes) = file.open()?;
+    Source::read(&name, bytes)
 }
