@@ -60,7 +60,7 @@ impl Questions {
     /// Asks for the value of each of these ground expressions, which hold no checks.
     pub fn values_of(exprs: Vec<Expr>) -> Self {
         Self {
-            questions: vec![Question::Expect(String::new()); exprs.len()],
+            questions: vec![Question::Expect("value".to_owned()); exprs.len()],
             exprs,
             fault: Expr::ZERO,
         }

@@ -20,7 +20,7 @@ use crate::error::Stop;
 use crate::query::cover;
 use crate::sampler::filter_replicates;
 use crate::{Answer, Effort, Engine, Error, Questions, Sampling, Watch};
-pub use bulk::ExactAnswers;
+pub use bulk::Bulk;
 pub use draws::Draws;
 pub(crate) use draws::{pick, shares_of, value_in, weights_in};
 use exact::Asking;

@@ -1,4 +1,5 @@
-//! Exact smoothing, where the whole belief folds: a filter forwards, and its twins backwards.
+//! Exact smoothing, where the whole belief folds: planning a filter forwards, and its twins
+//! backwards.
 
 use std::collections::BTreeSet;
 use std::collections::hash_map::Entry;
@@ -8,35 +9,39 @@ use batc_passes::{LayoutId, Method, StepId};
 use batc_theory::{Cell, Step};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Retrospect;
+use super::backward::Smoother;
+use super::{Retrospect, Smoothed};
 use crate::belief::Setup;
-use crate::engine::{CompiledReadout, Summary};
-use crate::error::Stop;
-use crate::population::{Population, Program};
-use crate::route::{Leg, Route};
-use crate::{Answer, Engine, Error, MoveId, Sampling};
+use crate::engine::CompiledReadout;
+use crate::route::Route;
+use crate::{Engine, Error, MoveId, Sampling};
 
 /// The filter's state is kept for every action, in at most this many numbers.
 const MOST_NUMBERS: usize = 1 << 29;
-/// A wider belief is that of a flat fluent which no reading ever pins down.
-const WIDEST: f64 = 1e40;
 
 /// How to go back over one action.
-#[derive(Clone)]
-struct Retreat {
+pub struct Retreat {
     /// From the filter's state before the action, it puts the twin's arguments in these scalars.
-    recording: MoveId,
-    arguments: Arc<[u32]>,
+    pub recording: MoveId,
+    pub arguments: Vec<u32>,
     twin: StepId,
 }
 
+/// The way back along a history.
+#[derive(Default)]
+pub struct Retreats {
+    pub distinct: Vec<Retreat>,
+    /// For each action, and last for drawing the final belief: which of those, and its twin's move.
+    pub taken: Vec<(u32, MoveId)>,
+}
+
 /// Both passes, compiled.
-struct Passes<'t> {
-    prior: Route<'t>,
-    history: Route<'t>,
-    /// For each action, and last for drawing the final belief: the way back, and its twin's move.
-    retreats: Vec<(Retreat, MoveId)>,
-    readouts: Vec<Arc<CompiledReadout>>,
+pub struct Passes<'t> {
+    pub prior: Route<'t>,
+    pub history: Route<'t>,
+    pub retreats: Retreats,
+    /// For each moment.
+    pub readouts: Vec<Arc<CompiledReadout>>,
 }
 
 impl Engine {
@@ -46,7 +51,7 @@ impl Engine {
         asked: Retrospect,
         prior: usize,
         sampling: &Sampling,
-    ) -> Result<Option<Vec<Answer>>, Error> {
+    ) -> Result<Option<Smoothed>, Error> {
         let Some(passes) = self.plan_passes(asked, prior, sampling.method)? else {
             return Ok(None);
         };
@@ -55,26 +60,12 @@ impl Engine {
             return Ok(None);
         }
         let setup = Setup::new(&self.theory, sampling)?;
-        let smoother = Smoother {
-            program: self.program(),
-            setup: &setup,
-            passes: &passes,
-            written,
-            states: Vec::new(),
-            evidence: Vec::new(),
-        };
-        let answers = smoother.run(asked.moments).map_err(|stop| {
+        let smoother = Smoother::new(self.program(), &setup, &passes, written);
+        smoother.run(asked).map_err(|stop| {
             stop.into_error(&mut self.theory, |theory, position| {
                 theory.describe_action(asked.tape, position)
             })
-        })?;
-        let is_pinned = |answer: &Answer| {
-            answer
-                .results
-                .iter()
-                .all(|it| it.sd.is_none_or(|sd| sd < WIDEST))
-        };
-        Ok(answers.iter().all(is_pinned).then_some(answers))
+        })
     }
 
     fn plan_passes<'t>(
@@ -120,22 +111,17 @@ impl Engine {
         }
         let mut layouts = vec![begun];
         layouts.extend(history.legs.iter().map(|leg| self.compiled(leg.id).next));
-        for &moment in asked.moments {
-            // A fluent that had no value then has none in hindsight.
-            self.readout(layouts[moment], asked.questions)?;
-        }
+        // A fluent that had no value then has none in hindsight.
+        let then = asked.moments.iter().map(|&it| layouts[it]);
+        self.readouts_at(then, asked)?;
         layouts.push(self.planner.turning(history.end));
         steps.push(self.steps.add(Step::default()));
         let Some(retreats) = self.plan_retreats(&layouts, &steps)? else {
             return Ok(None);
         };
-        let readout =
-            |&moment: &usize| self.readout(self.compiled(retreats[moment].1).next, asked.questions);
-        let readouts = asked
-            .moments
-            .iter()
-            .map(readout)
-            .collect::<Result<_, _>>()?;
+        let end = |&moment: &usize| self.compiled(retreats.taken[moment].1).next;
+        let ends: Vec<LayoutId> = asked.moments.iter().map(end).collect();
+        let readouts = self.readouts_at(ends.into_iter(), asked)?;
         Ok(Some(Passes {
             prior,
             history,
@@ -144,36 +130,49 @@ impl Engine {
         }))
     }
 
+    fn readouts_at(
+        &mut self,
+        layouts: impl Iterator<Item = LayoutId>,
+        asked: Retrospect,
+    ) -> Result<Vec<Arc<CompiledReadout>>, Error> {
+        let mut known = FxHashMap::default();
+        let readout = |layout| match known.entry(layout) {
+            Entry::Occupied(found) => Ok(Arc::clone(found.get())),
+            Entry::Vacant(place) => Ok(Arc::clone(
+                place.insert(self.readout(layout, asked.questions)?),
+            )),
+        };
+        layouts.map(readout).collect()
+    }
+
     /// Each of `steps` leads from one of `layouts` to the next.
     fn plan_retreats(
         &mut self,
         layouts: &[LayoutId],
         steps: &[StepId],
-    ) -> Result<Option<Vec<(Retreat, MoveId)>>, Error> {
-        let (mut known, mut retreats) = (
-            FxHashMap::<(LayoutId, StepId), Retreat>::default(),
-            Vec::new(),
-        );
+    ) -> Result<Option<Retreats>, Error> {
+        let (mut known, mut retreats) = (FxHashMap::default(), Retreats::default());
         let mut chain = layouts[steps.len()];
         for (ends, &step) in layouts.windows(2).zip(steps).rev() {
-            let retreat = match known.entry((ends[0], step)) {
-                Entry::Occupied(found) => found.get().clone(),
-                Entry::Vacant(place) => match self.retreat(ends[0], step, ends[1])? {
-                    Some(retreat) => place.insert(retreat).clone(),
-                    None => return Ok(None),
-                },
-            };
+            let number = *known
+                .entry((ends[0], step))
+                .or_insert(retreats.distinct.len());
+            if number == retreats.distinct.len() {
+                let Some(retreat) = self.retreat(ends[0], step, ends[1])? else {
+                    return Ok(None);
+                };
+                retreats.distinct.push(retreat);
+            }
+            let retreat = &retreats.distinct[number];
             let id = self.move_for(chain, retreat.twin)?;
-            if [id, retreat.recording]
-                .iter()
-                .any(|&it| self.compiled(it).summary.varies())
-            {
+            let varies = |id| self.compiled(id).summary.varies();
+            if varies(id) || varies(retreat.recording) {
                 return Ok(None);
             }
             chain = self.compiled(id).next;
-            retreats.push((retreat, id));
+            retreats.taken.push((number as u32, id));
         }
-        retreats.reverse();
+        retreats.taken.reverse();
         Ok(Some(retreats))
     }
 
@@ -191,7 +190,7 @@ impl Engine {
         };
         Ok(Some(Retreat {
             recording: self.add_move(reversal.recording)?,
-            arguments: reversal.arguments.into(),
+            arguments: reversal.arguments,
             twin: self.steps.add(reversal.twin),
         }))
     }
@@ -220,126 +219,5 @@ impl Engine {
             );
         }
         written.into_iter().collect()
-    }
-}
-
-struct Smoother<'a> {
-    program: Program<'a>,
-    setup: &'a Setup,
-    passes: &'a Passes<'a>,
-    /// The scalars that the history changes, and their values before each action and at the end.
-    written: Vec<u32>,
-    states: Vec<f64>,
-    /// Of the readings before each action, and at the end.
-    evidence: Vec<f64>,
-}
-
-impl Smoother<'_> {
-    fn run(mut self, moments: &[usize]) -> Result<Vec<Answer>, Stop> {
-        let mut filter = self.forwards()?;
-        let mut chain = filter.clone();
-        let Passes {
-            history,
-            retreats,
-            readouts,
-            ..
-        } = self.passes;
-        let (mut arguments, mut answers) = (history.arguments, Vec::new());
-        let mut asked = moments.iter().zip(readouts).rev().peekable();
-        for (position, (retreat, twin)) in retreats.iter().enumerate().rev() {
-            let count = history
-                .legs
-                .get(position)
-                .map_or(0, |leg| leg.arguments as usize);
-            let own = arguments
-                .split_off(arguments.len() - count..)
-                .unwrap_or_default();
-            for (&scalar, &value) in self
-                .written
-                .iter()
-                .zip(&self.states[position * self.written.len()..])
-            {
-                filter.memory_mut().set_scalar(scalar, value);
-            }
-            self.take(&mut filter, retreat.recording, own, position)?;
-            let numbers: Vec<f64> = retreat
-                .arguments
-                .iter()
-                .map(|&it| filter.memory().scalar(it))
-                .collect();
-            self.take(&mut chain, *twin, &numbers, position)?;
-            while let Some((_, readout)) = asked.next_if(|it| *it.0 == position) {
-                answers.push(self.answer(&mut chain, readout, position)?);
-            }
-        }
-        answers.reverse();
-        Ok(answers)
-    }
-
-    fn forwards(&mut self) -> Result<Population, Stop> {
-        let mut filter = Population::new(1, self.setup.seed, 0);
-        filter.begin(self.program, &self.passes.prior, &self.setup.watch)?;
-        let (history, prior_mass) = (&self.passes.history, filter.log_mass());
-        let mut arguments = history.arguments;
-        for position in 0..=history.legs.len() {
-            self.states
-                .extend(self.written.iter().map(|&it| filter.memory().scalar(it)));
-            self.evidence.push(filter.log_mass() - prior_mass);
-            if let Some(leg) = history.legs.get(position) {
-                let own = arguments
-                    .split_off(..leg.arguments as usize)
-                    .unwrap_or_default();
-                self.take(&mut filter, leg.id, own, position)?;
-            }
-        }
-        Ok(filter)
-    }
-
-    fn take(
-        &self,
-        population: &mut Population,
-        id: MoveId,
-        arguments: &[f64],
-        position: usize,
-    ) -> Result<(), Stop> {
-        let route = Route {
-            legs: vec![Leg {
-                id,
-                arguments: arguments.len() as u32,
-            }],
-            arguments,
-            end: self.program.moves[id.index()].next,
-            summary: Summary::default(),
-        };
-        population.follow(self.program, &route, position, &self.setup.watch)
-    }
-
-    /// A question with no closed form is sampled from the exact smoothed belief.
-    fn answer(
-        &self,
-        chain: &mut Population,
-        readout: &CompiledReadout,
-        position: usize,
-    ) -> Result<Answer, Stop> {
-        let samples = if readout.summary.varies() {
-            self.setup.samples
-        } else {
-            0
-        };
-        let tally = match samples {
-            0 => chain.read(self.program, readout)?,
-            _ => chain
-                .widened(samples as usize, self.setup.seed, position as u64)
-                .read(self.program, readout)?,
-        };
-        Ok(Answer {
-            results: tally.estimates(&readout.questions, &readout.outputs),
-            log_evidence: self.evidence[position],
-            actions: position,
-            samples,
-            seed: self.setup.seed,
-            method: format!("exact smoothing{}", readout.folding),
-            ..Answer::default()
-        })
     }
 }

@@ -1,6 +1,7 @@
 //! What is believed about earlier moments of a history, given all of it.
 
 mod audit;
+mod backward;
 mod folded;
 mod genealogy;
 mod sampled;
@@ -10,7 +11,7 @@ use batc_theory::{Contents, ExprSet, Tape};
 
 use crate::belief::Setup;
 use crate::query::cover;
-use crate::{Answer, Effort, Engine, Error, Questions, Sampling};
+use crate::{Answer, Effort, Engine, Error, ExactAnswers, Questions, Sampling};
 
 /// An error beyond this share of the belief's own spread is worth a warning.
 const ROUGH: f64 = 0.1;
@@ -24,18 +25,37 @@ pub struct Retrospect<'a> {
     pub questions: &'a Questions,
 }
 
+/// An answer for each moment. Its evidence is that of the actions before it.
+pub enum Smoothed {
+    Exact(ExactAnswers),
+    Other(Vec<Answer>),
+}
+
+impl Smoothed {
+    fn into_answers(self) -> Vec<Answer> {
+        match self {
+            Self::Exact(mut all) => (0..all.len()).map(|it| all.take(it).clone()).collect(),
+            Self::Other(answers) => answers,
+        }
+    }
+}
+
 impl Engine {
-    /// An answer for each moment. Its evidence is that of the actions before it.
-    pub fn smooth(&mut self, asked: Retrospect, sampling: &Sampling) -> Result<Vec<Answer>, Error> {
+    pub fn smooth(&mut self, asked: Retrospect, sampling: &Sampling) -> Result<Smoothed, Error> {
         self.theory.check_prior_count()?;
-        let mut answers = self.smooth_under_prior(asked, 0, sampling);
+        let first = self.smooth_under_prior(asked, 0, sampling);
+        if matches!(first, Ok(Smoothed::Exact(_))) && self.theory.prior_count() == 1 {
+            return first;
+        }
+        let mut answers = first.map(Smoothed::into_answers);
         for prior in 1..self.theory.prior_count() {
-            answers = cover_all(answers, self.smooth_under_prior(asked, prior, sampling));
+            let other = self.smooth_under_prior(asked, prior, sampling);
+            answers = cover_all(answers, other.map(Smoothed::into_answers));
         }
         let mut answers = answers?;
         self.answer_unchanging(asked, sampling, &mut answers)?;
         warn_if_rough(&mut answers);
-        Ok(answers)
+        Ok(Smoothed::Other(answers))
     }
 
     /// The choice of smoother. Sampling serves any theory.
@@ -44,9 +64,12 @@ impl Engine {
         asked: Retrospect,
         prior: usize,
         sampling: &Sampling,
-    ) -> Result<Vec<Answer>, Error> {
-        let exact = self.smooth_by_folding(asked, prior, sampling)?;
-        exact.map_or_else(|| self.smooth_by_sampling(asked, prior, sampling), Ok)
+    ) -> Result<Smoothed, Error> {
+        if let Some(folded) = self.smooth_by_folding(asked, prior, sampling)? {
+            return Ok(folded);
+        }
+        let sampled = self.smooth_by_sampling(asked, prior, sampling);
+        sampled.map(Smoothed::Other)
     }
 
     /// What no action changes is believed at every moment as it is at the end, where a query

@@ -222,29 +222,23 @@ impl Folder {
         blames: &[Blame],
     ) -> Step {
         let (mut wanted, mut mixtures) = (BTreeSet::new(), BTreeSet::new());
+        // What only takes in a sampled draw may still fold, given the draw.
+        let homes = layout.homes();
+        let mut feeds = ExprMap::<Vec<Expr>>::default();
+        for update in step
+            .updates
+            .iter()
+            .filter(|it| !homes.contains_key(&it.target))
+        {
+            for noise in theory.arena.find(&[update.value], Contents::NOISE) {
+                feeds.entry(noise).or_default().push(update.target);
+            }
+        }
         for blame in blames {
             let culprits: BTreeSet<Expr> = blame.culprits.iter().copied().collect();
-            let is_fed = |value| {
-                theory
-                    .arena
-                    .find(&[value], Contents::NOISE)
-                    .iter()
-                    .any(|it| culprits.contains(it))
-            };
-            let fed = step
-                .updates
-                .iter()
-                .filter(|it| is_fed(it.value))
-                .map(|it| it.target);
-            let variables = culprits
-                .iter()
-                .copied()
-                .filter(|&it| theory.arena.is_state(it));
-            // What only takes in a sampled draw may still fold, given the draw.
-            let fed: Vec<Expr> = fed
-                .filter(|it| !layout.variables().any(|folded| folded == *it))
-                .collect();
-            for variable in variables.chain(fed) {
+            let variables = culprits.iter().filter(|&&it| theory.arena.is_state(it));
+            let fed = culprits.iter().filter_map(|it| feeds.get(it)).flatten();
+            for &variable in variables.chain(fed) {
                 layout
                     .report
                     .note_obstacle(self.names.owner(variable), blame.obstacle);

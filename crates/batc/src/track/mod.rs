@@ -9,6 +9,8 @@ mod warnings;
 pub use columns::{Columns, Measured, Track};
 pub use rows::Rows;
 
+use std::ops::Range;
+
 use crate::{Answer, Error, Query, Theory, TrackPlot};
 use warnings::Warnings;
 
@@ -53,6 +55,23 @@ pub trait Sink {
     /// No more will come until more input does.
     fn flush(&mut self) -> Result<(), Self::Error> {
         Ok(())
+    }
+}
+
+/// Consecutive lines of the input that are in one series.
+struct Stretch {
+    series: usize,
+    steps: Range<usize>,
+}
+
+impl Stretch {
+    /// Adds the next `steps` of a series to the lines so far.
+    #[inline]
+    fn add(all: &mut Vec<Self>, series: usize, steps: Range<usize>) {
+        match all.last_mut() {
+            Some(last) if last.series == series => last.steps.end = steps.end,
+            _ => all.push(Self { series, steps }),
+        }
     }
 }
 

@@ -7,15 +7,15 @@ use batc_infer::ExactAnswers;
 use super::Row;
 
 /// Consecutive answers in one series. They are exact, so they have no errors and no warnings.
-pub struct Rows<'a, 'q> {
+pub struct Rows<'a> {
     pub(super) series: Option<&'a str>,
     pub(super) first_step: usize,
     pub(super) every: usize,
-    pub(super) all: &'a mut ExactAnswers<'q>,
+    pub(super) all: &'a mut ExactAnswers,
     pub(super) places: Range<usize>,
 }
 
-impl Rows<'_, '_> {
+impl Rows<'_> {
     /// The value that names their history, when a table is split into several.
     pub fn series(&self) -> Option<&str> {
         self.series

@@ -1,17 +1,17 @@
 //! Answering about each step of a history, given all of it.
 
-use batc_infer::{Engine, Questions, Retrospect};
+use batc_infer::{Engine, Questions, Retrospect, Smoothed};
 use batc_theory::{HistoryReader, Tape, Theory};
 
-use super::{Row, Sink, Tracking};
+use super::{Row, Sink, Stretch, Tracking};
 use crate::{Diagnostic, Error};
 
 /// A whole table or plan.
 #[derive(Default)]
 struct Log {
     all: Vec<Series>,
-    /// The series and step of each line, in the order of the input.
-    lines: Vec<(usize, usize)>,
+    /// The lines in the order of the input.
+    stretches: Vec<Stretch>,
 }
 
 #[derive(Default)]
@@ -38,13 +38,15 @@ pub fn smooth<S: Sink>(
         };
         let smoothed = engine.smooth(asked, &tracking.query.sampling);
         let smoothed = smoothed.map_err(|error| error.in_series(series.name.as_deref()))?;
-        answers.push(smoothed.into_iter());
+        answers.push(smoothed);
     }
-    for &(series, step) in &log.lines {
-        if let Some(answer) = &answers[series].next()
-            && tracking.answers_at(step)
-        {
-            let series = log.all[series].name.as_deref();
+    for stretch in &log.stretches {
+        let series = log.all[stretch.series].name.as_deref();
+        for step in stretch.steps.clone().filter(|&it| tracking.answers_at(it)) {
+            let answer = match &mut answers[stretch.series] {
+                Smoothed::Exact(all) => all.take(step - 1),
+                Smoothed::Other(all) => &all[step - 1],
+            };
             sink.row(Row {
                 series,
                 step,
@@ -69,7 +71,8 @@ impl Log {
             let series = &mut log.all[index];
             series.tape.append(&line);
             series.moments.push(series.tape.len());
-            log.lines.push((index, series.moments.len()));
+            let step = series.moments.len();
+            Stretch::add(&mut log.stretches, index, step..step + 1);
             line.clear();
         }
         Ok(log)

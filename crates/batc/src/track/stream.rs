@@ -8,10 +8,10 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::{io, mem};
 
-use batc_infer::{Belief, Engine, ExactAnswers, Lines, Questions};
+use batc_infer::{Belief, Bulk, Engine, ExactAnswers, Lines, Questions};
 use batc_theory::{HistoryReader, Tape};
 
-use super::{Row, Rows, Sink, Tracking};
+use super::{Row, Rows, Sink, Stretch, Tracking};
 use crate::{Answer, Error};
 
 /// The lines in a batch, and in one after a batch that was all exact.
@@ -36,8 +36,8 @@ struct Tracker<'a, S: Sink> {
 struct Worker<'a> {
     engine: &'a mut Engine,
     questions: &'a Questions,
-    /// Those of the batch.
-    exact: ExactAnswers<'a>,
+    /// It holds the exact answers of the batch.
+    bulk: Bulk<'a>,
     /// Whether every line of the batch has been exact.
     is_all_exact: bool,
     /// Room for lines, which only the series in a batch hold.
@@ -56,12 +56,6 @@ struct Series {
     failure: Option<Error>,
 }
 
-/// Consecutive lines of the input that are in one series.
-struct Stretch {
-    series: usize,
-    steps: Range<usize>,
-}
-
 pub fn follow<S: Sink>(
     engine: &mut Engine,
     tracking: &Tracking,
@@ -73,7 +67,7 @@ pub fn follow<S: Sink>(
         worker: Worker {
             engine,
             questions,
-            exact: ExactAnswers::new(questions),
+            bulk: Bulk::new(questions, tracking.query.sampling.seed),
             is_all_exact: true,
             spare_lines: Vec::new(),
         },
@@ -142,13 +136,7 @@ impl<S: Sink> Tracker<'_, S> {
         let spare = || self.worker.spare_lines.pop().unwrap_or_default();
         let lines = series.lines.get_or_insert_with(spare);
         lines.push(tape, count, |it| self.tracking.answers_at(steps.start + it));
-        match self.batch.last_mut() {
-            Some(last) if last.series == index => last.steps.end = steps.end,
-            _ => self.batch.push(Stretch {
-                series: index,
-                steps,
-            }),
-        }
+        Stretch::add(&mut self.batch, index, steps);
         self.batch_lines += count;
         if self.batch_lines >= self.batch_size {
             self.run_batch();
@@ -157,7 +145,7 @@ impl<S: Sink> Tracker<'_, S> {
 
     fn run_batch(&mut self) {
         if self.end.is_none() && !self.batch.is_empty() {
-            self.worker.exact.truncate(0);
+            self.worker.bulk.answers.truncate(0);
             self.end = self.answer().err();
             self.batch_size = match mem::replace(&mut self.worker.is_all_exact, true) {
                 true => EXACT_BATCH,
@@ -178,7 +166,7 @@ impl<S: Sink> Tracker<'_, S> {
             }
             let every = self.tracking.every.max(1);
             let steps = stretch.steps.start.next_multiple_of(every)..stretch.steps.end;
-            series.answer(steps, every, &mut self.worker.exact, self.sink)?;
+            series.answer(steps, every, &mut self.worker.bulk.answers, self.sink)?;
         }
         failed.map_or(Ok(()), |series| Err(self.all[series].error().into()))
     }
@@ -193,9 +181,9 @@ impl<S: Sink> Tracker<'_, S> {
 impl Worker<'_> {
     fn catch_up(&mut self, series: &mut Series) {
         let mut lines = series.lines.take().unwrap_or_default();
-        let (belief, first) = (&mut series.belief, self.exact.len());
-        let done = belief.follow_in_bulk(self.engine, &lines, &mut self.exact);
-        series.exact = first..self.exact.len();
+        let (belief, first) = (&mut series.belief, self.bulk.answers.len());
+        let done = belief.follow_in_bulk(self.engine, &lines, &mut self.bulk);
+        series.exact = first..self.bulk.answers.len();
         if done < lines.len() {
             self.is_all_exact = false;
             let mut answers = Vec::new();
