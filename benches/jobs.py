@@ -90,7 +90,7 @@ def robot(command: str, **options: Any) -> Any:
 
 
 def wide(count: int, change: str, action: str = "tick") -> list[str]:
-    """A theory of `count` fluents. In the texts, {i} is a fluent's number and {j} the one before."""
+    """A theory of `count` fluents. In the texts, {i} numbers a fluent and {j} the one before."""
 
     def lines() -> Iterator[str]:
         yield "(define-l-exprs (see z) (GAUSSIAN z x0 1))"

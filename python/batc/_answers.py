@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from batc import _native
-from batc._native import Estimate, InputError
+from batc._native import Estimate, InputError, NoAnswer
 from batc._options import Input, Text
 from batc._results import Plot, Result, Seconds, warn
 
@@ -100,7 +100,7 @@ class Projection(Answer):
     @property
     def stuck(self) -> float:
         """The probability of meeting a false test or an impossible action."""
-        return self._outcomes[0].value
+        return single("stuck", self.stuck_range)
 
     @property
     def stuck_std_error(self) -> float:
@@ -118,7 +118,7 @@ class Projection(Answer):
     @property
     def expected_reward(self) -> float:
         """The mean discounted reward, less costs, from the program's start."""
-        return self._outcomes[1].value
+        return single("expected_reward", self.expected_reward_range)
 
     @property
     def expected_reward_std_error(self) -> float:
@@ -126,6 +126,13 @@ class Projection(Answer):
 
     def _estimates(self) -> list[Estimate]:
         return self.results + self._outcomes
+
+
+def single(name: str, ends: tuple[float, float]) -> float:
+    low, high = ends
+    if low < high:
+        raise NoAnswer(f"under `one-of` this is the range {low:g} to {high:g}; read `{name}_range`")
+    return low
 
 
 AnyAnswer = TypeVar("AnyAnswer", bound=Answer)

@@ -1,4 +1,4 @@
-"""A dict of arrays, or a pandas or Polars frame, as columns that the extension can copy."""
+"""A dict of arrays, a record array or a data frame, as columns that the extension can copy."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -21,10 +21,7 @@ class Table:
 
 
 def read_table(table: Any, mentions: str | None) -> Table:
-    if not isinstance(table, Mapping) and not hasattr(table, "columns"):
-        kind = type(table).__name__
-        raise TypeError(f"expected a path, a dict of arrays or a data frame, not a {kind}")
-    keys = list(table if isinstance(table, Mapping) else table.columns)
+    keys = column_keys(table)
     if not keys:
         raise InputError("the table has no columns")
     columns: list[tuple[str, Cells]] = []
@@ -40,19 +37,37 @@ def read_table(table: Any, mentions: str | None) -> Table:
     return Table(columns)
 
 
+def column_keys(table: Any) -> list[Any]:
+    if isinstance(table, Mapping):
+        return list(table)
+    if isinstance(table, np.ndarray) and table.dtype.names:
+        return list(table.dtype.names)
+    # An Arrow table's `columns` are its cells. A pandas column can pass for an attribute.
+    if hasattr(type(table), "column_names"):
+        return list(table.column_names)
+    if hasattr(table, "columns"):
+        return list(table.columns)
+    kind = type(table).__name__
+    raise TypeError(f"expected a path, a dict of arrays or a data frame, not a {kind}")
+
+
 def may_mention(text: str, name: str) -> bool:
     return "\\" in text or name.casefold() in text.casefold()
 
 
 def read_cells(name: str, column: Any) -> Cells:
-    cells = np.asarray(column)
+    try:
+        cells = np.asarray(column)
+    except ValueError as error:
+        raise InputError(f"the column `{name}` is not a sequence of cells") from error
     if cells.ndim != 1:
         raise InputError(f"the column `{name}` has {cells.ndim} dimensions, and needs to have one")
     if cells.dtype.kind in "cV":
         raise InputError(f"the column `{name}` holds {cells.dtype}, which batc cannot read")
     is_missing = missing_in(column, len(cells))
     if cells.dtype.kind == "b" and not is_missing.any():
-        return cells
+        # NumPy takes any byte for a truth value, and Rust only 0 and 1.
+        return np.not_equal(cells.view(np.uint8), 0)
     if cells.dtype.kind == "f" or (cells.dtype.kind in "iu" and fits_floats(cells)):
         numbers = np.require(cells, np.float64, "A")
         return np.where(is_missing, np.nan, numbers) if is_missing.any() else numbers
@@ -61,7 +76,7 @@ def read_cells(name: str, column: Any) -> Cells:
 
 def missing_in(column: Any, length: int) -> NDArray[np.bool_]:
     """The gaps that only a pandas column or a masked array knows of. Others are NaN or None."""
-    if hasattr(column, "isna"):
+    if hasattr(column, "isna") and column.dtype != np.float64:
         return np.asarray(column.isna())
     if isinstance(column, np.ma.MaskedArray):
         return np.ma.getmaskarray(column)
@@ -73,9 +88,14 @@ def fits_floats(integers: NDArray[Any]) -> bool:
     return max(-low, high) <= EXACT_INTEGERS
 
 
+def is_true(outcome: object) -> bool:
+    return outcome is True or outcome is np.True_
+
+
 def spell(cell: object) -> str:
     """A cell of a column that is not all numbers or all truth values, as a file would hold it."""
-    if cell is None or cell != cell:
+    # Compared with itself, NaN gives False and pandas' NA gives no truth value.
+    if cell is None or not is_true(cell == cell):
         return ""
     if isinstance(cell, bool | np.bool_):
         return "true" if cell else "false"

@@ -2,6 +2,7 @@
 
 import io
 import json
+import pickle
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -129,6 +130,24 @@ def test_a_range_has_no_single_value():
     assert (answer.low, answer.high) == pytest.approx((0.25, 0.5))
     with pytest.raises(batc.NoAnswer, match="low"):
         _ = answer.value
+
+
+def test_a_program_has_ranges_over_the_priors(command, tmp_path):
+    path = tmp_path / "tool.bat"
+    path.write_text(
+        "(define-fluents ok n) (define-init n 0) (define-reward n)"
+        "(define-ini-p-expr (one-of (BINARY ok .2) (BINARY ok .7)))"
+        "(define-poss-exprs (use) ok) (define-ss-exprs n (use) (+ n 1))"
+    )
+    options = {"program": "(use) (use)", "expect": "n"}
+    answer, printed = batc.load(path).query(**options), command.json("query", path, **options)
+    # A tool that works earns 1 and then 2, and one that does not is stuck at once.
+    for key, ends in [("stuck", (0.3, 0.8)), ("expected_reward", (0.6, 2.1))]:
+        assert getattr(answer, f"{key}_range") == pytest.approx(ends)
+        assert getattr(answer, f"{key}_range") == tuple(printed[f"{key}_range"].values())
+        with pytest.raises(batc.NoAnswer, match=f"{key}_range"):
+            getattr(answer, key)
+    assert pickle.loads(pickle.dumps(answer)).stuck_range == answer.stuck_range
 
 
 def test_plots_are_the_commands_and_show_inline(command, robot, tank, tmp_path):

@@ -25,10 +25,16 @@ def means(table, row="(weigh grams)", **options):
         {"grams": np.array(GRAMS[::-1], dtype=float)[::-1]},
         {"grams": np.rec.fromarrays([[0] * 4, GRAMS], formats="i1,f8")["f1"]},
         {"grams": np.ma.masked_equal([9, -1, 11, 13], -1)},
+        {"grams": np.frombuffer(b"\0" + np.array(GRAMS, dtype=float).tobytes(), offset=1)},
+        {"grams": [9, pandas.NA, 11, 13]},
+        np.rec.fromarrays([GRAMS], dtype=[("grams", ">f4")]),
         {" Grams ": ["9", "NA", "11", "13"]},
         {"grams": GRAMS, "unused": [object(), 1j, [], np.inf]},
         pandas.DataFrame({"grams": GRAMS}, index=[3, 2, 1, 0]),
         pandas.DataFrame({"grams": GRAMS}, dtype="Int64"),
+        pandas.DataFrame({"grams": GRAMS}, dtype="Float32"),
+        pandas.DataFrame({"grams": GRAMS}, dtype="Sparse[float]"),
+        pandas.DataFrame({"grams": ["9", None, "11", "13"]}, dtype="string"),
         pandas.DataFrame({"grams": [9, pandas.NA, 11, 13]}),
         pandas.DataFrame({"grams": GRAMS}, dtype="category"),
         polars.DataFrame({"grams": GRAMS, "note": list("abcd")}),
@@ -46,6 +52,11 @@ def test_truth_values_and_symbols(frame):
     )
     table = frame({"way": ["left", "right", "right"], "moved": [True, False, True]})
     assert theory.track(table, row="(when moved (go way))", expect="n")["n"].tolist() == [1, 1, 11]
+
+
+def test_any_byte_but_zero_is_true():
+    table = {"grams": [1, 5, 9], "kept": np.array([2, 0, 255], dtype=np.uint8).view(bool)}
+    assert means(table, "(when kept (weigh grams))") == pytest.approx([1, 1, 5])
 
 
 @pytest.mark.parametrize("names", [("a", "b"), (1, 2), (2**60, 2**60 + 1)])
@@ -76,6 +87,8 @@ def test_an_empty_table():
         ({"grams": [1, 2], "site": ["a"]}, "has 1 cells"),
         ({"grams": [1, np.inf]}, "row 2, column `grams`"),
         ({"grams": [[1, 2]]}, "2 dimensions"),
+        ({"grams": [[1, 2], [3]]}, "not a sequence"),
+        ({"grams": np.array([5], dtype="m8[ns]")}, "row 1"),
         ({"grams": [1j]}, "complex"),
         ({"grams": 5}, "not a sequence"),
         ({"grams": ["1", "heavy"]}, "row 2"),
