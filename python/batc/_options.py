@@ -39,7 +39,7 @@ class TheoryOptions(TypedDict, total=False):
 class HistoryOptions(TheoryOptions, total=False):
     after: Texts | None
     plan: Data | None
-    row: str | None
+    row: Texts | None
 
 
 class SamplingOptions(TheoryOptions, total=False):
@@ -122,10 +122,17 @@ def whole(name: str, value: Any, low: int, high: int) -> int:
     raise InputError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
 
 
-def texts(value: Texts | None) -> list[str]:
+def texts(name: str, value: Texts | None) -> list[str]:
     if value is None:
         return []
-    return [value] if isinstance(value, str) else list(value)
+    items = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    return [text(name, item) for item in items]
+
+
+def text(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{name}= takes text, not {type(value).__name__}")
+    return value
 
 
 def is_path(data: object) -> bool:
@@ -152,10 +159,12 @@ def with_plan(options: Mapping[str, Any], table: Data | None) -> Mapping[str, An
 
 def read_history(options: Mapping[str, Any], by: str | None = None) -> History:
     after, plan, row = options.get("after"), options.get("plan"), options.get("row")
+    row = None if row is None else " ".join(texts("row", row))
+    by = None if by is None else text("by", by)
     if after is not None and (plan is not None or row is not None):
         raise InputError("give the history as after=, or as plan= with any row=, but not both")
     if after is not None:
-        return History(Text("--after", "\n".join(texts(after))), None, by)
+        return History(Text("--after", "\n".join(texts("after", after))), None, by)
     if plan is not None:
         return History(read_input(plan, f"{row} {by}"), row, by)
     return History(None, row, by)
@@ -183,10 +192,10 @@ def read_sampling(options: Mapping[str, Any]) -> Sampling:
 def read_query(options: Mapping[str, Any], by: str | None = None) -> Query:
     """The questions keep the order of the keywords, as they keep that of the options."""
     questions = [
-        Question(name == "bel", text)
+        Question(name == "bel", asked)
         for name, value in options.items()
         if name in ("bel", "expect")
-        for text in texts(value)
+        for asked in texts(name, value)
     ]
     return Query(read_history(options, by), questions, read_sampling(options))
 
@@ -200,7 +209,7 @@ def read_outlook(horizon: int | None, discount: float) -> Outlook:
 def read_plans(plans: FilePath | Iterable[str]) -> Input:
     if isinstance(plans, str | os.PathLike):
         return Path(plans)
-    lines = [plan.strip() for plan in plans]
+    lines = [plan.strip() for plan in texts("plans", plans)]
     for number, line in enumerate(lines, start=1):
         if len(line.splitlines()) > 1 or line.startswith((";", "#|")):
             raise InputError(f"candidate {number} must be one line of actions")
@@ -212,9 +221,11 @@ Bounds: TypeAlias = tuple[float | None, float | None] | None
 
 def read_varied(vary: Texts | Mapping[str, Bounds]) -> list[tuple[str, float, float]]:
     """Each name, with its least and greatest value."""
-    bounds = vary if isinstance(vary, Mapping) else dict.fromkeys(texts(vary))
+    bounds = vary if isinstance(vary, Mapping) else dict.fromkeys(texts("vary", vary))
     varied = []
     for name, pair in bounds.items():
+        if isinstance(pair, numbers.Real):
+            raise TypeError(f"vary= maps `{name}` to None or (low, high); set= gives its start")
         low, high = (None, None) if pair is None else pair
         varied.append((name, -math.inf if low is None else low, math.inf if high is None else high))
     return varied

@@ -71,7 +71,12 @@ def read_cells(name: str, column: Any) -> Cells:
     if cells.dtype.kind == "f" or (cells.dtype.kind in "iu" and fits_floats(cells)):
         numbers = np.require(cells, np.float64, "A")
         return np.where(is_missing, np.nan, numbers) if is_missing.any() else numbers
-    return ["" if gone else spell(cell) for cell, gone in zip(cells, is_missing, strict=True)]
+    # A list is quicker to walk, but would hold a time as a bare count.
+    items = cells if cells.dtype.kind in "mM" else cells.tolist()
+    texts = [cell if type(cell) is str else spell(cell) for cell in items]
+    for row in np.flatnonzero(is_missing).tolist():
+        texts[row] = ""
+    return texts
 
 
 def missing_in(column: Any, length: int) -> NDArray[np.bool_]:

@@ -209,6 +209,12 @@ def test_a_misspelt_keyword_is_refused(robot):
         robot.query(bel="(< h 3)", sample=100)
 
 
+@pytest.mark.parametrize("name", ["bel", "after", "row", "by"])
+def test_a_number_for_a_text_is_named(robot, name):
+    with pytest.raises(TypeError, match=f"{name}= takes text, not int"):
+        robot.query(**{name: 3})
+
+
 def test_a_theorys_warning_comes_once_and_points_at_the_caller():
     theory = batc.parse("(define spare 1) (define-fluent x 0)")
     with pytest.warns(batc.BatcWarning, match="spare") as caught:

@@ -1,5 +1,6 @@
 //! Many exact answers to the same questions, kept as bare numbers.
 
+use std::mem;
 use std::ops::Range;
 
 use crate::{Answer, Estimate, Question};
@@ -38,9 +39,19 @@ impl ExactAnswers {
         self.heads.is_empty()
     }
 
-    pub fn truncate(&mut self, count: usize) {
+    pub(crate) fn truncate(&mut self, count: usize) {
         self.heads.truncate(count);
         self.numbers.truncate(count * self.width());
+    }
+
+    /// Gives all its answers to `other`, which has had answers from no one else, in place of those.
+    pub fn hand_over(&mut self, other: &mut Self) {
+        other
+            .forms
+            .extend_from_slice(&self.forms[other.forms.len()..]);
+        mem::swap(&mut self.heads, &mut other.heads);
+        mem::swap(&mut self.numbers, &mut other.numbers);
+        self.truncate(0);
     }
 
     /// The answer at `index`.

@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 
 use batc::{Effort, Frame, Method, Question, Watch};
+use indexmap::IndexSet;
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
+use rustc_hash::FxBuildHasher;
 
 use crate::errors::OrRaise;
 
@@ -149,11 +151,19 @@ pub fn arrays(py: Python, columns: Vec<(String, batc::Column)>) -> PyResult<Boun
         let array = match column {
             batc::Column::Numbers(cells) => cells.into_pyarray(py).into_any(),
             batc::Column::Truths(cells) => cells.into_pyarray(py).into_any(),
-            batc::Column::Texts(cells) => {
-                py.import("numpy")?.call_method1("array", (cells, "U"))?
-            }
+            batc::Column::Texts(cells) => text_array(py, &cells)?,
         };
         arrays.set_item(name, array)?;
     }
     Ok(arrays)
+}
+
+/// A column has few distinct texts, so only those become Python's strings.
+fn text_array<'py>(py: Python<'py>, cells: &[String]) -> PyResult<Bound<'py, PyAny>> {
+    let mut distinct = IndexSet::<&str, FxBuildHasher>::default();
+    let places = cells.iter().map(|cell| distinct.insert_full(cell).0 as i64);
+    let places = Vec::from_iter(places).into_pyarray(py);
+    let texts = (Vec::from_iter(distinct), "U");
+    let texts = py.import("numpy")?.call_method1("array", texts)?;
+    texts.get_item(places)
 }

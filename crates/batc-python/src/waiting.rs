@@ -32,18 +32,20 @@ pub fn wait_for<T: Send + 'static>(
             // After an interruption nobody is listening.
             drop(sender.send(panic::catch_unwind(work)));
         })?;
-    let outcome = py.detach(move || receive(&receiver));
-    match outcome.inspect_err(|_| watch.cancel())? {
+    match receive(py, receiver).inspect_err(|_| watch.cancel())? {
         Ok(result) => result.or_raise(),
         Err(payload) => panic::resume_unwind(payload),
     }
 }
 
-fn receive<T>(receiver: &Receiver<T>) -> PyResult<T> {
+/// It never attaches anew, which would panic in a daemon thread once Python is shutting down.
+fn receive<T: Send>(py: Python, mut receiver: Receiver<T>) -> PyResult<T> {
     loop {
-        match receiver.recv_timeout(PATIENCE) {
+        // Only a unique reference to a receiver may cross to where the GIL is released.
+        let receiver = &mut receiver;
+        match py.detach(move || receiver.recv_timeout(PATIENCE)) {
             Ok(outcome) => return Ok(outcome),
-            Err(RecvTimeoutError::Timeout) => Python::attach(|py| py.check_signals())?,
+            Err(RecvTimeoutError::Timeout) => py.check_signals()?,
             Err(RecvTimeoutError::Disconnected) => return Err(Error::Interrupted).or_raise(),
         }
     }

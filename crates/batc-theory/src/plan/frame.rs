@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use batc_syntax::{Cell, Diagnostic, spell_number};
+use batc_syntax::{Cell, Diagnostic, spell_number, write_number};
 
 use super::row::Cells;
 
@@ -69,20 +69,34 @@ impl Frame {
         }
     }
 
-    /// The table as a file would hold it, with every cell quoted.
+    /// The table as a file would hold it, with every text quoted.
     pub fn to_csv(&self) -> Result<String, Diagnostic> {
-        let quoted = |text: &str| format!("\"{}\"", text.replace('"', "\"\""));
-        let header: Vec<String> = self.names.iter().map(|name| quoted(name)).collect();
-        let mut csv = header.join(",");
+        let mut csv = String::new();
+        for (column, name) in self.names.iter().enumerate() {
+            csv.extend((column > 0).then_some(','));
+            write_quoted(&mut csv, name);
+        }
         for index in 0..self.row_count() {
             let row = FrameRow { frame: self, index };
-            for column in 0..self.columns.len() {
-                row.cell(column)?;
+            for (column, cells) in self.columns.iter().enumerate() {
                 csv.push(if column == 0 { '\n' } else { ',' });
-                csv.push_str(&quoted(&row.text(column)?));
+                match cells {
+                    Column::Texts(cells) => write_quoted(&mut csv, cells[index].trim()),
+                    _ => match row.cell(column)? {
+                        Cell::Number(number) => write_number(&mut csv, number),
+                        Cell::Truth(truth) => csv.push_str(if truth { "true" } else { "false" }),
+                        Cell::Missing | Cell::Word(_) => write_quoted(&mut csv, ""),
+                    },
+                }
             }
         }
         Ok(csv)
+    }
+}
+
+fn write_quoted(csv: &mut String, text: &str) {
+    for part in text.split('"') {
+        csv.extend(["\"", part, "\""]);
     }
 }
 

@@ -1,5 +1,6 @@
 //! Answers after each line of a plan, or each row of a table.
 
+mod batch;
 mod columns;
 mod rows;
 mod smooth;
