@@ -127,7 +127,8 @@ impl Engine {
 
     /// A number that rises whenever it checks or compiles something new.
     pub fn growth(&self) -> usize {
-        self.theory.arena.node_count() + self.theory.shape_count() + self.moves.len()
+        let checked = self.theory.arena.node_count() + self.theory.shape_count();
+        checked + self.planner.layout_count() + self.moves.len()
     }
 
     pub fn compiled(&self, id: MoveId) -> &Move {

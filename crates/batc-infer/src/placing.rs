@@ -1,9 +1,12 @@
 //! Routes over many objects: each action is shared code and a table of the cells that it runs on.
 
+use std::sync::Arc;
+
 use batc_jit::Code;
 use batc_passes::{Instance, LayoutId, LocalPlanner, Placement, RoutineId, Workbench};
 use batc_theory::{Expr, Tape};
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::engine::Summary;
 use crate::rehearsal::Rehearsal;
@@ -14,8 +17,11 @@ use crate::{CompiledStage, Engine, Error, Move, MoveId};
 #[derive(Default)]
 pub struct Placed {
     routines: FxHashMap<RoutineId, CompiledRoutine>,
-    /// By placement and by the address of its list of columns, which the move keeps alive.
+    /// By placement, and by the number of a list of columns.
     moves: FxHashMap<(Placement, usize), MoveId>,
+    lists: IndexSet<Arc<[u32]>, FxBuildHasher>,
+    /// The list that was numbered last, which nearly always comes next.
+    latest_list: Option<(Arc<[u32]>, usize)>,
     /// Those that left the layout of this version as it was.
     resting: FxHashMap<Instance, MoveId>,
     version: u64,
@@ -27,6 +33,21 @@ struct CompiledRoutine {
     summary: Summary,
 }
 
+/// Stands where a move or a route leads to no one layout.
+const NO_LAYOUT: u32 = u32::MAX;
+
+impl Placed {
+    fn number_of(&mut self, columns: &Arc<[u32]>) -> usize {
+        match &self.latest_list {
+            Some((latest, number)) if Arc::ptr_eq(latest, columns) => *number,
+            _ => {
+                let number = self.lists.insert_full(Arc::clone(columns)).0;
+                self.latest_list.insert((Arc::clone(columns), number)).1
+            }
+        }
+    }
+}
+
 impl Engine {
     /// As [`Self::follow`]. With a rehearsal, each instance is first given what is certain.
     pub(crate) fn place<'t>(
@@ -34,13 +55,26 @@ impl Engine {
         from: LayoutId,
         instances: &[Instance],
         tape: Option<&'t Tape>,
-        mut rehearsal: Option<&mut Rehearsal>,
+        rehearsal: Option<&mut Rehearsal>,
     ) -> Result<Route<'t>, Error> {
-        let mut route = Route::begun(from, instances.len(), tape);
         if instances.is_empty() {
-            return Ok(route);
+            return Ok(Route::begun(from, 0, tape));
         }
         let mut planner = LocalPlanner::open(self.workbench(), from)?;
+        let route = self.place_by(&mut planner, instances, tape, rehearsal)?;
+        let end = planner.close(self.workbench());
+        Ok(Route { end, ..route })
+    }
+
+    /// The route's end is no layout, since only the planner knows it.
+    pub(crate) fn place_by<'t>(
+        &mut self,
+        planner: &mut LocalPlanner,
+        instances: &[Instance],
+        tape: Option<&'t Tape>,
+        mut rehearsal: Option<&mut Rehearsal>,
+    ) -> Result<Route<'t>, Error> {
+        let mut route = Route::begun(LayoutId::from_number(NO_LAYOUT), instances.len(), tape);
         let (mut rest, mut scalars) = (route.arguments, Vec::new());
         for &instance in instances {
             let mut instance = instance;
@@ -48,7 +82,7 @@ impl Engine {
                 planner.discrete_scalars(self.workbench(), instance, &mut scalars)?;
                 instance = self.given(instance, &scalars, rehearsal);
             }
-            let id = self.move_of_instance(&mut planner, instance)?;
+            let id = self.move_of_instance(planner, instance)?;
             let count = self.add_leg(&mut route, id, tape).arguments as usize;
             if let Some(rehearsal) = &mut rehearsal {
                 rehearsal.take(
@@ -58,7 +92,6 @@ impl Engine {
                 );
             }
         }
-        route.end = planner.close(self.workbench());
         Ok(route)
     }
 
@@ -112,8 +145,12 @@ impl Engine {
         planner: &LocalPlanner,
     ) -> Result<MoveId, Error> {
         self.compile_routine(placement.routine)?;
-        let (columns, routine) = (planner.columns(), &self.placed.routines[&placement.routine]);
-        let key = (placement, columns.as_ptr().addr());
+        let list = self.placed.number_of(planner.columns());
+        let (columns, routine) = (
+            &self.placed.lists[list],
+            &self.placed.routines[&placement.routine],
+        );
+        let key = (placement, list);
         let make = |(placement, _): &(Placement, usize)| {
             let plans = self.repertoire.stages(placement.routine).iter();
             let stages = plans.zip(&routine.stages).map(|(plan, (code, noises))| {
@@ -122,7 +159,7 @@ impl Engine {
             });
             self.moves.push(Move {
                 stages: stages.collect(),
-                next: LayoutId::from_number(u32::MAX),
+                next: LayoutId::from_number(NO_LAYOUT),
                 summary: routine.summary,
                 reports: Vec::new(),
             });

@@ -2,7 +2,7 @@
 
 use batc_theory::{Expr, Theory};
 
-use crate::population::{Particles, Pass, Program};
+use crate::population::{Particles, Pass, Population, Program};
 use crate::{Engine, MoveId};
 
 /// One sample, of which only the scalars mean anything.
@@ -14,6 +14,11 @@ impl Rehearsal {
     pub fn for_theory(theory: &Theory) -> Option<Self> {
         let is_fixed = theory.vocabulary.parameters.is_empty();
         (is_fixed && theory.is_populous()).then(|| Self(Particles::new(1, 0, 0)))
+    }
+
+    /// The same, for going on from where an island is.
+    pub fn from_island(theory: &Theory, island: &Population) -> Option<Self> {
+        Self::for_theory(theory).map(|_| Self(island.particles().spread(1, 0, 0)))
     }
 
     /// It checks nothing. Where a move fails, the run that follows never gets past it.

@@ -75,21 +75,7 @@ impl Theory {
     }
 
     pub fn add_shape(&mut self, shape: Shape) -> ShapeId {
-        let is_object = |&it: &Expr| match self.arena.op(it) {
-            Op::Symbol(symbol) => self.vocabulary.objects.contains(&symbol),
-            _ => false,
-        };
-        let has_object = shape.call.arguments.iter().any(is_object);
-        let (index, is_new) = self.shapes.insert_full(shape);
-        self.shapes_with_objects += usize::from(is_new && has_object);
-        ShapeId::new(index)
-    }
-
-    /// Whether it has so many objects, or its plans have used them in so many ways, that ground
-    /// actions should share their code.
-    pub fn is_populous(&self) -> bool {
-        let most_objects = if self.rules.is_empty() { 256 } else { 16 };
-        self.shapes_with_objects > 32 || self.vocabulary.objects.len() > most_objects
+        ShapeId::new(self.shapes.insert_full(shape).0)
     }
 
     /// Appends `call`, moving its literals to the tape from left to right. Symbols stay in the

@@ -29,8 +29,7 @@ pub struct Theory {
     pub forms: Vec<Form>,
     pub settings: Settings,
     pub(crate) shapes: IndexSet<crate::Shape, FxBuildHasher>,
-    /// How many of them have an object for an argument.
-    pub(crate) shapes_with_objects: usize,
+    pub(crate) is_populous: std::sync::OnceLock<bool>,
     pub(crate) recipes: crate::plan::Recipes,
     pub(crate) sorts: Sorts,
     pub(crate) grounding: Grounding,

@@ -90,6 +90,7 @@ fn distributions(
         ..sampling.clone()
     };
     let mut belief = Belief::new(engine, &sampling)?;
+    belief.look_ahead(engine)?;
     belief.act(engine, tape)?;
     let draws = belief.draw(engine, questions, count)?;
     let asked = questions.questions.iter().zip(&draws.values);

@@ -97,6 +97,9 @@ impl Agent {
         let machine = Machine::new(&mut engine.theory, program, asked, None)?;
         let priors = 0..engine.theory.prior_count();
         let mut beliefs = survivors(priors.map(|it| Belief::under(engine, sampling, it)))?;
+        beliefs
+            .iter_mut()
+            .try_for_each(|it| it.look_ahead(engine))?;
         act_all(engine, &mut beliefs, history)?;
         Ok(Self {
             mind: Mind {

@@ -124,7 +124,9 @@ fn follow_history(engine: &mut Engine, trial: &Trial) -> Result<(), Error> {
         effort: Effort::Default,
         ..trial.sampling.clone()
     };
-    Belief::under(engine, &sampling, trial.prior)?.act(engine, trial.history)
+    let mut belief = Belief::under(engine, &sampling, trial.prior)?;
+    belief.look_ahead(engine)?;
+    belief.act(engine, trial.history)
 }
 
 fn project_one(engine: &mut Engine, trial: &Trial) -> Result<Projection, Error> {

@@ -109,6 +109,7 @@ impl Source {
             ..sampling.clone()
         };
         let mut belief = Belief::under(engine, &sampling, prior)?;
+        belief.look_ahead(engine)?;
         belief.act(engine, history)?;
         let log_evidence = belief
             .ask(engine, &Questions::values_of(Vec::new()))?

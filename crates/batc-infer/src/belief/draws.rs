@@ -50,7 +50,9 @@ impl Engine {
 impl Belief {
     /// The ground fluents that are neither flat nor unset.
     pub fn atoms_with_values(&self, engine: &mut Engine) -> Result<Vec<Expr>, Error> {
-        let (mut atoms, layout) = (engine.atoms()?, self.filters[0].layout());
+        let mut filter = self.filters[0].clone();
+        filter.stop_looking_ahead(engine);
+        let (mut atoms, layout) = (engine.atoms()?, filter.layout());
         atoms.retain(|&atom| engine.has_value(layout, atom));
         Ok(atoms)
     }
@@ -99,6 +101,7 @@ impl Filter {
         questions: &Questions,
         actions: usize,
     ) -> Result<Vec<Cell>, Error> {
+        self.stop_looking_ahead(engine);
         let mut route = engine.route(self.layout(), &[], None)?;
         let unfolding = engine.unfolding(route.end)?;
         engine.extend(&mut route, unfolding);

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Setup;
+use super::lookahead::Lookahead;
 use crate::engine::{CompiledReadout, Summary};
 use crate::error::{Failure, Stop};
 use crate::population::{Population, Program};
@@ -38,6 +39,9 @@ pub struct Filter {
     summary: Summary,
     #[serde(skip)]
     backlog: Vec<Planned>,
+    /// While it has this, its own numbers of layouts mean nothing.
+    #[serde(skip)]
+    lookahead: Option<Box<Lookahead>>,
 }
 
 /// A line of actions, and what is asked after it.
@@ -86,6 +90,7 @@ impl Filter {
             log_kept: 0.0,
             summary: Summary::default(),
             backlog: Vec::new(),
+            lookahead: None,
         };
         filter.widen_for(route.summary, setup);
         let pool = filter.pool(engine, setup, route.summary);
@@ -108,6 +113,34 @@ impl Filter {
         last.map_or(LayoutId::from_number(self.layout), |it| it.end)
     }
 
+    /// Nothing may be planned yet.
+    pub fn look_ahead(&mut self, engine: &mut Engine) -> Result<(), Error> {
+        if let Some(island) = self.islands.first().filter(|_| engine.theory.is_populous()) {
+            self.lookahead = Some(Box::new(Lookahead::new(engine, self.layout(), island)?));
+        }
+        Ok(())
+    }
+
+    /// Gives [`Self::layout`] its meaning again. Nothing may be planned.
+    pub fn stop_looking_ahead(&mut self, engine: &mut Engine) {
+        if let Some(mut lookahead) = self.lookahead.take() {
+            self.arrive_at(lookahead.whole_layout(engine));
+        }
+    }
+
+    /// The readout after all that is planned, which ends in `end`.
+    fn readout(
+        &mut self,
+        engine: &mut Engine,
+        end: LayoutId,
+        questions: &Questions,
+    ) -> Result<Arc<CompiledReadout>, Error> {
+        match &mut self.lookahead {
+            Some(lookahead) => lookahead.readout(engine, questions),
+            None => engine.readout(end, questions),
+        }
+    }
+
     pub fn varies(&self) -> bool {
         self.summary.varies()
     }
@@ -127,17 +160,18 @@ impl Filter {
         Self {
             islands: Vec::new(),
             backlog: Vec::new(),
+            lookahead: None,
             ..*self
         }
     }
 
     /// Whether answering can neither widen it nor leave a failed check behind.
     pub fn reads_in_place(
-        &self,
+        &mut self,
         engine: &mut Engine,
         questions: &Questions,
     ) -> Result<bool, Error> {
-        let readout = engine.readout(self.layout(), questions)?;
+        let readout = self.readout(engine, self.layout(), questions)?;
         let is_plain = |stage: &batc_passes::Stage| stage.fault.max(stage.weight) == Spread::Absent;
         let would_widen = readout.summary.varies() && !self.varies();
         Ok(!would_widen && readout.stages.iter().all(|it| is_plain(&it.plan)))
@@ -151,8 +185,11 @@ impl Filter {
         tape: &Tape,
         questions: Option<&Questions>,
     ) -> Result<(), Error> {
-        let route = engine.follow(self.layout(), script, Some(tape), None)?;
-        let readout = questions.map(|it| engine.readout(route.end, it));
+        let route = match (&mut self.lookahead, script) {
+            (Some(ahead), Script::Instances(instances)) => ahead.follow(engine, instances, tape)?,
+            _ => engine.follow(self.layout(), script, Some(tape), None)?,
+        };
+        let readout = questions.map(|it| self.readout(engine, route.end, it));
         self.push(route, readout.transpose()?);
         Ok(())
     }

@@ -9,6 +9,7 @@ mod draws;
 mod exact;
 mod filter;
 mod lines;
+mod lookahead;
 
 use std::ops::Range;
 
@@ -144,6 +145,14 @@ impl Belief {
         })
     }
 
+    /// Lets it plan from the values that are certain, which among many objects is quicker and
+    /// exact more often. It can then no longer be saved, and an error in planning ends its use.
+    pub fn look_ahead(&mut self, engine: &mut Engine) -> Result<(), Error> {
+        self.filters
+            .iter_mut()
+            .try_for_each(|it| it.look_ahead(engine))
+    }
+
     /// The length of its history.
     pub fn actions(&self) -> usize {
         self.actions
@@ -191,7 +200,7 @@ impl Belief {
         if self.follow_exactly(engine, &Tape::default(), Some(asking)) {
             return Ok(answer);
         }
-        for filter in &self.filters {
+        for filter in &mut self.filters {
             if !filter.reads_in_place(engine, questions)? {
                 return self.clone().answer_in_place(engine, questions);
             }

@@ -148,6 +148,10 @@ impl Population {
         self
     }
 
+    pub fn particles(&self) -> &Particles {
+        &self.particles
+    }
+
     pub fn memory(&self) -> &Memory {
         &self.particles.memory
     }

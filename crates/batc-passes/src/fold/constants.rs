@@ -159,7 +159,7 @@ impl Constants {
     }
 }
 
-fn initial(theory: &mut Theory, variable: Expr) -> Option<Expr> {
+pub fn initial(theory: &mut Theory, variable: Expr) -> Option<Expr> {
     match theory.start(variable) {
         Ok(Start::Known(value)) => Some(value),
         _ => None,

@@ -41,6 +41,14 @@ impl Fact {
         matches!(&self.0, Statement::Group(group) if group.variables.contains(&variable))
     }
 
+    /// The variable whose value, or lack of one, it gives in place of the initial one.
+    pub fn overrides(&self) -> Option<Expr> {
+        match self.0 {
+            Statement::Constant(variable, _) => Some(variable),
+            _ => None,
+        }
+    }
+
     /// Whether it holds a fluent that readings may not have pinned down yet.
     pub fn has_flat(&self) -> bool {
         matches!(&self.0, Statement::Group(group) if !group.flat.is_empty())
@@ -77,6 +85,15 @@ impl Group {
 }
 
 impl Layout {
+    /// Goes on stating the constants that `earlier` did, even where they are as at the start. It
+    /// then means the same of variables that started otherwise.
+    pub fn keep_stating(&mut self, theory: &mut Theory, earlier: &Self) {
+        for &variable in earlier.constants.0.keys() {
+            let stated = self.constants.0.entry(variable);
+            stated.or_insert_with(|| super::constants::initial(theory, variable));
+        }
+    }
+
     pub fn into_facts(self) -> (Vec<Fact>, Report) {
         let Self {
             groups,
@@ -111,6 +128,20 @@ impl Layout {
 }
 
 impl Report {
+    /// What it says of these variables.
+    pub fn about(&self, variables: &[Expr]) -> Self {
+        let folded = variables
+            .iter()
+            .filter_map(|&it| Some((it, *self.folded.get(&it)?)));
+        let obstacles = variables
+            .iter()
+            .filter_map(|&it| Some((it, *self.obstacles.get(&it)?)));
+        Self {
+            folded: folded.collect(),
+            obstacles: obstacles.collect(),
+        }
+    }
+
     /// Adds what another says, of the variables that `image` gives. Says whether any of it is new.
     pub fn absorb(&mut self, other: &Self, mut image: impl FnMut(Expr) -> Option<Expr>) -> bool {
         let (count, mut has_risen) = (self.folded.len() + self.obstacles.len(), false);

@@ -75,6 +75,9 @@ impl Inverse {
 
 /// `(draw GAUSSIAN x 1)` as `x` plus a draw that does not depend on it.
 fn with_noise_apart(arena: &mut Arena, value: Expr) -> Expr {
+    if !arena.contains(value, Contents::NOISE) {
+        return value;
+    }
     let rewritten = arena.rebuild(&[value], |arena, node, operands| {
         let location = match arena.op(node) {
             Op::Draw(density) => density.family().location().map(|it| it + 1),

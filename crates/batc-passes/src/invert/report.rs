@@ -95,7 +95,10 @@ pub fn context_obstacle(
             likelihood,
             ..
         } = theory.consequences(&call)?;
-        for update in updates {
+        let values: Vec<Expr> = updates.iter().map(|it| it.value).collect();
+        let all_read = theory.arena.find(&values, Contents::STATE);
+        let reads_uncertain = first_uncertain(theory, all_read)?.is_some();
+        for update in updates.into_iter().filter(|_| reads_uncertain) {
             let mut read = theory.arena.find(&[update.value], Contents::STATE);
             read.retain(|&it| it != update.target);
             if let Some(other) = first_uncertain(theory, read)? {

@@ -113,6 +113,10 @@ impl Planner {
         })
     }
 
+    pub fn layout_count(&self) -> usize {
+        self.layouts.len()
+    }
+
     /// What memory must hold before any kernel planned so far runs. The list only grows.
     pub fn presets(&self) -> &[Preset] {
         self.scalars.presets()

@@ -10,7 +10,9 @@ use batc_syntax::Diagnostic;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::{ActionId, Arena, Expr, ExprMap, Op, Operands, ShapeId, Sort, Step, Theory};
+use crate::{
+    Action, ActionId, Arena, Expr, ExprMap, Op, Operands, Parameter, ShapeId, Sort, Step, Theory,
+};
 
 /// What the calls have in common that may share an [`Exemplar`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -73,6 +75,33 @@ impl Exchange {
 }
 
 impl Theory {
+    /// Whether it has so many objects or ground actions that they should share their code.
+    pub fn is_populous(&self) -> bool {
+        const MOST_ACTIONS: usize = 64;
+        *self.is_populous.get_or_init(|| {
+            let choices = |parameter: &Parameter| match self.arena.op(parameter.variable) {
+                Op::Variable(id) if let Some(range) = self.vocabulary.variable(id).range => {
+                    self.vocabulary.members(range).len()
+                }
+                _ => 1,
+            };
+            let calls = |it: &Action| {
+                it.parameters
+                    .iter()
+                    .map(choices)
+                    .fold(1, usize::saturating_mul)
+            };
+            let actions = self
+                .actions
+                .values()
+                .filter(|it| !it.is_outcome())
+                .map(calls);
+            let calls = actions.filter(|&it| it > 1).fold(0, usize::saturating_add);
+            let most_objects = if self.rules.is_empty() { 256 } else { 16 };
+            calls > MOST_ACTIONS || self.vocabulary.objects.len() > most_objects
+        })
+    }
+
     /// `None` where the shape must be lowered by itself.
     pub fn kinship(&mut self, shape: ShapeId) -> Option<Kinship> {
         if self.grounding.classes.is_none() {

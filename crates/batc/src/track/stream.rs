@@ -37,7 +37,8 @@ pub fn follow<S: Sink>(
     sink: &mut S,
 ) -> Result<(), S::Error> {
     let sampling = &tracking.query.sampling;
-    let initial = Belief::new(engine, sampling)?;
+    let mut initial = Belief::new(engine, sampling)?;
+    initial.look_ahead(engine)?;
     let tracker = RefCell::new(Tracker {
         worker: Worker {
             engine,

@@ -1,6 +1,6 @@
 //! Plans over many objects, whose ground actions share their code.
 
-use batc::{Answer, Query, Theory};
+use batc::{Answer, Belief, Query, Row, Sampling, Sink, Theory, Tracking};
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
@@ -20,6 +20,22 @@ fn assert_exact(answer: &Answer, means: &[f64], log_evidence: f64) {
     }
     let gap = answer.log_evidence - log_evidence;
     assert!(gap.abs() < 1e-7, "{answer:?}: {log_evidence}");
+}
+
+#[derive(Default)]
+struct Last(Answer);
+
+impl Sink for Last {
+    type Error = batc::Error;
+
+    fn row(&mut self, row: Row) -> Result<(), batc::Error> {
+        self.0.clone_from(row.answer);
+        Ok(())
+    }
+
+    fn warn(&mut self, warning: &str) {
+        panic!("{warning}");
+    }
 }
 
 #[test]
@@ -103,6 +119,13 @@ fn unreliable_loading_of_many_boxes_is_exact() {
     let in_third = (1..=BOXES).filter(|&it| cities[it] == 3);
     let answer = ask(&theory, &plan, &["(count ((b box)) (in b c3))"]).unwrap();
     assert_exact(&answer, &[in_third.map(chance_in_city).sum()], log_evidence);
+
+    let query = Query::new().after(plan.replace(")(", ")\n("));
+    let query = query.expect(format!("(in b9 c{})", cities[9]));
+    let mut last = Last::default();
+    let theory = Theory::parse(&theory).unwrap();
+    theory.track_into(&Tracking::from(query), &mut last).unwrap();
+    assert_exact(&last.0, &[chance_in_city(9)], log_evidence);
 }
 
 /// Clauses that tell objects apart in every way that a theory can.
@@ -230,5 +253,29 @@ fn suggestions_among_many_objects_weigh_only_what_each_action_touches() {
     for (found, (action, score)) in found.actions.iter().zip(wanted) {
         assert_eq!(found.action, action);
         assert!((found.score - score).abs() < 1e-9, "{found:?}");
+    }
+}
+
+/// Beliefs share an engine, whose work a saved one must repeat.
+#[test]
+fn a_saved_belief_about_many_objects_goes_on_as_the_original_does() {
+    let crowd = format!("{VILLAGE}(define-type bystander{})", names("p", 300));
+    let theory = Theory::parse(&crowd).unwrap();
+    let mut beliefs = [(); 3].map(|()| theory.belief(&Sampling::default()).unwrap());
+    let mut random = SmallRng::seed_from_u64(4);
+    for _ in 0..90 {
+        let name = ["light", "leak", "walk", "pass"]
+            .choose(&mut random)
+            .unwrap();
+        let action = format!("({name} h{})", random.random_range(1..=4));
+        beliefs[random.random_range(0..3)].follow(&action).unwrap();
+    }
+    for original in &mut beliefs {
+        let mut restored = Belief::from_bytes(&original.to_bytes().unwrap()).unwrap();
+        let go_on = |belief: &mut Belief| {
+            belief.follow("(leak h2) (light h3) (walk h3)").unwrap();
+            ["(oil h2)", "(= here h3)"].map(|it| belief.expect(it).unwrap().value)
+        };
+        assert_eq!(go_on(&mut restored), go_on(original));
     }
 }

@@ -273,6 +273,17 @@ impl Kinds {
             let plain = self.plain(theory, folder, member)?;
             natures.push(self.kinds[plain.0 as usize].members[0]);
         }
+        // An initial value that has been overridden no longer tells members apart.
+        for fact in &facts {
+            if let Fact::Folded(fact) = fact
+                && let Some(position) = fact
+                    .overrides()
+                    .and_then(|it| self.stand_ins.get_index_of(&it))
+                && let Nature::Fluent(_, Start::Known(value)) = &mut natures[position]
+            {
+                *value = Expr::NAN;
+            }
+        }
         let members_standings = natures.iter().zip(&self.stand_ins);
         let standings =
             members_standings.map(|(&it, &name)| standing(theory, folder, it, name, &facts));

@@ -12,7 +12,7 @@ mod window;
 use std::sync::Arc;
 
 use batc_syntax::Diagnostic;
-use batc_theory::{Cell, CellTable, Expr, Theory};
+use batc_theory::{Cell, CellTable, Expr, ExprSet, Theory};
 use rustc_hash::FxHashMap;
 
 use super::cells::RESERVED;
@@ -57,6 +57,7 @@ pub struct Repertoire {
 }
 
 /// Takes one layout along some instances.
+#[derive(Clone)]
 pub struct LocalPlanner {
     layout: OpenLayout,
     /// The columns that hold the state at any time in the last instance.
@@ -86,7 +87,13 @@ impl LocalPlanner {
     pub fn open(bench: Workbench, at: LayoutId) -> Result<Self, Diagnostic> {
         let (planner, repertoire) = (bench.planner, bench.repertoire);
         let layout = match repertoire.latest.take() {
-            Some(latest) if latest.id == Some(at) => latest,
+            // What is planned must not depend on whether the layout was at hand.
+            Some(mut latest) if latest.id == Some(at) => {
+                if latest.columns.renew() {
+                    latest.version = repertoire.next_version();
+                }
+                latest
+            }
             _ => {
                 let parts = Parts::from(planner.layouts[at.0 as usize].clone());
                 let mut layout = OpenLayout::new(at, parts.manner, parts.report, parts.columns);
@@ -137,6 +144,26 @@ impl LocalPlanner {
         });
         self.layout.id = Some(id);
         id
+    }
+
+    /// A layout that serves to read `variables`. It has their clusters, and all the columns.
+    pub fn part_about(&self, bench: Workbench, variables: &[Expr]) -> LayoutId {
+        let homes = variables.iter().filter_map(|&it| self.layout.home(it));
+        let firsts: ExprSet = homes.map(|it| it.first).collect();
+        let (arena, folder) = (&mut bench.theory.arena, &mut bench.planner.folder);
+        let facts_of = |it| {
+            bench
+                .repertoire
+                .kinds
+                .facts_of(arena, folder, self.layout.cluster(it))
+        };
+        let part = super::Layout::from(Parts {
+            manner: self.layout.manner,
+            facts: firsts.into_iter().flat_map(facts_of).collect(),
+            columns: self.layout.columns.numbers.clone(),
+            report: self.layout.report.about(variables),
+        });
+        bench.planner.intern(part)
     }
 
     /// Where a variable that is not folded lies.
@@ -308,8 +335,10 @@ impl LocalPlanner {
         }
         if layout.report.absorb(&routine.report, member) || routine.change.is_some() {
             layout.id = None;
-            layout.version = bench.repertoire.next_version();
+        } else if routine.columns_before.len() + RESERVED as usize == cells.columns.len() {
+            return Ok(cells);
         }
+        layout.version = bench.repertoire.next_version();
         Ok(cells)
     }
 }

@@ -41,6 +41,7 @@ pub struct OpenColumns {
     listed: Arc<[u32]>,
     /// How many have been given up since then.
     idle: usize,
+    has_changed: bool,
 }
 
 impl OpenLayout {
@@ -100,6 +101,7 @@ impl OpenColumns {
             numbers,
             end,
             idle: 0,
+            has_changed: false,
         }
     }
 
@@ -107,6 +109,7 @@ impl OpenColumns {
     pub fn take(&mut self) -> u32 {
         let column = self.free.pop_first().unwrap_or(self.end);
         self.end = self.end.max(column + 1);
+        self.has_changed = true;
         if self.listed.binary_search(&column).is_err() {
             self.list();
         }
@@ -116,9 +119,19 @@ impl OpenColumns {
     pub fn give_up(&mut self, column: u32) {
         self.free.insert(column);
         self.idle += 1;
+        self.has_changed = true;
         if self.idle > self.slack() {
             self.list();
         }
+    }
+
+    /// Forgets the way by which it came to these columns. False if that changes nothing.
+    pub fn renew(&mut self) -> bool {
+        let has_changed = self.has_changed;
+        if has_changed {
+            *self = Self::new(std::mem::take(&mut self.numbers));
+        }
+        has_changed
     }
 
     pub fn listed(&self) -> Arc<[u32]> {

@@ -80,6 +80,7 @@ impl Planner {
         let scalars = mem::replace(&mut self.scalars, all_scalars);
         let stages = stages?;
         self.folder.discount(&layout.folded);
+        layout.folded.keep_stating(theory, &before.folded);
 
         let reference = |it| match positions.get(&it) {
             Some(&position) => Reference::Member(position),
