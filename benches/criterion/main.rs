@@ -3,6 +3,7 @@
 mod paper;
 mod pipeline;
 mod robot;
+mod tables;
 
 use std::time::Duration;
 
@@ -23,6 +24,7 @@ criterion_group! {
         pipeline::compiling,
         pipeline::regression,
         pipeline::projection,
+        tables::tables,
         paper::questions,
         paper::determinisations,
 }

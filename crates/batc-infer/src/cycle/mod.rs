@@ -1,51 +1,34 @@
 //! Long runs of exact moves.
 //!
 //! A log repeats the same few actions. Such a *cycle* of moves is joined into one [`Turn`], which
-//! is compiled as a loop. Whatever the tape's numbers do not reach, such as a Kalman filter's
-//! covariance, usually comes to repeat bit for bit. It then lies on an [`Orbit`], and the loop
-//! reads it from a table.
+//! is compiled as a loop. Whatever the tape's changing numbers do not reach, such as a Kalman
+//! filter's covariance, usually comes to repeat bit for bit. It then lies on an [`Orbit`], and the
+//! loop reads it from a table.
 //!
 //! None of this changes a rounding, so an answer does not depend on where it was applied.
 
+mod known;
 mod orbit;
 mod period;
 mod turn;
 
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-
 use batc_passes::{FAULT_SCALAR, LOG_EVIDENCE};
-use rustc_hash::FxHashMap;
 
 use crate::Watch;
 use crate::error::{Failure, Moment, Stop};
 use crate::population::{Population, Program};
 use crate::route::{Leg, Route};
+pub use known::Cycles;
 use orbit::{Orbit, Search};
 use period::{Period, WINDOW};
 use turn::Turn;
 
-/// A loop pays for its compiling after about this many turns.
-const WORTH_COMPILING: usize = 1 << 13;
 /// The most legs between looks at the watch, and for a better orbit.
 const STRETCH: usize = 1 << 16;
+/// The turns before the first loop.
+const WARMING_UP: usize = 1 << 12;
 /// The search for an orbit takes at most one turn in this many.
 const SEARCH_SHARE: usize = 16;
-/// This bounds the memory of an endless stream.
-const MOST_CYCLES: usize = 256;
-
-/// The cycles that an engine's runs have met.
-#[derive(Default)]
-pub struct Cycles(Mutex<FxHashMap<Vec<Leg>, Arc<Cycle>>>);
-
-#[derive(Default)]
-struct Cycle {
-    /// How many turns of it have been met.
-    turns: AtomicUsize,
-    /// `None` if its moves cannot be joined.
-    turn: OnceLock<Option<Turn>>,
-}
 
 /// An island of one sample, on its way along some legs.
 pub struct Runner<'a> {
@@ -57,19 +40,6 @@ pub struct Runner<'a> {
     pub position: usize,
     /// What the moves [report](crate::Move::reports), in order.
     pub reports: &'a mut Vec<f64>,
-}
-
-impl Cycles {
-    /// Counts `turns` more of the cycle `legs`, and gives it if it is now worth compiling.
-    fn meet(&self, legs: &[Leg], turns: usize) -> Option<Arc<Cycle>> {
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if all.len() < MOST_CYCLES && !all.contains_key(legs) {
-            all.insert(legs.to_vec(), Arc::default());
-        }
-        let cycle = all.get(legs)?;
-        let earlier = cycle.turns.fetch_add(turns, Relaxed);
-        (earlier + turns >= WORTH_COMPILING).then(|| Arc::clone(cycle))
-    }
 }
 
 impl<'a> Runner<'a> {
@@ -127,24 +97,18 @@ impl<'a> Runner<'a> {
         self.step(period.lead)?;
         let legs = &self.legs[..period.length];
         let turns = period.turns_in(&self.legs[..self.legs.len().min(STRETCH)]);
-        let cycle = self.program.cycles.meet(legs, turns);
-        let turn = cycle.as_ref().and_then(|cycle| {
-            let join = || Turn::join(self.program, legs);
-            cycle.turn.get_or_init(join).as_ref()
-        });
-        let Some(turn) = turn else {
+        let cycles = self.program.cycles;
+        let Some(turn) = cycles.meet(self.program, legs, turns, self.arguments) else {
             return self.step(turns * period.length);
         };
         let start = self.position;
-        // A belief has often settled by then, which spares a loop for the time before.
-        if !turn.has_run() {
-            self.step(turns.min(WORTH_COMPILING / 2) * period.length)?;
-            turn.note_run();
-            return Ok(());
+        // A belief has often settled after this, which spares a loop for the time before.
+        if turn.is_met_first() {
+            return self.step(turns.min(WARMING_UP) * period.length);
         }
-        let orbit = self.search(turn, turns / SEARCH_SHARE)?;
+        let orbit = self.search(&turn, turns / SEARCH_SHARE)?;
         let left = turns - (self.position - start) / period.length;
-        if !self.try_loop(turn, &orbit, left) {
+        if !self.try_loop(&turn, &orbit, left) {
             self.step(left * period.length)?;
         }
         Ok(())

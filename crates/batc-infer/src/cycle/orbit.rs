@@ -7,7 +7,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use batc_jit::{Compiler, Memory, Recurrence, RecurrenceCode, Turns};
-use batc_theory::{Arena, Cell, Expr, ExprMap, ExprSet, Op};
+use batc_theory::{Cell, Expr, ExprMap, ExprSet, Op};
 use rustc_hash::FxHashMap;
 
 use super::turn::{Turn, close};
@@ -102,7 +102,7 @@ impl Orbit {
     ) -> Option<()> {
         let found = turn.loops.get(turn, &self.repeats)?;
         let copies = SHORTEST_TABLE.div_ceil(self.phases.len());
-        let table = self.table(turn, &found.row, memory).repeat(copies);
+        let table = self.table(turn, &found.row, tape, memory).repeat(copies);
         let stride = copies * self.phases.len();
         for first in (0..turns).step_by(stride) {
             let count = stride.min(turns - first);
@@ -119,12 +119,13 @@ impl Orbit {
     }
 
     /// A row for each phase. It leaves the scalars that repeat in the last.
-    fn table(&self, turn: &Turn, row: &Listing, memory: &mut Memory) -> Vec<f64> {
+    fn table(&self, turn: &Turn, row: &Listing, tape: &[f64], memory: &mut Memory) -> Vec<f64> {
         let (mut table, mut values) = (Vec::new(), Vec::new());
         for phase in 0..self.phases.len() {
             self.enter(turn, phase, memory);
             row.run(&mut values, |line, earlier| match line.op {
                 Op::Cell(Cell::Scalar(scalar)) => memory.scalar(scalar),
+                Op::Argument(position) => tape[position as usize],
                 _ => line.number(|it| earlier[it]).unwrap_or(f64::NAN),
             });
             table.extend(row.roots.iter().map(|&it| values[it]));
@@ -157,7 +158,7 @@ impl Loop {
         let repeating = Vec::from_iter(free.filter(|it| *it.1).map(|it| it.0.scalar));
         let mut rest = turn.whole.clone();
         rest.stores.retain(|it| !repeating.contains(&it.0));
-        let tabled = tabled(&turn.arena, &rest);
+        let tabled = tabled(turn, &rest);
 
         let mut arena = turn.arena.clone();
         let arguments = (rest.from_tape as u32..).map(|it| arena.leaf(Op::Argument(it)));
@@ -176,13 +177,13 @@ impl Loop {
     }
 }
 
-/// The greatest terms of `rest` that read neither the tape nor a scalar that it writes.
-fn tabled(arena: &Arena, rest: &Recurrence) -> Vec<Expr> {
-    let roots = rest.roots();
+/// The greatest terms of `rest` that read neither a changing argument nor a scalar that it writes.
+fn tabled(turn: &Turn, rest: &Recurrence) -> Vec<Expr> {
+    let (arena, roots) = (&turn.arena, rest.roots());
     let (mut driven, mut wanted) = (ExprSet::default(), ExprSet::default());
     for node in arena.children_first(&roots) {
         let is_driven = match arena.view(node) {
-            (Op::Argument(_), _) => true,
+            (Op::Argument(position), _) => !turn.steady[position as usize],
             (Op::Cell(Cell::Scalar(scalar)), _) => rest.stores.iter().any(|it| it.0 == scalar),
             (_, operands) => operands.iter().any(|it| driven.contains(it)),
         };

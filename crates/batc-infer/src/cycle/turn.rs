@@ -22,10 +22,12 @@ pub struct Turn {
     pub whole: Recurrence,
     /// The length of the cycle.
     pub legs: usize,
-    /// The scalars that it writes and that no number of the tape ever reaches.
+    /// For each argument, whether it is the same in all the turns of a stretch.
+    pub steady: Vec<bool>,
+    /// The scalars that it writes and that no other argument ever reaches.
     pub free: Vec<Free>,
     pub loops: Loops,
-    has_run: AtomicBool,
+    is_new: AtomicBool,
 }
 
 pub struct Free {
@@ -47,7 +49,7 @@ struct Joiner {
 
 impl Turn {
     /// `None` unless the moves are a modest amount of plain arithmetic on scalars.
-    pub fn join(program: Program, legs: &[Leg]) -> Option<Self> {
+    pub fn join(program: Program, legs: &[Leg], steady: Vec<bool>) -> Option<Self> {
         let mut joiner = Joiner::default();
         for &leg in legs {
             let compiled = &program.moves[leg.id.index()];
@@ -65,21 +67,19 @@ impl Turn {
         }
         let (arena, whole) = joiner.finish();
         Some(Self {
-            free: free_scalars(&arena, &whole),
+            free: free_scalars(&arena, &whole, &steady),
+            steady,
             arena,
             whole,
             legs: legs.len(),
             loops: Loops::default(),
-            has_run: AtomicBool::new(false),
+            is_new: AtomicBool::new(true),
         })
     }
 
-    pub fn has_run(&self) -> bool {
-        self.has_run.load(Relaxed)
-    }
-
-    pub fn note_run(&self) {
-        self.has_run.store(true, Relaxed);
+    /// True only the first time that it is asked.
+    pub fn is_met_first(&self) -> bool {
+        self.is_new.swap(false, Relaxed)
     }
 }
 
@@ -139,8 +139,8 @@ impl Joiner {
     }
 }
 
-fn free_scalars(arena: &Arena, whole: &Recurrence) -> Vec<Free> {
-    // What each store reads of the others, by position, unless it reads the tape.
+fn free_scalars(arena: &Arena, whole: &Recurrence, steady: &[bool]) -> Vec<Free> {
+    // What each store reads of the others, by position, and whether it reads no changing argument.
     let mut positions = ExprMap::default();
     for node in arena.children_first(&whole.roots()) {
         if let Op::Cell(Cell::Scalar(scalar)) = arena.op(node)
@@ -152,8 +152,9 @@ fn free_scalars(arena: &Arena, whole: &Recurrence) -> Vec<Free> {
     let (mut is_free, mut reads) = (Vec::new(), Vec::new());
     for &(_, value) in &whole.stores {
         let nodes = arena.children_first(&[value]);
-        let is_argument = |&node: &Expr| matches!(arena.op(node), Op::Argument(_));
-        is_free.push(!nodes.iter().any(is_argument));
+        let changes =
+            |&node: &Expr| matches!(arena.op(node), Op::Argument(it) if !steady[it as usize]);
+        is_free.push(!nodes.iter().any(changes));
         reads.push(Vec::from_iter(
             nodes.iter().filter_map(|it| positions.get(it).copied()),
         ));

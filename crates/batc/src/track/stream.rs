@@ -11,7 +11,7 @@ use batc_theory::{HistoryReader, Tape};
 
 use super::batch::{Batch, Series, Worker};
 use super::{Sink, Tracking};
-use crate::Error;
+use crate::{Error, Input};
 
 /// The lines in a batch, and in one after a batch that was all exact.
 const BATCH: usize = 1024;
@@ -63,9 +63,11 @@ pub fn follow<S: Sink>(
 }
 
 fn read_all<S: Sink>(tracking: &Tracking, tracker: &RefCell<Tracker<S>>) -> Result<(), Error> {
+    let history = &tracking.query.history;
+    let may_wait = may_wait(&history.input);
     let before_waiting = || {
         // Only opening holds the theory while it waits, and there is then nothing to answer.
-        let Ok(mut tracker) = tracker.try_borrow_mut() else {
+        let (Ok(mut tracker), true) = (tracker.try_borrow_mut(), may_wait) else {
             return Ok(());
         };
         tracker.flush();
@@ -75,7 +77,6 @@ fn read_all<S: Sink>(tracking: &Tracking, tracker: &RefCell<Tracker<S>>) -> Resu
         }
     };
     let theory = || RefMut::map(tracker.borrow_mut(), |it| &mut it.worker.engine.theory);
-    let history = &tracking.query.history;
     let mut reader = HistoryReader::open_with(&mut theory(), history, before_waiting)?;
     let mut tape = Tape::default();
     while let Some(series) = reader.read_line_borrowing(theory, &mut tape)? {
@@ -95,6 +96,15 @@ fn read_all<S: Sink>(tracking: &Tracking, tracker: &RefCell<Tracker<S>>) -> Resu
         }
     }
     Ok(())
+}
+
+/// Whether reading can take as long as whoever writes the input likes.
+fn may_wait(input: &Input) -> bool {
+    match input {
+        Input::Stdin => true,
+        Input::File(path) => !path.is_file(),
+        Input::Empty | Input::Text { .. } | Input::Frame(_) => false,
+    }
 }
 
 impl<S: Sink> Tracker<'_, S> {

@@ -72,6 +72,20 @@ fn a_loop_changes_no_rounding() {
 }
 
 #[test]
+fn an_argument_that_was_steady_may_change() {
+    let paced = theory(&WALK.replace("(tick) (draw GAUSSIAN x q)", "(tick z) (draw GAUSSIAN x z)"));
+    let noise = |row| [0.5, 0.5, 2.0, 2.0, f64::from(1 + row % 3)][row as usize / 20_000];
+    let noises: Vec<f64> = (0..100_000).map(noise).collect();
+    let query = table("(tick z) (see 0)", &noises).expect("x");
+    let track = paced.track(&query.into()).unwrap();
+    let mut variance: f64 = 4.0;
+    for (&found, noise) in numbers(&track, "x sd").iter().zip(&noises) {
+        variance = 2.0 * (variance + noise) / (variance + noise + 2.0);
+        assert_near(found, variance.sqrt(), 1e-12);
+    }
+}
+
+#[test]
 fn trouble_inside_a_loop_is_placed_at_its_action() {
     let gauge = theory(
         "(define-fluent root 0)
