@@ -10,6 +10,8 @@ use batc_theory::Tape;
 use super::{Row, Rows, Sink, Stretch, Tracking};
 use crate::{Answer, Error};
 
+const ITEMS_IN_A_LINE: usize = 16;
+
 /// What brings beliefs up to date.
 pub struct Worker<'a> {
     pub engine: &'a mut Engine,
@@ -33,7 +35,8 @@ pub struct Batch {
     /// The memory of earlier parts, to be used again.
     spare_lines: Vec<Lines>,
     exact: ExactAnswers,
-    pub line_count: usize,
+    /// Its lines, where one with very many actions or questions counts as several.
+    pub load: usize,
     /// Whether some line has needed more than the exact way.
     pub is_laborious: bool,
 }
@@ -67,7 +70,7 @@ impl Batch {
             parts: Vec::new(),
             spare_lines: Vec::new(),
             exact: ExactAnswers::new(&questions.questions),
-            line_count: 0,
+            load: 0,
             is_laborious: false,
         }
     }
@@ -98,7 +101,8 @@ impl Batch {
         self.parts[part].lines.push(tape, count, is_asked);
         Stretch::add(&mut self.stretches, part, steps);
         series.steps += count;
-        self.line_count += count;
+        let items = tape.len() + count * tracking.query.questions.len();
+        self.load += count.max(items / ITEMS_IN_A_LINE);
     }
 
     /// Makes the answers.
@@ -129,7 +133,7 @@ impl Batch {
     /// Gives `sink` the answers up to the first that is lacking, and is then empty.
     pub fn deliver<S: Sink>(&mut self, every: usize, sink: &mut S) -> Result<(), S::Error> {
         let every = every.max(1);
-        self.line_count = 0;
+        self.load = 0;
         for stretch in self.stretches.drain(..) {
             let steps = stretch.steps.start.next_multiple_of(every)..stretch.steps.end;
             self.parts[stretch.series].deliver(steps, every, &mut self.exact, sink)?;

@@ -112,7 +112,7 @@ impl<S: Sink> Tracker<'_, S> {
     fn add(&mut self, series: usize, tape: &Tape, count: usize) {
         let all = &mut self.worker.all;
         self.filling.add((all, series), tape, count, self.tracking);
-        if self.filling.line_count >= self.batch_size {
+        if self.filling.load >= self.batch_size {
             self.end = self.run_batch().err();
         }
     }
@@ -126,11 +126,11 @@ impl<S: Sink> Tracker<'_, S> {
     }
 
     fn run_batch(&mut self) -> Result<(), S::Error> {
-        if self.filling.line_count == 0 {
+        if self.filling.load == 0 {
             return Ok(());
         }
         let threads = self.tracking.query.sampling.threads;
-        let pool = (self.waiting.line_count > 0).then(|| self.worker.engine.pool(threads));
+        let pool = (self.waiting.load > 0).then(|| self.worker.engine.pool(threads));
         if let Some(pool) = pool.flatten() {
             pool.in_place_scope(|scope| {
                 scope.spawn(|_| self.filling.run(&mut self.worker));
