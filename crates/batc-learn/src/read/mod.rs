@@ -4,12 +4,13 @@ mod casing;
 mod facts;
 mod finish;
 mod labels;
+mod mention;
 mod table;
 mod trajectory;
 
 use std::io::Read;
 
-use batc_syntax::{Cell, Diagnostic, Form, FormKind, Source, spell_number};
+use batc_syntax::{Cell, Diagnostic, Source};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -17,6 +18,7 @@ use crate::column::{Code, Column, FALSE, TRUE, UNKNOWN};
 use crate::log::Link;
 use crate::vocabulary::{Parameter, Sort};
 pub(crate) use finish::Marks;
+use mention::{Argument, Mention};
 
 /// The bytes at the start of a file by which its format is told.
 const GLIMPSE: u64 = 1 << 16;
@@ -60,66 +62,6 @@ struct Recording {
     sort: Option<Sort>,
     /// Whether it has turned out to hold remarks, which are not recorded.
     is_remarks: bool,
-}
-
-/// An argument as a trace spells it.
-#[derive(Clone, Debug)]
-enum Argument {
-    Name(String),
-    /// NaN if it was not observed.
-    Number(f64),
-}
-
-impl Argument {
-    fn from_form(form: &Form) -> Result<Argument, Diagnostic> {
-        match &form.kind {
-            FormKind::Name(name) if name == "_" => Ok(Argument::Number(f64::NAN)),
-            FormKind::Name(name) => Ok(Argument::Name(name.clone())),
-            FormKind::Number(number) if !number.is_infinite() => Ok(Argument::Number(*number)),
-            FormKind::Truth(truth) => Ok(Argument::Number(f64::from(*truth))),
-            FormKind::Quote(inner) if inner.name().is_some() => Argument::from_form(inner),
-            _ => Err(Diagnostic::at(
-                &form.span,
-                "an argument in a trace is a name or a finite number",
-            )),
-        }
-    }
-
-    /// The object that this names, where only an object may stand.
-    fn into_name(self) -> String {
-        match self {
-            Argument::Name(name) => name,
-            Argument::Number(number) => spell_number(number),
-        }
-    }
-}
-
-/// A name and its arguments, as a trace spells them.
-#[derive(Clone, Debug)]
-struct Mention {
-    name: String,
-    arguments: Vec<Argument>,
-}
-
-impl Mention {
-    /// Reads `NAME ARG ...`, with or without parentheses. It is `None` if that is not the shape.
-    fn from_forms(forms: &[Form]) -> Result<Option<Mention>, Diagnostic> {
-        let items = match forms {
-            [only] => only.list().unwrap_or(forms),
-            _ => forms,
-        };
-        let Some(name) = items.first().and_then(Form::name) else {
-            return Ok(None);
-        };
-        let arguments = items[1..]
-            .iter()
-            .map(Argument::from_form)
-            .collect::<Result<_, _>>()?;
-        Ok(Some(Mention {
-            name: name.to_owned(),
-            arguments,
-        }))
-    }
 }
 
 /// An action that has been entered, with the values of its real arguments.

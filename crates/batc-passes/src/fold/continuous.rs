@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use batc_theory::{Arena, Contents, Density, Expr, ExprSet, FluentId, Function, Op, Sort, Theory};
 
 /// The nodes whose values pass into `value`, and not only into its tests.
-fn ingredients(arena: &Arena, value: Expr) -> ExprSet {
+pub fn ingredients(arena: &Arena, value: Expr) -> ExprSet {
     let (mut found, mut pending) = (ExprSet::default(), vec![value]);
     while let Some(node) = pending.pop() {
         match arena.view(node) {

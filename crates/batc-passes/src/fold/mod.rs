@@ -32,6 +32,7 @@ mod parts;
 mod query;
 mod ranks;
 mod report;
+mod triangular;
 mod unfold;
 mod unseen;
 

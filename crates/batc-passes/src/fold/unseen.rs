@@ -7,11 +7,11 @@
 use std::collections::BTreeSet;
 
 use batc_theory::{
-    Arena, Contents, Expr, ExprMap, ExprSet, FluentId, Function, Op, Step, Theory, first_fault,
-    guard, is_point_mass, weigh_rival_points,
+    Arena, Builder, Contents, Expr, ExprMap, ExprSet, FluentId, Function, Op, Step, Theory,
+    first_fault, guard, is_point_mass, weigh_rival_points,
 };
 
-use super::continuous::continuous_fluents;
+use super::continuous::{continuous_fluents, ingredients};
 use super::outcome::is_gaussian;
 use super::{Folder, Layout};
 
@@ -109,7 +109,7 @@ fn refuse(
 }
 
 impl Continuous {
-    /// Those that `reading` compares. One that its spread depends on may have a point mass just
+    /// Those that `reading` compares. One that its spread is made of may have a point mass just
     /// where the spread vanishes, as a distance does at a wall.
     fn of(
         arena: &Arena,
@@ -121,7 +121,8 @@ impl Continuous {
         let (compared, spread) = arena.operands(reading).split_at(2);
         let mut read = arena.find(compared, Contents::STATE);
         read.retain(|&it| matches!(arena.op(it), Op::Fluent(id) if fluents.contains(&id)));
-        let is_sampled = |&it: &Expr| varying.contains(&it) && !arena.mentions(spread[0], it);
+        let in_spread = ingredients(arena, spread[0]);
+        let is_sampled = |it: &Expr| varying.contains(it) && !in_spread.contains(it);
         Self {
             sampled: read.iter().copied().filter(is_sampled).collect(),
             folded: layout.variables().filter(|it| read.contains(it)).collect(),
@@ -134,7 +135,15 @@ impl Continuous {
             self.folded.contains(&it) || matches!(arena.op(it), Op::Draw(it) if is_gaussian(it))
         });
         let is_not_folded = arena.not(folded);
-        arena.all([is_point, sampled, is_not_folded])
+        // A round value is that of a clamp, which samples do hit.
+        let builder = Builder::new(arena);
+        let is_ragged = |&it: &Expr| {
+            let scaled = builder.term(it) * 1024.0;
+            scaled.unary(Function::Floor).below(scaled).expr
+        };
+        let ragged: Vec<Expr> = self.sampled.iter().map(is_ragged).collect();
+        let is_ragged = arena.any(ragged);
+        arena.all([is_point, sampled, is_not_folded, is_ragged])
     }
 }
 

@@ -51,8 +51,9 @@ impl Theory {
     pub fn prior(&mut self, number: usize) -> Result<Vec<Step>, Diagnostic> {
         let joint = self.joint_prior(number)?;
         let (mut steps, mut pending) = (Vec::new(), Pending::default());
+        let written = joint.factors.clone();
         let events = self.schedule(joint)?;
-        self.check_proper(&events)?;
+        self.check_proper(&written, &events)?;
         for event in events {
             match event {
                 Event::Weigh(factor) => pending.weights.push(factor),

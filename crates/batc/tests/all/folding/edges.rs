@@ -54,6 +54,8 @@ fn a_prior_with_no_finite_total_is_refused() {
         "(> x 0)",
         "(if (< x -1) (/ -1 x) 0)",
         "(GAUSSIAN (- x y) 0 1)",
+        "(GAUSSIAN (exp x) 1 1)",
+        "(GAUSSIAN (/ 1 x) 1 1)",
     ] {
         assert!(
             refusal(&theory(density), "", "x").contains("no finite total"),
@@ -62,6 +64,20 @@ fn a_prior_with_no_finite_total_is_refused() {
     }
     let heavy = ask(&theory("(/ 1 (+ 1 (* x x)))"), "", &["(< x 1)"]);
     assert_close(heavy.results[0].value, 0.75);
+    let curved = ask(
+        &theory("(* (EXPONENTIAL (exp x) 1) (exp x))"),
+        "",
+        &["(> x 0)"],
+    );
+    assert_close(curved.results[0].value, (-1_f64).exp());
+    let half_flat = "(define-fluents x) (define-l-exprs (see z) (* (> x 0) (GAUSSIAN z x 1)))";
+    let mean = (2.0 / std::f64::consts::PI).sqrt();
+    assert_moments(
+        &ask(half_flat, "(see 0)", &["x"]),
+        0,
+        mean,
+        1.0 - mean * mean,
+    );
 }
 
 #[test]
@@ -216,6 +232,7 @@ fn an_exact_reading_that_no_sample_can_hit_is_refused_beside_a_density() {
     for likelihood in [
         "(GAUSSIAN z x (if c 0 1))",
         "(if (< y 0) (GAUSSIAN z x 0) (GAUSSIAN z x 1))",
+        "(GAUSSIAN z x (if (< x 1.5) 0 1))",
         "(+ (GAUSSIAN z x 0) (GAUSSIAN z x 1))",
         "(GAUSSIAN z (if c x y) 0)",
     ] {
@@ -232,5 +249,8 @@ fn an_exact_reading_that_no_sample_can_hit_is_refused_beside_a_density() {
         "(see 1)"
     )));
     let wall = "(define-fluent h (max 0 (draw NORMAL 0 1))) (define-l-exprs (see z) (NORMAL z h (* .1 h)))";
-    assert!(try_ask(wall, "(see 0)", &["h"]).unwrap().results[0].value < 1e-9);
+    let contact = wall.replace("(* .1 h)", "(if (> h 0) 1 0)");
+    for theory in [wall, &contact] {
+        assert!(try_ask(theory, "(see 0)", &["h"]).unwrap().results[0].value < 1e-9);
+    }
 }
