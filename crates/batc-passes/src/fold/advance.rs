@@ -76,6 +76,7 @@ pub struct Task<'a> {
     /// The state variables that differ between samples.
     pub varying: &'a ExprSet,
     pub may_defer: bool,
+    pub is_part: bool,
     /// Whether no other part reads the auxiliaries of its outputs.
     pub owns_outputs: bool,
     pub limits: Limits,

@@ -237,6 +237,7 @@ impl<'a> Attempt<'a> {
                 .all(|it| homes.get(&it).is_none_or(|home| part.groups.contains(home))),
             constants: self.constants.clone(),
             may_defer: self.surroundings.may_defer,
+            is_part: self.surroundings.is_part,
             limits: if is_varying {
                 Limits::VARYING
             } else {

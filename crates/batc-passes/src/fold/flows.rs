@@ -83,7 +83,12 @@ impl Task<'_> {
                 .cases
                 .iter()
                 .filter(|case| !living.contains(&finite_values(emitter.arena, &case.entries)));
-            let room = self.limits.cases.saturating_sub(cases.len());
+            // But objects that each kept all the values of their past would have nothing in common.
+            let has_grown = old.cases.len() - dead.clone().count() < living.len();
+            let room = match self.is_part && has_grown {
+                true => 0,
+                false => self.limits.cases.saturating_sub(cases.len()),
+            };
             cases.extend(dead.take(room).map(|case| Case {
                 log_probability: never,
                 ..case.clone()

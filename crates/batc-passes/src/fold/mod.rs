@@ -87,6 +87,8 @@ pub struct Surroundings {
     pub may_defer: bool,
     /// Whether the step [keeps the past](Folder::keeping_past), and so has a case for each branch.
     pub holds_past: bool,
+    /// Whether the layout is that of a few objects, and what the step becomes will serve others.
+    pub is_part: bool,
 }
 
 /// Folds the steps of one theory.

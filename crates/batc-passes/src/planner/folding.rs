@@ -96,6 +96,7 @@ impl Planner {
             flat: layout.unset.flat_among(theory, &step.roots())?,
             may_defer: layout.may_defer,
             holds_past: layout.holds_past,
+            is_part: layout.is_part,
         };
         let (mut stages, mut matrices) = (Vec::new(), Vec::new());
         for piece in self

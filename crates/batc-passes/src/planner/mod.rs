@@ -61,6 +61,8 @@ struct Layout {
     folded: fold::Layout,
     may_defer: bool,
     holds_past: bool,
+    /// Whether it is a routine's.
+    is_part: bool,
     unset: Unset,
     columns: Columns,
 }

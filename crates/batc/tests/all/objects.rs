@@ -124,7 +124,9 @@ fn unreliable_loading_of_many_boxes_is_exact() {
     let query = query.expect(format!("(in b9 c{})", cities[9]));
     let mut last = Last::default();
     let theory = Theory::parse(&theory).unwrap();
-    theory.track_into(&Tracking::from(query), &mut last).unwrap();
+    theory
+        .track_into(&Tracking::from(query), &mut last)
+        .unwrap();
     assert_exact(&last.0, &[chance_in_city(9)], log_evidence);
 }
 

@@ -119,6 +119,7 @@ impl From<Layout> for Parts {
             folded,
             may_defer,
             holds_past,
+            is_part: _,
             unset,
             columns,
         } = layout;
@@ -164,6 +165,7 @@ impl From<Parts> for Layout {
             folded: fold::Layout::of_facts(folded, parts.report),
             may_defer: parts.manner.may_defer,
             holds_past: parts.manner.holds_past,
+            is_part: false,
             unset,
             columns,
         }

@@ -76,6 +76,7 @@ impl Planner {
         });
 
         let (mut layout, all_scalars) = (before.clone(), mem::take(&mut self.scalars));
+        layout.is_part = true;
         let stages = self.fold_and_lay_out(theory, &mut layout, &step, occasion.freedom);
         let scalars = mem::replace(&mut self.scalars, all_scalars);
         let stages = stages?;
