@@ -7,7 +7,6 @@ use indexmap::IndexMap;
 
 use super::{Act, Node, NodeId, Program};
 
-const FEWEST_USES: usize = 3;
 /// How much larger the shared step may be than that of one use.
 const GROWTH: usize = 4;
 
@@ -19,8 +18,9 @@ struct Likeness {
 }
 
 impl Program {
-    /// Makes uses of one action that go on in the same way share a node, where that is cheap.
-    pub fn merge_actions(&mut self, theory: &mut Theory) -> Result<(), Diagnostic> {
+    /// Makes uses of one action that go on in the same way share a node, where that is cheap
+    /// and they are at least `fewest`.
+    pub fn merge_actions(&mut self, theory: &mut Theory, fewest: usize) -> Result<(), Diagnostic> {
         let mut groups = IndexMap::<Likeness, Vec<(NodeId, Act)>>::new();
         for id in self.ids() {
             if let Node::Act(act) = self.node(id) {
@@ -32,7 +32,7 @@ impl Program {
                 groups.entry(likeness).or_default().push((id, act.clone()));
             }
         }
-        for uses in groups.values().filter(|it| it.len() >= FEWEST_USES) {
+        for uses in groups.values().filter(|it| it.len() >= fewest) {
             self.merge(theory, uses)?;
         }
         Ok(())

@@ -19,6 +19,9 @@ use crate::program::{Program, Purpose};
 use crate::space::Halt;
 use crate::{Outlook, sample};
 
+/// Merging uses of an action adds states, but lowering this many apart would take longer.
+const FEWEST_MERGED: usize = 32;
+
 /// A program, and what is asked about the states in which its runs end.
 #[derive(Clone, Copy)]
 pub struct Trial<'a> {
@@ -131,7 +134,8 @@ fn follow_history(engine: &mut Engine, trial: &Trial) -> Result<(), Error> {
 
 fn project_one(engine: &mut Engine, trial: &Trial) -> Result<Projection, Error> {
     let started = Instant::now();
-    let program = Program::read(&mut engine.theory, trial.program, Purpose::Query)?;
+    let mut program = Program::read(&mut engine.theory, trial.program, Purpose::Query)?;
+    program.merge_actions(&mut engine.theory, FEWEST_MERGED)?;
     let outset = Outset::new(engine, trial.prior, trial.history, &trial.sampling.watch)?;
     let compile = started.elapsed().as_secs_f64();
     let exact = (trial.sampling.method == Method::Auto)

@@ -10,14 +10,21 @@ use batc_jit::Memory;
 
 use super::code::{Station, Stations};
 use super::column;
-use crate::machine::Frames;
+use crate::machine::{Frames, Machine};
 use crate::program::NodeId;
 
-/// The most runs in a block.
-pub const LANES: usize = 512;
 /// Moves in a row that do no action.
 const MOST_IDLE_MOVES: u64 = 1 << 24;
 const MOST_STACK_BYTES: usize = 1 << 28;
+
+/// The most runs in a block: as many as the second-level cache holds, since runs that have parted
+/// ways make small moves, and those cost nearly as much as large ones.
+pub fn lanes(machine: &Machine) -> usize {
+    const CELLS: usize = 1 << 17;
+    1 << (CELLS / column::free(machine) as usize)
+        .clamp(512, 2048)
+        .ilog2()
+}
 
 /// Why a block was given up.
 #[derive(Clone, Copy, Debug)]
@@ -77,7 +84,7 @@ impl<'a> Block<'a> {
         Self {
             stations,
             answers: answers as u32,
-            memory: Memory::new(LANES, 0, 0),
+            memory: Memory::new(lanes(&stations.machine), 0, 0),
             waiting: BTreeMap::new(),
             spares: Vec::new(),
             frames: Frames::default(),

@@ -67,8 +67,9 @@ impl Stations {
             return Ok(Station::Stack);
         }
         match self.machine.alternatives(arena, place).pop() {
-            Some(Alternative::Move(step)) => {
+            Some(Alternative::Move(mut step)) => {
                 later.extend(destinations(arena, &step));
+                super::chain::share_tests(arena, &mut step);
                 self.weighs |= step.log_weight != Expr::ZERO;
                 let limit = arena.leaf(Op::Argument(0));
                 let stores = moving(arena, &self.machine, &step, self.discount, limit);
@@ -142,6 +143,9 @@ pub fn moving(
         (column::PLACE, place),
         (column::FAULT, arena.select(is_dead, Expr::ZERO, fault)),
     ]);
+    // What reads the old state goes first, so that each new value can be stored as soon as it is
+    // made, and then the place, whose tests take the new values as they come.
+    stores.sort_by_key(|&(column, _)| (column >= column::STATE, column == column::PLACE));
     stores
 }
 

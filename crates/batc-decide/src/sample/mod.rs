@@ -1,6 +1,7 @@
 //! A program's runs, sampled on compiled code in rounds until the answers are good enough.
 
 mod block;
+mod chain;
 mod code;
 pub mod column;
 mod source;
@@ -17,7 +18,7 @@ use crate::machine::Machine;
 use crate::outset::Outset;
 use crate::program::{NodeId, Program};
 use crate::query::{Projection, Trial, endless, idles, long_run_warning};
-use block::{Block, Harvest, LANES, Limit, Mishap};
+use block::{Block, Harvest, Limit, Mishap, lanes};
 use code::Stations;
 pub use code::{ending, moving};
 pub use source::Source;
@@ -27,6 +28,9 @@ use source::{Group, Supply};
 const BUDGET: f64 = 1e10;
 /// The runs that find out how long runs are.
 const SCOUTS: u64 = 32;
+/// This many uses of one action share a kernel.
+const FEWEST_MERGED: usize = 3;
+const FEWEST_RUNS: f64 = 1024.0;
 const FIRST_ROUND: f64 = 32_768.0;
 /// A belief's samples are all in memory at once.
 const LARGEST_DRAWN_ROUND: u64 = 1 << 19;
@@ -40,7 +44,7 @@ pub fn project(
     outset: &Outset,
 ) -> Result<Projection, Error> {
     let started = Instant::now();
-    program.merge_actions(&mut engine.theory)?;
+    program.merge_actions(&mut engine.theory, FEWEST_MERGED)?;
     let asked = trial.questions.roots();
     let machine = Machine::new(
         &mut engine.theory,
@@ -162,8 +166,7 @@ impl Sampler<'_> {
         };
         let mut wanted = match effort {
             Effort::Samples(count) => count.max(1),
-            _ => (BUDGET / 8.0 / (run_cost + history_cost)).clamp(2.0 * LANES as f64, FIRST_ROUND)
-                as u64,
+            _ => (BUDGET / 8.0 / (run_cost + history_cost)).clamp(FEWEST_RUNS, FIRST_ROUND) as u64,
         };
         let (mut whole, mut groups, mut evidence) = (Harvest::default(), Vec::new(), 0.0);
         for round in 1.. {
@@ -266,8 +269,9 @@ impl Sampler<'_> {
             Harvest::default(),
         );
         block.memory.reseed(sampling.seed, stream);
-        for first in (0..group.count).step_by(LANES) {
-            let runs = (group.count - first).min(LANES as u64);
+        let lanes = lanes(&self.stations.machine);
+        for first in (0..group.count).step_by(lanes) {
+            let runs = (group.count - first).min(lanes as u64);
             block.reset(runs as usize);
             supply.fill(group, first, &mut block.memory, &self.columns);
             harvest.merge(&block.run(self.limit, &sampling.watch)?);

@@ -84,6 +84,7 @@ impl Source {
     ) -> Result<Supply<'_>, Error> {
         /// Enough to keep many threads busy.
         const GROUPS: u64 = 64;
+        const SMALLEST_GROUP: u64 = 512;
         let (fluents, prior) = match self {
             Self::Believed { fluents, prior } => (fluents, *prior),
             &(Self::Described { log_evidence, .. }
@@ -91,7 +92,7 @@ impl Source {
                 worlds: Worlds { log_evidence, .. },
                 ..
             }) => {
-                let parts = count.div_ceil(super::block::LANES as u64).min(GROUPS);
+                let parts = count.div_ceil(SMALLEST_GROUP).min(GROUPS);
                 let group = |index| Group {
                     count: count / parts + u64::from(index < count % parts),
                     values: Vec::new(),

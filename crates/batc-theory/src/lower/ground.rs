@@ -25,6 +25,8 @@ pub struct Grounding {
     pub(super) weighed: Option<FxHashSet<Expr>>,
     /// The networks of the sets of rules that have needed one, by the rules' positions.
     pub(super) wirings: FxHashMap<Vec<usize>, Option<std::sync::Arc<super::wiring::Wiring>>>,
+    /// Clauses' values, with these objects for the free variables of their patterns.
+    pub(super) narrowed: FxHashMap<(Expr, Vec<(Expr, Expr)>), Expr>,
     pub(super) spells_out_rules: bool,
     pub(super) relations: Option<super::sparse::Relations>,
     pub(super) classes: Option<ExprMap<Expr>>,
@@ -240,7 +242,7 @@ impl Theory {
         position: usize,
         outside: Expr,
     ) -> Expr {
-        let objects = self.objects(self.vocabulary.fluent(fluent).arguments[position]);
+        let objects = self.related_objects(fluent, arguments, position);
         objects.into_iter().rfold(outside, |others, object| {
             let mut chosen = arguments.clone();
             chosen[position] = object;

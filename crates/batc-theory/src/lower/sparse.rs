@@ -36,8 +36,32 @@ impl Theory {
             usual,
             depth: DEPTH,
         };
-        let is_large = self.vocabulary.members(range).len() >= FEWEST_OBJECTS;
-        let Some(found) = is_large.then(|| self.exceptions(body, search)).flatten() else {
+        let found = self.is_large(range).then(|| self.exceptions(body, search));
+        self.in_order(range, found.flatten())
+    }
+
+    /// The objects of `range`, less some at which an atom is surely false if its argument at
+    /// `position` is that object.
+    pub(super) fn related_objects(
+        &mut self,
+        fluent: FluentId,
+        arguments: &[Expr],
+        position: usize,
+    ) -> Vec<Expr> {
+        let range = self.vocabulary.fluent(fluent).arguments[position];
+        let found = self
+            .is_large(range)
+            .then(|| self.related(fluent, arguments, arguments[position]));
+        self.in_order(range, found.flatten())
+    }
+
+    fn is_large(&self, range: TypeId) -> bool {
+        self.vocabulary.members(range).len() >= FEWEST_OBJECTS
+    }
+
+    /// The objects of `range` that were found, or all of them.
+    fn in_order(&mut self, range: TypeId, found: Option<Vec<Expr>>) -> Vec<Expr> {
+        let Some(found) = found else {
             return self.objects(range);
         };
         let members = self.vocabulary.members(range);

@@ -72,11 +72,30 @@ impl Theory {
             let guard = self.arena.substitute_in(clause.guard, &bindings);
             let applies = self.arena.all([guard, fits]);
             if applies != Expr::FALSE {
-                let value = self.substitute_without_capture(clause.value, bindings);
+                let value = self.narrowed(clause, &bindings);
+                let value = self.substitute_without_capture(value, bindings);
                 result = Some(self.arena.select(applies, value, result.unwrap_or(value)));
             }
         }
         result
+    }
+
+    /// The clause's value at one atom, which every call shares. A `case` over many objects is
+    /// then gone through once for each, and not once for each pair.
+    fn narrowed(&mut self, clause: &Effect, bindings: &ExprMap<Expr>) -> Expr {
+        let object_of = |variable: &Expr| {
+            let object = *bindings.get(variable)?;
+            self.arena.constant(object).map(|_| (*variable, object))
+        };
+        let objects: Option<Vec<_>> = clause.pattern.free.iter().map(object_of).collect();
+        let Some(objects) = objects.filter(|it| !it.is_empty()) else {
+            return clause.value;
+        };
+        let known = self.grounding.narrowed.entry((clause.value, objects));
+        *known.or_insert_with_key(|(value, objects)| {
+            self.arena
+                .substitute_in(*value, &objects.iter().copied().collect())
+        })
     }
 
     /// Binds the pattern's free variables, and gives the condition under which `atom` fits it.
