@@ -5,8 +5,9 @@ use batc_theory::{Arena, Expr, Function, Op};
 
 use super::{count_uses, is_varying, varying_nodes};
 
-/// How many `if`s deep a bias may be chosen, with a toss for each choice.
-const DEEPEST_CHOICE: u32 = 2;
+/// How many `if`s deep a bias may be chosen, with a toss for each choice. Three tosses cost more
+/// than one uniform number.
+const DEEPEST_CHOICE: u32 = 1;
 
 /// Whether `expr` is `threshold < noise`, with a uniform threshold.
 pub fn is_toss(arena: &Arena, expr: Expr) -> bool {
