@@ -227,12 +227,25 @@ impl Memory {
     /// The moments of a column, with equal weights if none are given. Samples of no weight are
     /// ignored, whatever they hold.
     pub fn moments(&mut self, log_weights: Option<u32>, column: u32) -> Moments {
+        self.moments_with::<true>(log_weights, column)
+    }
+
+    /// As [`Self::moments`], but quicker, with only a guess at the sum under the squared weights.
+    pub fn mean_and_variance(&mut self, log_weights: Option<u32>, column: u32) -> Moments {
+        self.moments_with::<false>(log_weights, column)
+    }
+
+    fn moments_with<const SQUARED: bool>(
+        &mut self,
+        log_weights: Option<u32>,
+        column: u32,
+    ) -> Moments {
         self.reserve_columns(column as usize + 1);
         if let Some(log_weights) = log_weights {
             self.weigh(log_weights);
         }
         let weights = log_weights.map(|_| &self.weights);
-        wide::moments(self.level, weights, self.column(column))
+        wide::moments::<SQUARED>(self.level, weights, self.column(column))
     }
 
     /// Resamples `columns` systematically, and sets the log weights to 0. If no sample has any

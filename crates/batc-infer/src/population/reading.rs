@@ -57,9 +57,12 @@ impl Particles {
     }
 
     pub fn column_moments(&mut self, column: u32) -> Moments {
-        let sums = self
-            .memory
-            .moments(self.ledger.is_weighed.then_some(LOG_WEIGHT), column);
+        let log_weights = self.ledger.is_weighed.then_some(LOG_WEIGHT);
+        // Among resampled islands, the error comes from the spread between them.
+        let sums = match self.has_company && self.ledger.resamplings > 0 {
+            true => self.memory.mean_and_variance(log_weights, column),
+            false => self.memory.moments(log_weights, column),
+        };
         let mut squared_error = sums.squared_weight_variance / (sums.weight * sums.weight);
         if self.ledger.resamplings > 0 && self.samples() < LONE_BELOW && !self.has_company {
             squared_error = squared_error.max(self.batch_error(column, &sums));

@@ -19,7 +19,13 @@ pub struct Moments {
     pub squared_weight_variance: f64,
 }
 
-pub fn moments(level: Level, weights: Option<&Weights>, values: &[f64]) -> Moments {
+/// Without `SQUARED`, the sum under the squared weights is what it would be if the weights had
+/// nothing to do with the values, which saves a third of the work.
+pub fn moments<const SQUARED: bool>(
+    level: Level,
+    weights: Option<&Weights>,
+    values: &[f64],
+) -> Moments {
     let count = values.len() as f64;
     let equal = WeightSums {
         top: 0.0,
@@ -30,18 +36,22 @@ pub fn moments(level: Level, weights: Option<&Weights>, values: &[f64]) -> Momen
     let weights = weights.map(|weights| &weights.values[..values.len()]);
     let about = |pivot: f64| {
         let mut sums =
-            dispatch!(level, simd => sum_about::<_, false>(simd, pivot, weights, values));
+            dispatch!(level, simd => sum_about::<_, SQUARED, false>(simd, pivot, weights, values));
         if !sums[0].square.is_finite() {
-            sums = dispatch!(level, simd => sum_about::<_, true>(simd, pivot, weights, values));
+            sums = dispatch!(level, simd => sum_about::<_, SQUARED, true>(simd, pivot, weights, values));
         }
         let shift = sums[0].deviation / totals.sum;
+        let variance = sums[0].squares_about(shift, totals.sum) / totals.sum;
         Moments {
             weight: totals.sum,
             weight_squares: totals.sum_squares,
             top: totals.top,
             mean: pivot + shift,
-            variance: sums[0].squares_about(shift, totals.sum) / totals.sum,
-            squared_weight_variance: sums[1].squares_about(shift, totals.sum_squares),
+            variance,
+            squared_weight_variance: match SQUARED {
+                true => sums[1].squares_about(shift, totals.sum_squares),
+                false => variance * totals.sum_squares,
+            },
         }
     };
     // Deviations from a typical value keep their digits, and are 0 if all values are equal.
@@ -71,7 +81,7 @@ impl Sums<f64> {
 /// The sums under the weights, and under their squares. Samples of no weight are passed over only
 /// with `CARE`, which matters where they are not finite.
 #[inline(always)]
-fn sum_about<S: Simd, const CARE: bool>(
+fn sum_about<S: Simd, const SQUARED: bool, const CARE: bool>(
     simd: S,
     pivot: f64,
     weights: Option<&[f32]>,
@@ -88,14 +98,14 @@ fn sum_about<S: Simd, const CARE: bool>(
     let weight_groups = weights.map_or(&[][..], |weights| weights.as_chunks().0);
     for (index, values) in groups.iter().enumerate() {
         let weights = weight_groups.get(index).unwrap_or(&ONES);
-        add_group::<S, CARE>(simd, &mut halves, pivot, weights, values);
+        add_group::<S, SQUARED, CARE>(simd, &mut halves, pivot, weights, values);
     }
     if !rest.is_empty() {
         let (mut last_weights, mut last_values) = ([0.0; 16], [pivot; 16]);
         let rest_weights = weights.map_or(&ONES[..], |weights| &weights[16 * groups.len()..]);
         last_weights[..rest.len()].copy_from_slice(&rest_weights[..rest.len()]);
         last_values[..rest.len()].copy_from_slice(rest);
-        add_group::<S, CARE>(simd, &mut halves, pivot, &last_weights, &last_values);
+        add_group::<S, SQUARED, CARE>(simd, &mut halves, pivot, &last_weights, &last_values);
     }
     side_by_side!(k < 2 => Sums {
         deviation: (halves[0][k].deviation + halves[1][k].deviation).reduce_sum(),
@@ -105,7 +115,7 @@ fn sum_about<S: Simd, const CARE: bool>(
 
 /// Each half of a group has sums of its own, so that neither waits for the other.
 #[inline(always)]
-fn add_group<S: Simd, const CARE: bool>(
+fn add_group<S: Simd, const SQUARED: bool, const CARE: bool>(
     simd: S,
     halves: &mut [[Sums<f64x8<S>>; 2]; 2],
     pivot: f64,
@@ -121,9 +131,11 @@ fn add_group<S: Simd, const CARE: bool>(
             deviation = weight.simd_eq(zero).select(zero, deviation);
         }
         let weighted = weight * deviation;
-        plain.deviation += weighted;
         plain.square = weighted.mul_add(deviation, plain.square);
-        squared.deviation = weighted.mul_add(weight, squared.deviation);
-        squared.square = weighted.mul_add(weighted, squared.square);
+        plain.deviation += weighted;
+        if SQUARED {
+            squared.deviation = weighted.mul_add(weight, squared.deviation);
+            squared.square = weighted.mul_add(weighted, squared.square);
+        }
     }
 }

@@ -92,6 +92,11 @@ fn dead_and_faulty_weights_show_in_the_sum() {
 fn moments_keep_their_digits_far_from_zero() {
     for mut memory in populations() {
         let moments = memory.moments(Some(0), 1);
+        let quicker = memory.mean_and_variance(Some(0), 1);
+        assert_eq!(
+            (quicker.mean, quicker.variance),
+            (moments.mean, moments.variance)
+        );
         let weights = weights(&memory, moments.top);
         let sum = |term: &dyn Fn(f64, f64) -> f64| -> f64 {
             let alive = weights
