@@ -20,6 +20,8 @@ use crate::{Answer, Engine, Error, Questions, words};
 
 /// Waking threads pays for more than this many nanoseconds of work.
 const WORTH_THREADS: f64 = 5e4;
+/// They share the memory that they are worked out in.
+const ANSWERS_IN_A_TASK: usize = 32;
 /// Islands that have died are replaced each time that this many more actions have passed.
 const REVIVE_EVERY: usize = 256;
 
@@ -277,7 +279,7 @@ impl Filter {
         let pool = self.pool(engine, setup, work);
         let program = engine.program();
         let passages = on_each(&mut self.islands, pool.as_deref(), |island| {
-            let mut tallies = Vec::new();
+            let mut tallies = Vec::with_capacity(lines.len());
             let stop = pass(island, program, setup, lines, &mut tallies).err();
             Passage { tallies, stop }
         });
@@ -288,9 +290,16 @@ impl Filter {
             .enumerate()
             .collect();
         asked.truncate(answered_count(&passages));
-        let answers = on_each(&mut asked, pool.as_deref(), |&mut (index, line)| {
-            let tallies = passages.iter().filter_map(|it| it.tallies.get(index));
-            self.answer(setup, line, &tallies.cloned().collect::<Vec<_>>())
+        let mut groups = Vec::from_iter(asked.chunks(ANSWERS_IN_A_TASK));
+        let answers = on_each(&mut groups, pool.as_deref(), |group| {
+            let mut living = Vec::with_capacity(passages.len());
+            let answer = |&(index, line): &(usize, &Line)| {
+                let tallies = passages.iter().filter_map(|it| it.tallies.get(index));
+                living.clear();
+                living.extend(tallies.cloned());
+                self.answer(setup, line, &living)
+            };
+            Vec::from_iter(group.iter().filter_map(answer))
         });
         answers.into_iter().flatten().for_each(answer);
         self.bury(&passages)
