@@ -212,18 +212,8 @@ fn agents_actions(theory: &Theory) -> Solved<Vec<ActionId>> {
 
 /// Every expression that a condition can come from.
 fn dynamics(theory: &Theory) -> Vec<Expr> {
-    let mut roots = theory.rewards.clone();
-    for action in theory.actions.values() {
-        roots.extend([action.possible, action.cost]);
-        roots.extend(action.parameters.iter().map(|it| it.variable));
-        for effect in &action.effects {
-            roots.extend([effect.guard, effect.value]);
-            roots.extend(&effect.pattern.arguments);
-        }
-        for outcome in &action.outcomes {
-            roots.extend([outcome.guard, outcome.probability]);
-            roots.extend(&outcome.call.arguments);
-        }
-    }
+    let mut roots = [theory.rewards.clone(), theory.clauses_of_actions()].concat();
+    let parameters = theory.actions.values().flat_map(|it| &it.parameters);
+    roots.extend(parameters.map(|it| it.variable));
     roots
 }

@@ -180,7 +180,8 @@ impl Theory {
         classes
     }
 
-    fn clauses_of_actions(&self) -> Vec<Expr> {
+    /// Every expression in the clauses of its actions.
+    pub fn clauses_of_actions(&self) -> Vec<Expr> {
         let mut clauses = Vec::new();
         for action in self.actions.values() {
             clauses.extend([action.likelihood, action.possible, action.cost]);
