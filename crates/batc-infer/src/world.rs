@@ -1,5 +1,6 @@
 //! One world drawn from the prior, in which actions happen and sensors read.
 
+use std::collections::hash_map;
 use std::sync::Arc;
 
 use batc_passes::{Instance, LayoutId, LocalPlanner, Method, Spread};
@@ -103,9 +104,8 @@ impl World {
         values: &mut Vec<f64>,
     ) -> Result<(), Error> {
         let layout = self.planner.layout_id(&mut engine.workbench());
-        if !self.inspections.contains_key(&layout) {
-            let inspection = Inspection::new(engine, layout, atoms)?;
-            self.inspections.insert(layout, inspection);
+        if let hash_map::Entry::Vacant(place) = self.inspections.entry(layout) {
+            place.insert(Inspection::new(engine, layout, atoms)?);
         }
         let readout = Arc::clone(&self.inspections[&layout].readout);
         let mut known = Vec::new();
