@@ -85,6 +85,16 @@ impl Serialize for Estimate {
 }
 
 impl Estimate {
+    /// The error in a tolerance's units. A mean with no spread has none to aim at.
+    #[doc(hidden)]
+    pub fn relative_error(&self) -> f64 {
+        match self.sd {
+            None => self.std_error,
+            Some(0.0) => 0.0,
+            Some(sd) => self.std_error / (2.0 * sd),
+        }
+    }
+
     /// Widens it to cover the same question's answer under another prior.
     pub(crate) fn cover(&mut self, other: &Self) {
         let Range { low, high } = self.range.unwrap_or(Range {

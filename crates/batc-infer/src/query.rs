@@ -5,9 +5,20 @@ use std::time::Instant;
 use batc_passes::Method;
 use batc_theory::Tape;
 
-use crate::route::Itinerary;
-use crate::sampler::{Halt, Sampler};
+use crate::belief::is_death;
+use crate::error::Stop;
+use crate::route::{Itinerary, Journey};
+use crate::sampler::{Halt, Sampled, Sampler};
 use crate::{Answer, Engine, Error, Questions, Sampling, Seconds, words};
+
+/// How plans that are asked about together share their sampling.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Batch {
+    /// One method and one count of samples serve all, whichever are cheapest.
+    Joint,
+    /// No plan's answer depends on which others are asked about.
+    Separate,
+}
 
 impl Engine {
     /// What is believed after `history`.
@@ -17,8 +28,14 @@ impl Engine {
         questions: &Questions,
         sampling: &Sampling,
     ) -> Result<Answer, Error> {
-        self.query_each(history, &[Tape::default()], questions, sampling)?
-            .remove(0)
+        self.query_each(
+            history,
+            &[Tape::default()],
+            questions,
+            sampling,
+            Batch::Joint,
+        )?
+        .remove(0)
     }
 
     /// What is believed after `history` and then each of `plans`, all under the same noise.
@@ -29,6 +46,7 @@ impl Engine {
         plans: &[Tape],
         questions: &Questions,
         sampling: &Sampling,
+        batch: Batch,
     ) -> Result<Vec<Result<Answer, Error>>, Error> {
         self.theory.check_prior_count()?;
         sampling.effort.or_samples(self.theory.samples).check()?;
@@ -42,9 +60,9 @@ impl Engine {
             questions,
             method: sampling.method,
         };
-        let mut answers = self.under_prior(itinerary, 0, &sampling)?;
+        let mut answers = self.under_prior(itinerary, 0, &sampling, batch)?;
         for prior in 1..self.theory.prior_count() {
-            let others = self.under_prior(itinerary, prior, &sampling)?;
+            let others = self.under_prior(itinerary, prior, &sampling, batch)?;
             answers = answers
                 .into_iter()
                 .zip(others)
@@ -68,7 +86,8 @@ impl Engine {
             questions,
             method: sampling.method,
         };
-        self.under_prior(itinerary, prior, sampling)?.remove(0)
+        self.under_prior(itinerary, prior, sampling, Batch::Joint)?
+            .remove(0)
     }
 
     fn under_prior(
@@ -76,83 +95,110 @@ impl Engine {
         itinerary: Itinerary,
         prior: usize,
         sampling: &Sampling,
+        batch: Batch,
     ) -> Result<Vec<Result<Answer, Error>>, Error> {
         let started = Instant::now();
         let journey = self.journey(itinerary, prior)?;
         let compile = started.elapsed().as_secs_f64();
-        let summary = journey.summary();
-        if sampling.method == Method::Auto
-            && summary.varies()
-            && let Some(answers) = self.by_quadrature(&journey)
-        {
-            let run = started.elapsed().as_secs_f64() - compile;
-            let complete = |(answer, plan): (Answer, &Tape)| Answer {
-                actions: itinerary.history.len() + plan.len(),
-                seed: sampling.seed,
-                seconds: Seconds {
-                    load: 0.0,
-                    compile,
-                    run,
-                },
-                ..answer
-            };
-            let answers = answers.into_iter().zip(itinerary.continuations);
-            return Ok(answers.map(complete).map(Ok).collect());
-        }
-        let pool = summary
-            .varies()
-            .then(|| self.pool(sampling.threads))
+        let may_integrate = sampling.method == Method::Auto && journey.summary().varies();
+        let exact = may_integrate
+            .then(|| self.by_quadrature(&journey))
             .flatten();
-        let questions = &itinerary.questions.questions;
-        let sampler = Sampler {
-            program: self.program(),
-            journey: &journey,
-            questions,
-            sampling,
-            pool: pool.as_deref(),
+        let exact = exact.filter(|it| batch == Batch::Separate || it.iter().all(Option::is_some));
+        let exact = exact.unwrap_or_else(|| vec![None; journey.endings.len()]);
+        let rest = Vec::from_iter((0..exact.len()).filter(|&it| exact[it].is_none()));
+        let sampled = match rest.len() {
+            0 => Vec::new(),
+            all if all == exact.len() => self.by_sampling(&journey, itinerary, sampling, batch)?,
+            _ => self.by_sampling(&journey.with_endings(&rest), itinerary, sampling, batch)?,
         };
-        let sampled = sampler
-            .run()
-            .map_err(|stop| self.explain(stop, itinerary.history, None))?;
         let seconds = Seconds {
             load: 0.0,
             compile,
             run: started.elapsed().as_secs_f64() - compile,
         };
 
-        let mut answers = Vec::new();
-        for ((result, ending), plan) in sampled
-            .endings
-            .into_iter()
-            .zip(&journey.endings)
-            .zip(itinerary.continuations)
+        // Only the history may rule a prior out. One that the sampler fails on leaves no range.
+        let mut stops = sampled
+            .iter()
+            .zip(&rest)
+            .filter_map(|(it, &place)| Some((*it.as_ref().err()?, place)));
+        if let Some((stop, place)) =
+            stops.find(|(it, _)| !is_death(it) && self.theory.prior_count() > 1)
         {
-            let result = result.map_err(|stop| self.explain(stop, itinerary.history, Some(plan)));
-            answers.push(result.map(|tally| Answer {
-                series: None,
-                results: tally.estimates(questions, &ending.readout.outputs),
-                log_evidence: tally.log_evidence(),
+            return Err(self.explain(
+                stop,
+                itinerary.history,
+                Some(&itinerary.continuations[place]),
+            ));
+        }
+        let mut sampled = sampled.into_iter();
+        let results = exact
+            .into_iter()
+            .filter_map(|it| it.map(Ok).or_else(|| sampled.next()));
+        let complete = |(result, plan): (Result<Answer, Stop>, &Tape)| match result {
+            Ok(answer) => Ok(Answer {
                 actions: itinerary.history.len() + plan.len(),
-                samples: if sampled.halt == Halt::Exact {
-                    0
-                } else {
-                    tally.samples
-                },
                 seed: sampling.seed,
-                method: words::method(sampled.design, &tally) + &ending.readout.folding,
                 seconds,
-                warnings: words::warnings(sampled.halt),
-            }));
+                ..answer
+            }),
+            Err(stop) => Err(self.explain(stop, itinerary.history, Some(plan))),
+        };
+        Ok(results.zip(itinerary.continuations).map(complete).collect())
+    }
+
+    /// An answer for each of the journey's endings, without its seed, length and times.
+    fn by_sampling(
+        &mut self,
+        journey: &Journey,
+        itinerary: Itinerary,
+        sampling: &Sampling,
+        batch: Batch,
+    ) -> Result<Vec<Result<Answer, Stop>>, Error> {
+        let varies = journey.summary().varies();
+        let pool = varies.then(|| self.pool(sampling.threads)).flatten();
+        let questions = &itinerary.questions.questions;
+        let sampler = Sampler {
+            program: self.program(),
+            journey,
+            questions,
+            sampling,
+            pool: pool.as_deref(),
+            is_batch: false,
+        };
+        let runs = match batch {
+            Batch::Joint => sampler.run().map(|it| vec![it]),
+            Batch::Separate => sampler.run_each(),
+        };
+        let runs = runs.map_err(|stop| self.explain(stop, itinerary.history, None))?;
+        let (mut readouts, mut answers) =
+            (journey.endings.iter().map(|it| &it.readout), Vec::new());
+        for Sampled {
+            endings,
+            halt,
+            design,
+        } in runs
+        {
+            for (result, readout) in endings.into_iter().zip(readouts.by_ref()) {
+                answers.push(result.map(|tally| Answer {
+                    results: tally.estimates(questions, &readout.outputs),
+                    log_evidence: tally.log_evidence(),
+                    samples: if halt == Halt::Exact {
+                        0
+                    } else {
+                        tally.samples
+                    },
+                    method: words::method(design, &tally) + &readout.folding,
+                    warnings: words::warnings(halt),
+                    ..Answer::default()
+                }));
+            }
         }
         Ok(answers)
     }
 
-    pub(crate) fn explain(
-        &mut self,
-        stop: crate::error::Stop,
-        history: &Tape,
-        plan: Option<&Tape>,
-    ) -> Error {
+    pub(crate) fn explain(&mut self, stop: Stop, history: &Tape, plan: Option<&Tape>) -> Error {
         let mut whole = history.clone();
         whole.append(plan.unwrap_or(&Tape::default()));
         stop.into_error(&mut self.theory, |theory, position| {

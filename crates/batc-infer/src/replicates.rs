@@ -1,5 +1,6 @@
 //! Error bars from independent replicates, and whether they can be trusted.
 
+use crate::tails::Tail;
 use crate::tally::{Moments, Tally};
 
 /// With fewer replicates than this their spread says too little alone.
@@ -12,6 +13,8 @@ const SKEW: f64 = 4.0;
 /// flattened until the second share does.
 const BALANCED: f64 = 0.5;
 const FLATTENED: f64 = 0.8;
+/// An evidence whose relative error seems larger than this may have any error.
+pub const ROUGH_EVIDENCE: f64 = 0.25;
 
 impl Tally {
     /// Pools islands that each drew their own noise. Resampling ties an island's samples
@@ -52,7 +55,8 @@ impl Tally {
             };
             moments.squared_error = spread.max(own);
             if pooled.is_resampled {
-                moments.squared_error = with_bias(moments, living.len(), power);
+                moments.squared_error = with_bias(moments, living.len(), power)
+                    + evened.lag * evened.lag * moments.variance;
             }
         }
         evened.widen_for_tails(replicates);
@@ -60,6 +64,7 @@ impl Tally {
             moments: evened.moments,
             inverse_effective: evened.inverse_effective,
             replicates: living.len(),
+            evidence_error: evidence_error(&standings),
             ..pooled
         }
     }
@@ -74,6 +79,12 @@ impl Tally {
         }
     }
 
+    /// The least [worth](Self::worth), over the questions and the surveyed state.
+    pub(crate) fn least_worth(&self) -> f64 {
+        let worths = (0..self.moments.len()).map(|it| self.worth(it));
+        worths.fold(f64::INFINITY, f64::min)
+    }
+
     /// Whether the islands have each shrunk to a few samples of their own, so that neither the
     /// answers to the first `questions` nor their errors mean much.
     pub fn is_degenerate(&self, questions: usize) -> bool {
@@ -85,21 +96,12 @@ impl Tally {
             || (is_stuck && self.moments[..questions].iter().any(is_unanimous))
     }
 
-    /// Where one replicate holds much of the variance, the tail is heavy and has barely been
-    /// seen, and the samples' own variance is too small.
     fn widen_for_tails(&mut self, replicates: &[Self]) {
-        let living = || replicates.iter().filter(|it| it.is_alive());
-        let count = living().count() as f64;
-        for (index, moments) in self
-            .moments
-            .iter_mut()
-            .enumerate()
-            .filter(|_| count >= 16.0)
-        {
-            let variances = || living().map(|it| it.moments[index].variance);
-            let largest_share = variances().fold(0.0, f64::max) / variances().sum::<f64>();
-            let excess = (largest_share - 3.0 / count).max(0.0);
-            moments.squared_error *= (1.0 + 3.0 * excess).powi(2);
+        let living = replicates.iter().filter(|it| it.is_alive());
+        for (index, moments) in self.moments.iter_mut().enumerate() {
+            let variances = living.clone().map(|it| it.moments[index].variance);
+            moments.tail = Tail::of(variances, self.is_resampled);
+            moments.squared_error *= moments.tail.widening().powi(2);
         }
     }
 }
@@ -162,16 +164,25 @@ impl Standing {
     }
 }
 
+/// The relative standard error of the replicates' mean weight.
+fn evidence_error(standings: &[Standing]) -> f64 {
+    let count = standings.len() as f64;
+    (count / effective(standings, 1.0) - 1.0).max(0.0).sqrt() / (count - 1.0).sqrt()
+}
+
+/// How many replicates count when their evidence is raised to `power`.
+fn effective(standings: &[Standing], power: f64) -> f64 {
+    let weights = standings.iter().map(|it| it.mass(power));
+    let (sum, squares) = weights.fold((0.0, 0.0), |(sum, squares), it| {
+        (sum + it, squares + it * it)
+    });
+    sum * sum / squares
+}
+
 /// Over a long history the replicates' evidence drifts apart by chance alone, until one would
 /// outweigh the rest. This is the power of it that leaves most of them counting.
 fn flattening(standings: &[Standing]) -> f64 {
-    let effective = |power: f64| {
-        let weights = standings.iter().map(|it| it.mass(power));
-        let (sum, squares) = weights.fold((0.0, 0.0), |(sum, squares), it| {
-            (sum + it, squares + it * it)
-        });
-        sum * sum / squares
-    };
+    let effective = |power| effective(standings, power);
     let most = effective(0.0);
     if effective(1.0) >= BALANCED * most {
         return 1.0;

@@ -20,6 +20,7 @@ pub struct Leg {
 }
 
 /// The moves for a run of actions.
+#[derive(Clone)]
 pub struct Route<'t> {
     pub legs: Vec<Leg>,
     pub arguments: &'t [f64],
@@ -49,6 +50,7 @@ pub struct Journey<'t> {
     pub endings: Vec<Ending<'t>>,
 }
 
+#[derive(Clone)]
 pub struct Ending<'t> {
     pub route: Route<'t>,
     pub readout: Arc<CompiledReadout>,
@@ -98,6 +100,27 @@ impl Journey<'_> {
             summary.add(ending.readout.summary);
         }
         summary
+    }
+
+    /// Of the prior, the history and one ending.
+    pub fn summary_to(&self, ending: usize) -> Summary {
+        let (mut summary, ending) = (self.prior.summary, &self.endings[ending]);
+        let rest = [
+            self.history.summary,
+            ending.route.summary,
+            ending.readout.summary,
+        ];
+        rest.into_iter().for_each(|it| summary.add(it));
+        summary
+    }
+
+    /// The same journey with only the endings at these places.
+    pub fn with_endings(&self, places: &[usize]) -> Self {
+        Self {
+            prior: self.prior.clone(),
+            history: self.history.clone(),
+            endings: places.iter().map(|&it| self.endings[it].clone()).collect(),
+        }
     }
 
     pub fn length(&self) -> usize {

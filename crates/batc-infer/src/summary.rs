@@ -12,6 +12,8 @@ pub struct Summary {
     pub weighs: bool,
     /// The sources of noise that each sample draws from.
     pub noises: usize,
+    /// The most columns that hold the state at once.
+    pub columns: usize,
     /// Whether some draw has a quantile that takes a search to find.
     pub needs_a_sampler: bool,
 }
@@ -25,6 +27,7 @@ impl Summary {
         Self {
             cost: Self::cost_of(arena, &stage.kernel) + if weighs { COST_OF_WEIGHING } else { 0.0 },
             weighs,
+            columns: stage.columns.len(),
             noises: stage.noises(arena).len(),
             needs_a_sampler: arena
                 .children_first(&stage.kernel.values())
@@ -57,6 +60,7 @@ impl Summary {
 
     pub fn add(&mut self, later: Self) {
         self.cost += later.cost;
+        self.columns = self.columns.max(later.columns);
         self.weighs |= later.weighs;
         self.noises += later.noises;
         self.needs_a_sampler |= later.needs_a_sampler;

@@ -5,7 +5,15 @@ use batc_theory::Cell;
 use batc_theory::special::log_sum;
 use smallvec::SmallVec;
 
+use crate::tails::Tail;
 use crate::{Estimate, Question};
+
+/// What no sample of n has seen has, 95 times in 100, a probability below twice this over n.
+const UNSEEN: f64 = 1.5;
+/// From this many effective samples on, their variance is as good as known.
+const MANY: f64 = 100.0;
+/// What multiplies the errors of samples that have had to find a mode again.
+const DOUBTED: f64 = 3.0;
 
 /// The weighted samples of one or more islands, summed up.
 #[derive(Clone, Debug)]
@@ -22,8 +30,24 @@ pub struct Tally {
     pub extra_cost: f64,
     /// The living replicates whose spread gave the errors, or 0.
     pub replicates: usize,
+    /// The relative standard error of the evidence, where replicates' spread gave the errors.
+    pub evidence_error: f64,
+    /// What lagging behind the belief adds to each error, in standard deviations.
+    pub lag: f64,
+    pub doubt: Doubt,
     /// One for each question and then for any surveyed state, unless every sample has died.
     pub moments: SmallVec<[Moments; 2]>,
+}
+
+/// Whether the samples may have lost a mode.
+#[derive(Clone, Debug, PartialEq, PartialOrd)]
+pub enum Doubt {
+    None,
+    /// Some readings are explained far better by worlds that the samples had all but ruled out.
+    Slight,
+    /// Such worlds lie apart from the samples, and explain the whole history about as well.
+    /// These are their answers.
+    Rival(Vec<f64>),
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -35,6 +59,7 @@ pub struct Moments {
     pub folded_variance: f64,
     /// The variance of the mean.
     pub squared_error: f64,
+    pub tail: Tail,
 }
 
 impl Default for Tally {
@@ -47,6 +72,9 @@ impl Default for Tally {
             is_resampled: false,
             extra_cost: 0.0,
             replicates: 0,
+            evidence_error: 0.0,
+            lag: 0.0,
+            doubt: Doubt::None,
             moments: SmallVec::new(),
         }
     }
@@ -61,6 +89,51 @@ impl Tally {
         self.log_mass - self.log_prior_mass
     }
 
+    /// The log of the mean weight.
+    pub(crate) fn mean_log_mass(&self) -> f64 {
+        self.log_mass - (self.samples as f64).ln()
+    }
+
+    pub(crate) fn mean_log_prior_mass(&self) -> f64 {
+        self.log_prior_mass - (self.samples as f64).ln()
+    }
+
+    /// For a filter whose samples all share their constants, beside others like it.
+    pub(crate) fn count_as_one_sample(&mut self) {
+        (self.inverse_effective, self.is_resampled) = (1.0, false);
+    }
+
+    /// Gives an error to a mean that all samples agree on, from its `values` in rare worlds.
+    pub(crate) fn allow_for_unseen(&mut self, index: usize, values: impl Iterator<Item = f64>) {
+        let unseen = self.unseen();
+        let moments = &mut self.moments[index];
+        let squares = values.map(|it| (it - moments.mean).powi(2));
+        let squares = Vec::from_iter(squares.filter(|it| it.is_normal()));
+        let mean_square = squares.iter().sum::<f64>() / squares.len().max(1) as f64;
+        moments.squared_error = unseen * unseen * mean_square;
+    }
+
+    /// Widens the errors, until they reach a rival's answers if there is one.
+    pub(crate) fn allow_for_doubt(&mut self) {
+        if self.doubt != Doubt::None {
+            (self.moments.iter_mut()).for_each(|it| it.squared_error *= DOUBTED * DOUBTED);
+        }
+        if let Doubt::Rival(answers) = &self.doubt {
+            for (moments, answer) in self.moments.iter_mut().zip(answers) {
+                // `max` passes over a NaN.
+                moments.squared_error += ((answer - moments.mean) / 2.0).powi(2).max(0.0);
+            }
+        }
+    }
+
+    /// The first of `questions` whose mean cannot be trusted for its heavy tail.
+    pub(crate) fn too_heavy(&self, questions: &[Question]) -> Option<usize> {
+        let is_too_heavy = |(question, moments): (&Question, &Moments)| {
+            matches!(question, Question::Expect(_)) && moments.tail.is_too_heavy
+        };
+        questions.iter().zip(&self.moments).position(is_too_heavy)
+    }
+
     /// Pools the samples of both, as if they were all independent.
     pub fn merge(&mut self, other: &Self) {
         let total = log_sum(self.log_mass, other.log_mass);
@@ -73,13 +146,16 @@ impl Tally {
     fn absorb(&mut self, other: &Self, share: f64) {
         if other.is_alive() && share == 1.0 {
             self.moments.clone_from(&other.moments);
-            self.inverse_effective = other.inverse_effective;
+            (self.inverse_effective, self.lag) = (other.inverse_effective, other.lag);
         } else if other.is_alive() {
             self.blend(other, share);
         }
         self.samples += other.samples;
         self.is_resampled |= other.is_resampled;
         self.extra_cost += other.extra_cost;
+        if other.doubt > self.doubt {
+            self.doubt.clone_from(&other.doubt);
+        }
     }
 
     fn blend(&mut self, other: &Self, share: f64) {
@@ -96,8 +172,10 @@ impl Tally {
                 squared_error: kept * kept * own.squared_error
                     + share * share * new.squared_error
                     + apart,
+                tail: Tail::default(),
             };
         }
+        self.lag = between(self.lag, other.lag);
         self.inverse_effective =
             kept * kept * self.inverse_effective + share * share * other.inverse_effective;
     }
@@ -147,26 +225,55 @@ impl Tally {
         moments: &Moments,
     ) -> Estimate {
         let exact = matches!(output.mean, Cell::Scalar(_));
-        let (value, sd, scale) = match question {
-            Question::Bel(_) => (moments.mean.clamp(0.0, 1.0), None, 1.0),
+        let (value, sd) = match question {
+            Question::Bel(_) => (moments.mean.clamp(0.0, 1.0), None),
             Question::Expect(_) => {
                 let sd = (moments.variance + moments.folded_variance).max(0.0).sqrt();
-                (moments.mean, Some(sd), moments.variance.sqrt())
+                (moments.mean, Some(sd))
             }
         };
-        // What no sample of n has seen has, 95 times in 100, a probability below 3 / n.
-        let unseen = scale * (1.5 * self.inverse_effective).min(0.5);
+        let std_error = match sd {
+            _ if exact => 0.0,
+            None => moments.squared_error.sqrt().hypot(self.unseen()),
+            Some(sd) => self.error_of_a_mean(moments, sd),
+        };
         Estimate {
             query: String::new(),
             value,
             range: None,
-            std_error: if exact {
-                0.0
-            } else {
-                moments.squared_error.sqrt().hypot(unseen)
-            },
+            std_error,
             sd,
             exact,
         }
     }
+
+    /// The standard error of the probability of what no sample has seen.
+    fn unseen(&self) -> f64 {
+        (UNSEEN * self.inverse_effective).min(0.5)
+    }
+
+    fn error_of_a_mean(&self, moments: &Moments, sd: f64) -> f64 {
+        if moments.variance == 0.0 && moments.squared_error == 0.0 {
+            // Nothing shows how far off an unseen world would be.
+            let scales = [sd, moments.mean.abs()];
+            return self.unseen() * scales.into_iter().find(|&it| it > 0.0).unwrap_or(1.0);
+        }
+        let independent = (moments.variance * self.inverse_effective).sqrt();
+        let least = if self.replicates > 0 {
+            moments.tail.least_share() * independent
+        } else {
+            0.0
+        };
+        let mut error = moments.squared_error.sqrt().max(least) * moments.tail.widening_of_a_mean();
+        if self.replicates == 0 && moments.variance > 0.0 && self.inverse_effective * MANY > 1.0 {
+            error *= student_widening(1.0 / self.inverse_effective);
+        }
+        error.hypot(self.unseen() * moments.variance.sqrt())
+    }
+}
+
+/// What the error of a mean of few samples lacks, by a series for Student's 97.5% point.
+fn student_widening(samples: f64) -> f64 {
+    let inverse = 1.0 / (samples - 1.0).max(1.0);
+    (1.0 + inverse).sqrt() * (1.0 + inverse * (1.2 + inverse * (1.5 + 2.7 * inverse)))
 }

@@ -38,6 +38,7 @@ pub fn method(design: Design, tally: &Tally) -> String {
     let name = match design {
         Design::Exact => EXACT,
         Design::Sobol => "scrambled Sobol points",
+        Design::Nested => "importance sampling on the whole history",
         _ if tally.extra_cost > 0.0 => "particle filter with tempering and moves",
         _ if tally.is_resampled => "particle filter",
         Design::Filter => "importance sampling",

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use batc_infer::{Engine, Questions};
+use batc_infer::{Batch, Engine, Questions};
 use batc_theory::{HistoryReader, Tape};
 
 use crate::angle::warn_of_cuts;
@@ -135,10 +135,13 @@ impl Theory {
         let history = session.engine.theory.read_tape(&query.history)?;
         let plans = read_lines(&mut session.engine.theory, plans)?;
         let load = std::mem::take(&mut session.load_seconds) + started.elapsed().as_secs_f64();
-        let mut answers =
-            session
-                .engine
-                .query_each(&history, &plans, &questions, &query.sampling)?;
+        let mut answers = session.engine.query_each(
+            &history,
+            &plans,
+            &questions,
+            &query.sampling,
+            Batch::Separate,
+        )?;
         for answer in answers.iter_mut().flatten() {
             answer.seconds.load = load;
         }

@@ -101,6 +101,16 @@ pub fn under_each_prior(
 ) -> Result<Projection, Error> {
     trial.outlook.checked()?;
     engine.theory.check_prior_count()?;
+    let mut actions = engine.theory.actions.values();
+    let earns =
+        !engine.theory.rewards.is_empty() || actions.any(|it| it.cost != batc_theory::Expr::ZERO);
+    let project_one = |engine: &mut Engine, trial: &Trial| -> Result<Projection, Error> {
+        let mut projection = project_one(engine, trial)?;
+        if !earns {
+            projection.expected_reward_std_error = 0.0;
+        }
+        Ok(projection)
+    };
     if engine.theory.prior_count() == 1 {
         return project_one(engine, trial);
     }

@@ -296,11 +296,8 @@ impl Sampler<'_> {
 
 /// The greatest standard error, in the units that a tolerance has.
 fn shortfall(results: &[Estimate]) -> f64 {
-    // A mean with no spread gives NaN here, which `max` passes over.
-    let scaled = results
-        .iter()
-        .map(|it| it.std_error / it.sd.map_or(1.0, |sd| 2.0 * sd));
-    scaled.fold(0.0, f64::max)
+    let errors = results.iter().map(Estimate::relative_error);
+    errors.fold(0.0, f64::max)
 }
 
 /// How many runs there should be after another round, if one is called for.

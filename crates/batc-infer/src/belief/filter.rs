@@ -10,12 +10,13 @@ use serde::{Deserialize, Serialize};
 
 use super::Setup;
 use super::lookahead::Lookahead;
+use super::room::Claim;
 use crate::engine::{CompiledReadout, Summary};
-use crate::error::{Failure, Stop};
+use crate::error::{Failure, Moment, Stop};
 use crate::population::{Population, Program};
 use crate::route::{Leg, Route, Script};
 use crate::sampler::Design;
-use crate::tally::Tally;
+use crate::tally::{Doubt, Tally};
 use crate::{Answer, Engine, Error, Questions, words};
 
 /// Waking threads pays for more than this many nanoseconds of work.
@@ -27,6 +28,10 @@ const REVIVE_EVERY: usize = 256;
 
 const DEGENERATE: &str = "the samples have shrunk to a few that disagree, so the answers are \
     rough and their errors may be too small; more samples help";
+pub const LOST_MODE: &str = "the latest readings favour worlds that the samples have lost, so the \
+    errors are widened to reach them; `query` weighs the whole history at once";
+const HEAVY_TAIL: &str = "a mean does not exist, or rests on worlds too rare to sample, so its \
+    error may be too small";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Filter {
@@ -44,6 +49,8 @@ pub struct Filter {
     /// While it has this, its own numbers of layouts mean nothing.
     #[serde(skip)]
     lookahead: Option<Box<Lookahead>>,
+    #[serde(skip)]
+    claim: Claim,
 }
 
 /// A line of actions, and what is asked after it.
@@ -93,8 +100,13 @@ impl Filter {
             summary: Summary::default(),
             backlog: Vec::new(),
             lookahead: None,
+            claim: Claim::default(),
         };
-        filter.widen_for(route.summary, setup);
+        let widened = filter.widen_for(route.summary, setup);
+        widened.map_err(|it| {
+            it.at(Moment::Prior)
+                .into_error(&mut engine.theory, |_, _| String::new())
+        })?;
         let pool = filter.pool(engine, setup, route.summary);
         let program = engine.program();
         let passages = on_each(&mut filter.islands, pool.as_deref(), |island| Passage {
@@ -163,6 +175,7 @@ impl Filter {
             islands: Vec::new(),
             backlog: Vec::new(),
             lookahead: None,
+            claim: Claim::default(),
             ..*self
         }
     }
@@ -225,7 +238,8 @@ impl Filter {
         let lines = self.take_backlog(arguments, first);
         let mut rest = lines.as_slice();
         while !rest.is_empty() && !self.islands.is_empty() {
-            self.widen_for(rest[0].summary(), setup);
+            let widened = self.widen_for(rest[0].summary(), setup);
+            widened.map_err(|it| it.at(Moment::Action(rest[0].first)))?;
             let alike;
             (alike, rest) = rest.split_at(self.count_alike(rest));
             self.run(engine, setup, alike, answer)?;
@@ -307,11 +321,16 @@ impl Filter {
 
     fn answer(&self, setup: &Setup, line: &Line, living: &[Tally]) -> Option<Answer> {
         let readout = line.readout.as_ref()?;
+        let (mut pooled, mut warnings) = (None, Vec::new());
         let tally = match living {
             [only] => only,
-            _ => &Tally::of_replicates(living),
+            _ => {
+                let tally = pooled.insert(Tally::of_replicates(living));
+                warnings.extend(warning(tally, readout).map(str::to_owned));
+                tally.allow_for_doubt();
+                tally
+            }
         };
-        let is_degenerate = tally.is_degenerate(readout.outputs.len());
         Some(Answer {
             results: tally.estimates(&readout.questions, &readout.outputs),
             log_evidence: tally.log_evidence() + self.log_share(living.len()),
@@ -319,7 +338,7 @@ impl Filter {
             samples: if self.varies() { tally.samples } else { 0 },
             seed: setup.seed,
             method: words::method(Design::without_points(self.summary), tally) + &readout.folding,
-            warnings: Vec::from_iter(is_degenerate.then(|| DEGENERATE.to_owned())),
+            warnings,
             ..Answer::default()
         })
     }
@@ -338,7 +357,11 @@ impl Filter {
     }
 
     /// Goes from one sample to many, if `coming` is the first thing to vary.
-    pub fn widen_for(&mut self, coming: Summary, setup: &Setup) {
+    pub fn widen_for(&mut self, coming: Summary, setup: &Setup) -> Result<(), Failure> {
+        if (coming.varies() || self.varies()) && !self.islands.is_empty() {
+            let columns = coming.columns.max(self.summary.columns);
+            self.claim.raise(setup.samples, columns)?;
+        }
         if let Some(only) = self.islands.first()
             && coming.varies()
             && !self.varies()
@@ -347,9 +370,11 @@ impl Filter {
             let size = |index| setup.samples / count + u64::from(index < setup.samples % count);
             let spread = |index| only.spread(size(index) as usize, setup.seed, index);
             self.islands = (0..count).map(spread).map(|it| it.among(count)).collect();
+            self.islands[0].send_scouts(setup.samples, setup.seed);
             self.width = self.islands.len();
             self.summary.add(coming);
         }
+        Ok(())
     }
 
     /// Drops the islands that died, unless all did.
@@ -397,6 +422,14 @@ impl Line<'_> {
         let mut summary = self.route.summary;
         self.readout.iter().for_each(|it| summary.add(it.summary));
         summary
+    }
+}
+
+fn warning(tally: &Tally, readout: &CompiledReadout) -> Option<&'static str> {
+    match tally.doubt {
+        Doubt::Rival(_) => Some(LOST_MODE),
+        _ if tally.is_degenerate(readout.outputs.len()) => Some(DEGENERATE),
+        _ => tally.too_heavy(&readout.questions).map(|_| HEAVY_TAIL),
     }
 }
 

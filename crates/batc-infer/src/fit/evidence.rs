@@ -79,6 +79,7 @@ impl Evidence<'_> {
                 ..self.sampling.clone()
             },
             pool: self.pool,
+            is_batch: false,
         };
         sampler.run()?.endings.remove(0)
     }

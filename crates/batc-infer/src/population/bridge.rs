@@ -43,6 +43,7 @@ impl Trace {
     pub fn temper(&mut self, scene: &mut Scene) -> Result<(), Failure> {
         scene.particles.weigh(scene.columns)?;
         self.resample(scene.particles, scene.columns);
+        let resamplings = scene.particles.ledger.resamplings;
         if self.scores.distance.iter().any(|&it| it > 0.0) {
             self.close_in(scene)?;
         }
@@ -53,7 +54,8 @@ impl Trace {
             power += rise;
             self.cross(scene, Bridge::Power(rise), Bridge::Power(power))?;
             if is_last {
-                return Ok(());
+                let stages = scene.particles.ledger.resamplings - resamplings;
+                return self.polish(scene, stages as usize);
             }
         }
         Err(Failure::OutOfReach)
@@ -95,7 +97,10 @@ impl Trace {
             *log_weight = change.log_weight(latest, distance);
         }
         scene.particles.weigh(scene.columns)?;
-        self.rejuvenate(scene, target)
+        match self.is_chasing {
+            true => self.chase(scene, target),
+            false => self.rejuvenate(scene, target),
+        }
     }
 }
 

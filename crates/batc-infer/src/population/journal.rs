@@ -18,6 +18,15 @@ const SHORTEST_WINDOW: usize = 16;
 /// Moves reach the start only while the actions since the first have drawn no more than this.
 const MOST_NOISES: usize = 128;
 
+/// How far back a window goes.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Reach {
+    /// To the latest checkpoint that is not too near.
+    Near,
+    /// To the earliest that is kept.
+    Far,
+}
+
 /// An island's state at one moment.
 #[derive(Serialize, Deserialize)]
 pub struct Snapshot {
@@ -102,8 +111,8 @@ pub struct Journal {
     /// The state before the open segment.
     newer: Arc<Snapshot>,
     open: Segment,
-    /// Whether a trace is using the window, so that its anchor must stay.
-    is_pinned: bool,
+    /// The window that a trace is using, whose anchor must stay. It is far if that is `older`.
+    pinned: Option<Reach>,
     recall: usize,
     noises: Option<usize>,
 }
@@ -117,7 +126,7 @@ impl Journal {
             start: Some(start),
             older: None,
             open: Segment::default(),
-            is_pinned: false,
+            pinned: None,
             recall,
             noises: None,
         }
@@ -143,7 +152,7 @@ impl Journal {
     }
 
     pub fn checkpoint_if_due(&mut self, particles: &Particles, columns: &[u32]) {
-        if self.open.moves.len() >= SEGMENT && !self.is_pinned {
+        if self.open.moves.len() >= SEGMENT && self.pinned.is_none() {
             self.older = Some(self.checkpoint(particles, columns));
         }
     }
@@ -152,7 +161,7 @@ impl Journal {
     pub fn restart_window(&mut self, particles: &Particles, columns: &[u32]) {
         self.checkpoint(particles, columns);
         self.older = None;
-        self.is_pinned = false;
+        self.pinned = None;
     }
 
     /// Closes the open segment, and gives the state that it began in.
@@ -167,21 +176,21 @@ impl Journal {
     }
 
     /// The state to rewind to, which stays the anchor until the window is restarted.
-    pub fn pin(&mut self) -> Arc<Snapshot> {
+    pub fn pin(&mut self, reach: Reach) -> Arc<Snapshot> {
         if let Some(start) = &self.start {
             return Arc::clone(start);
         }
-        self.older
-            .take_if(|_| self.open.moves.len() >= SHORTEST_WINDOW);
-        self.is_pinned = true;
-        Arc::clone(self.older.as_ref().unwrap_or(&self.newer))
+        let wants_more = reach == Reach::Far || self.open.moves.len() < SHORTEST_WINDOW;
+        let older = self.older.as_ref().filter(|_| wants_more);
+        self.pinned = Some(older.map_or(Reach::Near, |_| Reach::Far));
+        Arc::clone(older.unwrap_or(&self.newer))
     }
 
     /// The stages from the [anchor](Self::pin) to the end of the latest action.
     pub fn passes<'p>(&'p self, program: Program<'p>) -> Vec<Pass<'p>> {
         let count = match self.start {
             Some(_) => usize::MAX,
-            None => 1 + usize::from(self.older.is_some()),
+            None => 1 + usize::from(self.pinned == Some(Reach::Far)),
         };
         let newest_first = std::iter::successors(Some(&self.open), |it| it.earlier.as_deref());
         let segments: Vec<&Segment> = newest_first.take(count).collect();

@@ -1,21 +1,21 @@
 //! One island: samples that are weighed and resampled together, apart from all others.
-//!
-//! An island runs as a plain particle filter, and keeps a [`Journal`] of where it has been. When
-//! a reading would collapse it, or resampling has worn its samples down to a few families, it
-//! rewinds and goes over that ground again with a [`Trace`] of its noise, which lets it temper the
-//! reading and move its samples.
 
 mod bridge;
 mod journal;
+mod mirror;
 mod moves;
 mod particles;
 mod points;
 mod proposal;
 mod reading;
+mod robust;
+mod scouts;
+mod steering;
+mod strain;
 mod trace;
 
 use batc_jit::Memory;
-use batc_passes::{Preset, Spread};
+use batc_passes::{LOG_EVIDENCE, LOG_WEIGHT, Preset};
 use batc_theory::Arena;
 use serde::{Deserialize, Serialize};
 
@@ -25,11 +25,11 @@ use crate::error::{Failure, Moment, Stop};
 use crate::route::{Journey, Route};
 use crate::tally::Tally;
 use crate::{CompiledStage, Engine, Move, MoveId, Watch};
-use journal::Journal;
-use particles::Health;
 pub use particles::Particles;
 pub use points::{Points, Sobol};
-use trace::Trace;
+use robust::Robust;
+use scouts::{FEWEST_TO_SCOUT_FOR, Scouts};
+pub use steering::{Pin, Steering};
 
 /// Actions between looks at the [`Watch`].
 const WATCH_EVERY: usize = 256;
@@ -65,6 +65,16 @@ pub struct Pass<'p> {
     pub arguments: &'p [f64],
 }
 
+impl<'p> Pass<'p> {
+    /// Of a stage that takes no arguments.
+    fn plain(stage: &'p CompiledStage) -> Self {
+        Self {
+            stage,
+            arguments: &[],
+        }
+    }
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Population {
     particles: Particles,
@@ -79,13 +89,8 @@ enum Mode {
     /// Its noise is Sobol points, whose evenness resampling would spoil.
     #[serde(skip)]
     Even(Points),
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-struct Robust {
-    journal: Journal,
-
-    trace: Option<Trace>,
+    #[serde(skip)]
+    Steered(Steering),
 }
 
 impl Population {
@@ -101,13 +106,30 @@ impl Population {
     /// moves for the next `recall` actions.
     pub fn robust(mut self, recall: usize) -> Self {
         if self.particles.samples() >= FEWEST_TO_MOVE {
-            let journal = Journal::new(&self.particles, recall);
-            self.mode = Mode::Robust(Box::new(Robust {
-                journal,
-                trace: None,
-            }));
+            self.mode = Mode::Robust(Box::new(Robust::new(&self.particles, recall)));
         }
         self
+    }
+
+    /// If it is robust, it looks out for lost modes on behalf of `samples` in all islands.
+    pub fn send_scouts(&mut self, samples: u64, seed: u64) {
+        if let Mode::Robust(robust) = &mut self.mode {
+            robust.scouts = (samples >= FEWEST_TO_SCOUT_FOR).then(|| Scouts::new(seed));
+        }
+    }
+
+    /// If it is robust, it chases a belief that outruns it once it has taken this many actions.
+    pub fn chase_after(&mut self, actions: usize) {
+        if let Mode::Robust(robust) = &mut self.mode {
+            robust.until_chasing = actions;
+        }
+    }
+
+    pub fn steered(self, steering: Steering) -> Self {
+        Self {
+            mode: Mode::Steered(steering),
+            ..self
+        }
     }
 
     pub fn on_points(self, points: Points) -> Self {
@@ -165,12 +187,37 @@ impl Population {
         self.particles.log_mass()
     }
 
+    /// Each sample's log weight, where none has been resampled.
+    pub fn log_weights(&self) -> Vec<f64> {
+        let shared = self.memory().scalar(LOG_EVIDENCE);
+        let own = self.memory().column(LOG_WEIGHT).iter();
+        own.map(|it| shared + it).collect()
+    }
+
     /// Runs the prior's steps. The evidence counts from their end.
     pub fn begin(&mut self, program: Program, prior: &Route, watch: &Watch) -> Result<(), Stop> {
+        // The prior's own weights are no readings, so the scouts set out after them.
+        let mut scouts = self.scouts().and_then(Option::take);
         self.follow(program, prior, 0, watch)
             .map_err(|stop| stop.failure.at(Moment::Prior))?;
+        if let Some(scouts) = &mut scouts {
+            prior
+                .legs
+                .iter()
+                .for_each(|leg| scouts.skip(program, leg.id));
+        }
+        if let Some(place) = self.scouts() {
+            *place = scouts;
+        }
         self.particles.log_prior_mass = self.particles.log_mass();
         Ok(())
+    }
+
+    fn scouts(&mut self) -> Option<&mut Option<Scouts>> {
+        match &mut self.mode {
+            Mode::Robust(robust) => Some(&mut robust.scouts),
+            _ => None,
+        }
     }
 
     /// `first` is the position in the history of the route's first action.
@@ -217,21 +264,36 @@ impl Population {
 
     /// Evaluates the questions, and leaves the belief as it was.
     pub fn read(&mut self, program: Program, readout: &CompiledReadout) -> Result<Tally, Stop> {
-        self.particles.apply_presets(program);
-        for stage in &readout.stages {
-            let pass = Pass {
-                stage,
-                arguments: &[],
-            };
-            let result = match &mut self.mode {
-                Mode::Even(points) => points.run(program, &mut self.particles, pass),
-                _ => self.particles.run(pass),
-            };
-            result.map_err(|it| it.at(Moment::Query))?;
+        self.evaluate(program, readout)?;
+        let tally = self.particles.tally(&readout.outputs);
+        let mut tally = tally.map_err(|it| it.at(Moment::Query))?;
+        match &mut self.mode {
+            Mode::Steered(steering) if steering.resamples() => tally.count_as_one_sample(),
+            Mode::Robust(robust) => {
+                tally.lag = robust.strain.lag;
+                if let Some(scouts) = &mut robust.scouts {
+                    tally.doubt = scouts.doubt(program, readout);
+                }
+            }
+            _ => {}
         }
-        self.particles
-            .tally(&readout.outputs)
-            .map_err(|it| it.at(Moment::Query))
+        Ok(tally)
+    }
+
+    /// Leaves each sample's answers in the readout's cells.
+    #[inline]
+    pub fn evaluate(&mut self, program: Program, readout: &CompiledReadout) -> Result<(), Stop> {
+        let particles = &mut self.particles;
+        particles.apply_presets(program);
+        let mut passes = readout.stages.iter().map(Pass::plain);
+        let result = match &mut self.mode {
+            Mode::Even(points) => passes.try_for_each(|pass| points.run(program, particles, pass)),
+            Mode::Steered(steering) => passes
+                .try_for_each(|pass| steering.run(program, particles, pass))
+                .and_then(|()| steering::weigh(particles, &[])),
+            _ => passes.try_for_each(|pass| particles.run(pass)),
+        };
+        result.map_err(|it| it.at(Moment::Query))
     }
 
     /// Adds the moments of the state that the questions read, after [`Self::read`].
@@ -268,86 +330,10 @@ impl Population {
         match &mut self.mode {
             Mode::Plain => passes.try_for_each(|pass| particles.advance(pass)),
             Mode::Even(points) => passes.try_for_each(|pass| points.run(program, particles, pass)),
+            Mode::Steered(steering) => {
+                passes.try_for_each(|pass| steering.advance(program, particles, pass))
+            }
             Mode::Robust(robust) => robust.take(program, particles, id, arguments),
         }
-    }
-}
-
-impl Robust {
-    fn take(
-        &mut self,
-        program: Program,
-        particles: &mut Particles,
-        id: MoveId,
-        arguments: &[f64],
-    ) -> Result<(), Failure> {
-        let Move {
-            stages, summary, ..
-        } = &program.moves[id.index()];
-        let Some(last) = stages.last() else {
-            return Ok(());
-        };
-        self.journal.record(id, arguments, *summary);
-
-        let passes = stages.iter().map(|stage| Pass { stage, arguments });
-        if let Some(trace) = &mut self.trace {
-            trace.extend(program, particles, &self.journal, passes)?;
-        } else if self.filter(particles, passes)? != Health::Sound {
-            self.retrace(program, particles)?;
-        }
-        self.tidy(particles, &last.plan.columns);
-        Ok(())
-    }
-
-    /// Goes back to plain filtering once a trace has done its work or grown too long.
-    fn tidy(&mut self, particles: &Particles, columns: &[u32]) {
-        let has_lost_its_anchor = self.journal.let_go_of_the_start();
-        let is_windowed = !self.journal.reaches_the_start();
-        match self
-            .trace
-            .take_if(|trace| has_lost_its_anchor || (is_windowed && trace.is_spent()))
-        {
-            Some(_) => self.journal.restart_window(particles, columns),
-            None => self.journal.checkpoint_if_due(particles, columns),
-        }
-    }
-
-    /// Stops at the first trouble that rewinding can mend.
-    fn filter<'p>(
-        &self,
-        particles: &mut Particles,
-        passes: impl Iterator<Item = Pass<'p>>,
-    ) -> Result<Health, Failure> {
-        for pass in passes {
-            match particles.advance(pass) {
-                Err(Failure::NoSurvivor) => return Ok(Health::Collapsed),
-                other => other?,
-            }
-            if pass.stage.plan.weight != Spread::Varying {
-                continue;
-            }
-            let is_early = self.journal.reaches_the_start();
-            if particles.is_wrecked() || (is_early && particles.has_collapsed()) {
-                return Ok(Health::Collapsed);
-            }
-            if is_early && particles.is_worn(&pass.stage.plan.columns) {
-                return Ok(Health::Worn);
-            }
-        }
-        Ok(Health::Sound)
-    }
-
-    fn retrace(&mut self, program: Program, particles: &mut Particles) -> Result<(), Failure> {
-        let anchor = self.journal.pin();
-        anchor.restore(particles, program);
-        let mut trace = Trace::new(anchor, particles);
-        trace.extend(
-            program,
-            particles,
-            &self.journal,
-            self.journal.passes(program).into_iter(),
-        )?;
-        self.trace = Some(trace);
-        Ok(())
     }
 }

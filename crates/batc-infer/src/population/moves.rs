@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use batc_jit::Memory;
-use batc_passes::{FAULT_COLUMN, LOG_WEIGHT, NoiseScale, Spread};
+use batc_passes::{LOG_WEIGHT, NoiseScale};
 use rand::Rng;
 use rand_distr::Exp1;
 use serde::{Deserialize, Serialize};
@@ -16,6 +15,14 @@ use crate::error::Failure;
 
 /// Sweeps stop once a sample keeps about `exp(-FORGOTTEN)` of its correlation with its parent.
 const FORGOTTEN: f64 = 2.5;
+
+/// With more draws and stages than this, a bridge ends with this many sweeps for each stage.
+const MANY_DRAWS: usize = 12;
+const MANY_STAGES: usize = 5;
+const POLISHING: usize = 4;
+/// A chase moves this many of the latest sources in turn, for up to this many sweeps each.
+const CHASED_SOURCES: [usize; 3] = [128, 32, 12];
+const CHASING_SWEEPS: usize = 12;
 
 const ACCEPTANCE: f64 = 0.3;
 /// Moves of all the noise are given up when their stride is below this share of the recent one.
@@ -30,6 +37,7 @@ pub struct Strides {
     all: f64,
     recent: f64,
     earliest: f64,
+    chasing: [f64; CHASED_SOURCES.len()],
 }
 
 impl Strides {
@@ -37,6 +45,7 @@ impl Strides {
         all: 0.5,
         recent: 0.5,
         earliest: 0.5,
+        chasing: [0.2; _],
     };
 }
 
@@ -80,6 +89,33 @@ impl Trace {
             self.strides.earliest,
             most_sweeps(count),
         )?;
+        Ok(())
+    }
+
+    /// Resamples, and moves the noise, which is how a belief travels. The latest noise counts most,
+    /// and a few sources can take longer strides than all.
+    pub fn chase(&mut self, scene: &mut Scene, target: Bridge) -> Result<(), Failure> {
+        self.resample(scene.particles, scene.columns);
+        let count = self.noise.len();
+        for (index, length) in CHASED_SOURCES.into_iter().enumerate() {
+            let (latest, stride) = (
+                count.saturating_sub(length)..count,
+                self.strides.chasing[index],
+            );
+            self.strides.chasing[index] =
+                self.mix(scene, target, latest, stride, CHASING_SWEEPS)?;
+        }
+        Ok(())
+    }
+
+    /// Moves of many draws fall a little short at each of a bridge's `stages`, and each new fit of
+    /// the proposal adds a bias. Further sweeps under one fit take both out.
+    pub fn polish(&mut self, scene: &mut Scene, stages: usize) -> Result<(), Failure> {
+        let count = self.noise.len();
+        if count > MANY_DRAWS && stages > MANY_STAGES {
+            let (target, sweeps) = (Bridge::Power(1.0), POLISHING * stages);
+            self.strides.all = self.mix(scene, target, 0..count, self.strides.all, sweeps)?;
+        }
         Ok(())
     }
 
@@ -210,13 +246,9 @@ impl Trace {
                 scores.earlier = memory.column(LOG_WEIGHT).to_vec();
                 memory.column_mut(LOG_WEIGHT).fill(0.0);
             }
-            scene.particles.execute(&twin.code, *pass);
-            let memory = &mut scene.particles.memory;
-            if pass.stage.plan.fault == Spread::Varying {
-                reject_faults(memory);
-            }
+            scene.particles.explore(&twin.code, *pass);
             if is_last {
-                scores.read_latest(memory, twin.distance_column);
+                scores.read_latest(&scene.particles.memory, twin.distance_column);
             }
             scene.particles.extra_cost += twin.cost;
         }
@@ -231,18 +263,5 @@ fn most_sweeps(noises: usize) -> usize {
         ..=6 => 5 + 3 * noises,
         7..=16 => 24,
         _ => 10,
-    }
-}
-
-/// A proposal may go where the belief never does, so a fault there only rules it out.
-fn reject_faults(memory: &mut Memory) {
-    if memory.column_max(FAULT_COLUMN) == 0.0 {
-        return;
-    }
-    let faults = memory.column(FAULT_COLUMN).to_vec();
-    for (log_weight, fault) in memory.column_mut(LOG_WEIGHT).iter_mut().zip(faults) {
-        if fault != 0.0 {
-            *log_weight = f64::NEG_INFINITY;
-        }
     }
 }

@@ -26,13 +26,6 @@ const WORN_WITHOUT_NOISE_BELOW: f64 = 0.7;
 /// At least this many must count, unless that is more than one in 25.
 const FEWEST_EFFECTIVE: f64 = 20.0;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Health {
-    Sound,
-    Collapsed,
-    Worn,
-}
-
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Particles {
     pub memory: Memory,
@@ -58,7 +51,7 @@ pub struct Ledger {
     pub resamplings: u32,
     pub is_weighed: bool,
     /// Whether noise has been drawn since the last resampling.
-    is_refreshed: bool,
+    pub is_refreshed: bool,
     /// The columns to resample before the next stage. Waiting spares the last reading.
     pub due: Option<Vec<u32>>,
     pub presets_applied: usize,
@@ -156,6 +149,22 @@ impl Particles {
     pub fn execute(&mut self, code: &Code, pass: Pass) {
         self.run_matrices(pass);
         code.run(pass.arguments, &mut self.memory);
+    }
+
+    /// As [`Self::execute`], for samples that may go where the belief never does. A fault there
+    /// only rules its sample out.
+    pub fn explore(&mut self, code: &Code, pass: Pass) {
+        self.execute(code, pass);
+        let memory = &mut self.memory;
+        if pass.stage.plan.fault != Spread::Varying || memory.column_max(FAULT_COLUMN) == 0.0 {
+            return;
+        }
+        let faults = memory.column(FAULT_COLUMN).to_vec();
+        for (log_weight, fault) in memory.column_mut(LOG_WEIGHT).iter_mut().zip(faults) {
+            if fault != 0.0 {
+                *log_weight = f64::NEG_INFINITY;
+            }
+        }
     }
 
     #[inline]

@@ -71,7 +71,7 @@ impl Particles {
             mean: sums.mean,
             variance: sums.variance,
             squared_error,
-            folded_variance: 0.0,
+            ..Moments::default()
         }
     }
 

@@ -5,15 +5,20 @@ use std::sync::Arc;
 use batc_passes::{LOG_WEIGHT, NoiseScale, Spread};
 use serde::{Deserialize, Serialize};
 
+use super::bridge::Bridge;
 use super::journal::{Journal, Saved, Snapshot};
 use super::moves::Strides;
 use super::particles::Particles;
 use super::{Pass, Program};
 use crate::error::Failure;
+use crate::statistics::{mean, variance};
 
 /// A trace of a window ends this many stages after the last collapse, or at this length.
 const CALM_STAGES: usize = 16;
 const LONGEST_WINDOW: usize = 96;
+const LONGEST_CHASE: usize = 256;
+/// Samples at the anchor reach about this many standard deviations from their mean.
+const REACH_OF_AN_ANCHOR: f64 = 2.0;
 /// Beside other noise a move may not mend worn constants, so it waits this many resamplings.
 const REST: u32 = 6;
 
@@ -36,6 +41,10 @@ pub struct Trace {
     /// The count of resamplings at which constants may next be moved.
     next_move: u32,
     pub strides: Strides,
+    /// Whether all its noise is moved at each resampling.
+    pub is_chasing: bool,
+    /// How far beyond their reach the samples at the anchor have been pulled.
+    excess: f64,
 }
 
 /// How well each sample fits the readings since the anchor.
@@ -79,11 +88,31 @@ impl Trace {
             earliest: None,
             next_move: 0,
             strides: Strides::UNTUNED,
+            is_chasing: false,
+            excess: 0.0,
         }
     }
 
     pub fn is_spent(&self) -> bool {
-        self.length >= LONGEST_WINDOW.min(self.last_collapse + CALM_STAGES)
+        let longest = if self.is_chasing {
+            LONGEST_CHASE
+        } else {
+            LONGEST_WINDOW
+        };
+        self.length >= longest.min(self.last_collapse + CALM_STAGES)
+    }
+
+    /// Where the readings call for a state at the anchor that only outliers had, the window is too
+    /// short for a chase. This is the lag that has come of it since the last call.
+    pub fn lag_at_the_anchor(&mut self) -> f64 {
+        let shift = |(before, after): (&Saved, &Saved)| {
+            let shift = mean(&after.values) - mean(&before.values);
+            shift.abs() / variance(&before.values).sqrt()
+        };
+        // A column with no spread gives NaN, which `max` passes over.
+        let shifts = self.anchor.columns.iter().zip(&self.ancestors).map(shift);
+        let excess = (shifts.fold(0.0, f64::max) - REACH_OF_AN_ANCHOR).clamp(self.excess, 2.0);
+        excess - std::mem::replace(&mut self.excess, excess)
     }
 
     /// Runs more of the journal's stages.
@@ -107,7 +136,8 @@ impl Trace {
                 Err(Failure::NoSurvivor) => true,
                 other => other.map(|()| particles.has_collapsed())?,
             };
-            if !has_collapsed && !self.wants_a_move(particles, columns) {
+            let is_pulled = self.is_chasing && particles.ledger.due.is_some();
+            if !has_collapsed && !is_pulled && !self.wants_a_move(particles, columns) {
                 continue;
             }
             let path = &journal.passes(program)[..self.length];
@@ -125,6 +155,9 @@ impl Trace {
                     .copy_from_slice(&weights_before);
                 self.last_collapse = self.length;
                 self.temper(scene)?;
+            } else if is_pulled {
+                self.last_collapse = self.length;
+                self.chase(scene, Bridge::Power(1.0))?;
             } else {
                 self.next_move = scene.particles.ledger.resamplings.saturating_add(REST);
                 self.refresh_constants(scene)?;

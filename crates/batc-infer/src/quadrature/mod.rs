@@ -21,8 +21,8 @@ use reduce::{Integral, MOST_NOISES, Reducer};
 const MOST_NODES: usize = 60_000;
 
 impl Engine {
-    /// An answer for each of the journey's endings, without its seed, length and times.
-    pub(crate) fn by_quadrature(&self, journey: &Journey) -> Option<Vec<Answer>> {
+    /// An answer for each of the journey's endings that it can do, without its seed, length and times.
+    pub(crate) fn by_quadrature(&self, journey: &Journey) -> Option<Vec<Option<Answer>>> {
         let mut quadrature = Quadrature {
             engine: self,
             unroller: Unroller::default(),
@@ -33,9 +33,10 @@ impl Engine {
         quadrature.follow(&journey.history, &mut belief)?;
         let endings = journey.endings.iter();
         let answers = endings.map(|ending| quadrature.answer(ending, belief.clone()));
-        let mut answers: Vec<Answer> = answers.collect::<Option<_>>()?;
+        let mut answers: Vec<Option<Answer>> = answers.collect();
+        answers.iter().flatten().next()?;
         let log_prior_mass = quadrature.integrate(&prior, Vec::new())?.0.log;
-        for answer in &mut answers {
+        for answer in answers.iter_mut().flatten() {
             answer.log_evidence -= log_prior_mass;
         }
         Some(answers)

@@ -34,6 +34,11 @@ impl<'t> HeadStart<'t> {
         })
     }
 
+    /// How many actions are left.
+    pub fn remaining(&self) -> usize {
+        self.rest.legs.len()
+    }
+
     /// Takes an island that was widened from here to the end of the history.
     pub fn go_on(
         &self,

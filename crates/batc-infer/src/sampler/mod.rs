@@ -1,6 +1,9 @@
 //! Sends islands of samples along a journey, in rounds, until the answer is good enough.
 
+mod batch;
 mod head_start;
+mod nested;
+mod second_look;
 mod sizing;
 mod strategy;
 
@@ -12,13 +15,17 @@ use rayon::prelude::*;
 use crate::error::{Failure, Moment, Stop};
 use crate::population::{Points, Population, Program, Sobol};
 use crate::route::Journey;
-use crate::tally::Tally;
-use crate::{Question, Sampling};
+use crate::tally::{Doubt, Tally};
+use crate::{Estimate, Question, Sampling};
 use head_start::HeadStart;
+use second_look::SecondLook;
 pub use sizing::{Design, filter_replicates};
 use sizing::{Island, Round};
 pub use strategy::Halt;
 use strategy::{Decision, Findings, Strategy};
+
+/// A lag from before this many of the history's last actions is not chased.
+const CHASED: usize = 512;
 
 /// What the samples say at each of a journey's endings.
 pub struct Sampled {
@@ -33,6 +40,8 @@ pub struct Sampler<'a> {
     pub questions: &'a [Question],
     pub sampling: &'a Sampling,
     pub pool: Option<&'a ThreadPool>,
+    /// Whether its islands must be the same whatever the endings are.
+    pub is_batch: bool,
 }
 
 /// The islands that share nothing with any other replicate, pooled at each ending.
@@ -51,31 +60,50 @@ struct Fate {
 impl Sampler<'_> {
     pub fn run(&self) -> Result<Sampled, Stop> {
         keep_freed_pages();
-        let summary = self.journey.summary();
-        let mut strategy = Strategy::new(summary, self.sampling);
         let head_start = HeadStart::of(self.program, self.journey, &self.sampling.watch);
+        let mut second_look = SecondLook::new(self, head_start.as_ref());
+        let mut sampled = self.run_rounds(head_start.as_ref(), &mut second_look)?;
+        second_look.probe(&mut sampled)?;
+        let endings = sampled.endings.into_iter().map(|it| self.vetted(it?));
+        Ok(Sampled {
+            endings: endings.collect(),
+            ..sampled
+        })
+    }
+
+    fn run_rounds(
+        &self,
+        head_start: Option<&HeadStart>,
+        second_look: &mut SecondLook,
+    ) -> Result<Sampled, Stop> {
+        let mut summary = self.journey.summary();
+        summary.weighs |= self.is_batch;
+        let mut strategy = Strategy::new(summary, self.sampling);
         let mut round = strategy.first_round();
         let (mut replicates, mut sobol) = (Vec::new(), Arc::<Sobol>::default());
-        let fresh = Replicate {
-            endings: vec![Fate::default(); self.journey.endings.len()],
-        };
         loop {
             if round.design == Design::Sobol {
                 let length = (round.offset + round.each()) as usize;
                 Arc::make_mut(&mut sobol).extend_to(length, summary.noises, self.sampling.seed);
             }
-            replicates.resize(replicates.len().max(round.replicates.end), fresh.clone());
-            self.run_round(&round, &mut replicates, &sobol, head_start.as_ref())?;
-            let conclude = |ending| conclude(round.design, &replicates, ending);
-            let endings: Vec<_> = (0..self.journey.endings.len()).map(conclude).collect();
-            round = match strategy.after(&round, self.findings(&endings)) {
+            let count = replicates.len().max(round.replicates.end);
+            replicates.resize(count, self.fresh_replicate());
+            self.run_round(&round, &mut replicates, &sobol, head_start)?;
+            let endings = self.conclude(round.design, &replicates);
+            let findings = self.findings(&endings);
+            let has_a_cure = strategy.has_a_cure(&round, findings);
+            let decision = strategy.after(&round, findings);
+            let restarts = has_a_cure && matches!(decision, Decision::Restart(_));
+            if let Some(better) = second_look.after(&endings, restarts)? {
+                return Ok(better);
+            }
+            round = match decision {
                 Decision::Continue(next) => next,
                 Decision::Restart(next) => {
                     replicates.clear();
                     next
                 }
                 Decision::Stop(halt) => {
-                    let endings = endings.into_iter().map(|it| self.vetted(it?)).collect();
                     return Ok(Sampled {
                         endings,
                         halt,
@@ -86,11 +114,35 @@ impl Sampler<'_> {
         }
     }
 
-    fn vetted(&self, tally: Tally) -> Result<Tally, Stop> {
-        match tally.is_degenerate(self.questions.len()) {
-            true => Err(Failure::Degenerate.at(Moment::Query)),
-            false => Ok(tally),
+    fn fresh_replicate(&self) -> Replicate {
+        Replicate {
+            endings: vec![Fate::default(); self.journey.endings.len()],
         }
+    }
+
+    fn conclude(&self, design: Design, replicates: &[Replicate]) -> Vec<Result<Tally, Stop>> {
+        let endings = 0..self.journey.endings.len();
+        endings.map(|it| conclude(design, replicates, it)).collect()
+    }
+
+    fn vetted(&self, tally: Tally) -> Result<Tally, Stop> {
+        let failure = match tally.too_heavy(self.questions) {
+            _ if matches!(tally.doubt, Doubt::Rival(_)) => Failure::LostMode,
+            _ if tally.is_degenerate(self.questions.len()) => Failure::Degenerate,
+            Some(question) => Failure::HeavyTail(question),
+            None => return Ok(tally),
+        };
+        Err(failure.at(Moment::Query))
+    }
+
+    /// The greatest error of an ending's answers, in a tolerance's units.
+    fn error_at(&self, ending: usize, tally: &Tally) -> f64 {
+        let outputs = &self.journey.endings[ending].readout.outputs;
+        let estimates = tally.estimates(self.questions, outputs);
+        estimates
+            .iter()
+            .map(Estimate::relative_error)
+            .fold(0.0, f64::max)
     }
 
     fn findings(&self, endings: &[Result<Tally, Stop>]) -> Findings {
@@ -99,26 +151,31 @@ impl Sampler<'_> {
             efficiency: 1.0,
             worth: f64::INFINITY,
             extra_cost: 0.0,
+            lag: 0.0,
+            tail: 0.0,
+            is_too_heavy: false,
         };
-        for (tally, ending) in endings.iter().zip(&self.journey.endings) {
+        for (ending, tally) in endings.iter().enumerate() {
             let Ok(tally) = tally else {
                 worst.efficiency = 0.0;
                 continue;
             };
-            for estimate in tally.estimates(self.questions, &ending.readout.outputs) {
-                // A mean with no spread gives NaN here, which `max` passes over.
-                worst.error = worst
-                    .error
-                    .max(estimate.std_error / estimate.sd.map_or(1.0, |sd| 2.0 * sd));
-            }
+            worst.error = worst.error.max(self.error_at(ending, tally));
+            let means = self.questions.iter().zip(&tally.moments);
+            let means = means.filter(|(question, _)| matches!(question, Question::Expect(_)));
+            worst.tail = means
+                .map(|(_, it)| it.tail.index)
+                .fold(worst.tail, f64::max);
             let samples = tally.samples as f64;
             worst.efficiency = worst
                 .efficiency
                 .min(1.0 / (tally.inverse_effective * samples));
-            worst.worth = (0..tally.moments.len())
-                .map(|it| tally.worth(it))
-                .fold(worst.worth, f64::min);
+            worst.worth = worst.worth.min(tally.least_worth());
             worst.extra_cost = worst.extra_cost.max(tally.extra_cost / samples);
+            if !self.questions.is_empty() {
+                worst.lag = worst.lag.max(tally.lag);
+            }
+            worst.is_too_heavy |= tally.too_heavy(self.questions).is_some();
         }
         worst
     }
@@ -136,11 +193,16 @@ impl Sampler<'_> {
         let work = |(position, replicate): (usize, &mut Replicate)| {
             let number = round.replicates.start + position;
             round.islands(number).try_for_each(|island| {
-                self.run_island(
-                    self.populate(round.design, island, number, sobol, head_start),
-                    head_start,
-                    replicate,
-                )
+                let mut population = self.populate(round.design, island, number, sobol, head_start);
+                if number == 0 && !self.questions.is_empty() {
+                    population.send_scouts(round.samples, self.sampling.seed);
+                }
+                if round.chases {
+                    let history =
+                        head_start.map_or(self.journey.history.legs.len(), HeadStart::remaining);
+                    population.chase_after(history.saturating_sub(CHASED));
+                }
+                self.run_island(population, head_start, replicate)
             })
         };
         let replicates = &mut replicates[round.replicates.clone()];
@@ -167,17 +229,46 @@ impl Sampler<'_> {
         head_start: Option<&HeadStart>,
     ) -> Population {
         let seed = self.sampling.seed;
-        let population = match head_start {
-            Some(head_start) => head_start
-                .population
-                .widened(island.samples, seed, island.stream),
-            None => Population::new(island.samples, seed, island.stream),
-        };
+        let population = self.island(island.samples, island.stream, head_start);
         let indices = island.offset..island.offset + island.samples;
         match design {
-            Design::Exact | Design::Plain => population,
+            Design::Exact | Design::Plain | Design::Nested => population,
             Design::Sobol => population.on_points(Points::new(sobol, indices, seed, replicate)),
             Design::Filter => population.robust(usize::MAX),
+        }
+    }
+
+    fn island(&self, samples: usize, stream: u64, head_start: Option<&HeadStart>) -> Population {
+        let seed = self.sampling.seed;
+        match head_start {
+            Some(head_start) => head_start.population.widened(samples, seed, stream),
+            None => Population::new(samples, seed, stream),
+        }
+    }
+
+    /// Takes an island to the end of the history.
+    fn travel(&self, island: &mut Population, head_start: Option<&HeadStart>) -> Result<(), Stop> {
+        let (program, journey, watch) = (self.program, self.journey, &self.sampling.watch);
+        match head_start {
+            Some(head_start) => head_start.go_on(island, program, watch),
+            None => island
+                .begin(program, &journey.prior, watch)
+                .and_then(|()| island.follow(program, &journey.history, 0, watch)),
+        }
+    }
+
+    /// Takes an island as far as all endings go together.
+    fn travel_far(
+        &self,
+        island: &mut Population,
+        head_start: Option<&HeadStart>,
+    ) -> Result<(), Stop> {
+        let (journey, watch) = (self.journey, &self.sampling.watch);
+        self.travel(island, head_start)?;
+        watch.advance((island.memory().samples() * Population::unreported(journey)) as u64);
+        match &journey.endings[..] {
+            [only] => island.follow(self.program, &only.route, journey.history.legs.len(), watch),
+            _ => Ok(()),
         }
     }
 
@@ -188,12 +279,7 @@ impl Sampler<'_> {
         replicate: &mut Replicate,
     ) -> Result<(), Stop> {
         let (program, journey, watch) = (self.program, self.journey, &self.sampling.watch);
-        let history = match head_start {
-            Some(head_start) => head_start.go_on(&mut population, program, watch),
-            None => population
-                .begin(program, &journey.prior, watch)
-                .and_then(|()| population.follow(program, &journey.history, 0, watch)),
-        };
+        let history = self.travel(&mut population, head_start);
         let remains = population.remains();
         // Every ending starts from the same samples and the same noise.
         let starts = std::iter::repeat_n(population, journey.endings.len());
@@ -254,7 +340,7 @@ fn conclude(design: Design, replicates: &[Replicate], ending: usize) -> Result<T
     let fates = || replicates.iter().map(|it| &it.endings[ending]);
     let tallies: Vec<Tally> = fates().map(|it| it.tally.clone()).collect();
     let tally = match design {
-        Design::Sobol => Tally::by_spread(&tallies),
+        Design::Sobol | Design::Nested => Tally::by_spread(&tallies),
         _ => Tally::of_replicates(&tallies),
     };
     match fates().filter_map(|it| it.death).max_by_key(|it| it.moment) {

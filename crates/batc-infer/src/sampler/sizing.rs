@@ -9,7 +9,7 @@ use crate::population::Sobol;
 pub const BLOCK: u64 = 512;
 /// A filter's islands are as large as the second-level cache allows, unless they degenerate.
 pub const USUAL_ISLAND: u64 = 1 << 14;
-const PLAIN_REPLICATES: u64 = 64;
+pub const PLAIN_REPLICATES: u64 = 64;
 pub const SOBOL_REPLICATES: u64 = 32;
 const SOBOL_BLOCK: u64 = 1024;
 
@@ -22,6 +22,8 @@ pub enum Design {
     Plain,
     Sobol,
     Filter,
+    /// Constants are weighed by the whole history. It sizes its own rounds.
+    Nested,
 }
 
 impl Design {
@@ -52,10 +54,12 @@ pub struct Round {
     pub replicates: Range<usize>,
     /// The Sobol points that each of those has had already.
     pub offset: u64,
+    /// Whether its islands chase a belief that outruns them near the end.
+    pub chases: bool,
 }
 
 /// Part `index` of `total`, split as evenly as it can be.
-fn share(total: u64, parts: u64, index: u64) -> u64 {
+pub fn share(total: u64, parts: u64, index: u64) -> u64 {
     total / parts + u64::from(index < total % parts)
 }
 
@@ -75,7 +79,9 @@ impl Round {
             Design::Sobol => samples
                 .div_ceil(Sobol::LONGEST as u64)
                 .max(SOBOL_REPLICATES),
-            Design::Filter => filter_replicates(samples).max(samples.div_ceil(USUAL_ISLAND)),
+            Design::Filter | Design::Nested => {
+                filter_replicates(samples).max(samples.div_ceil(USUAL_ISLAND))
+            }
         };
         Self {
             design,
@@ -83,6 +89,7 @@ impl Round {
             samples,
             replicates: 0..replicates as usize,
             offset: 0,
+            chases: false,
         }
     }
 
@@ -113,7 +120,7 @@ impl Round {
                 Sobol::LONGEST as u64,
                 0,
             ),
-            Design::Filter => {
+            Design::Filter | Design::Nested => {
                 let count = filter_replicates(samples)
                     .min(samples / self.each())
                     .max(samples.div_ceil(largest_island));
@@ -131,6 +138,7 @@ impl Round {
             samples: each * replicates.len() as u64,
             replicates,
             offset,
+            chases: self.chases,
         }
     }
 
@@ -143,7 +151,7 @@ impl Round {
         let position = (replicate - self.replicates.start) as u64;
         let samples = share(self.samples, self.replicates.len() as u64, position);
         let size = match self.design {
-            Design::Exact | Design::Filter => samples.max(1),
+            Design::Exact | Design::Filter | Design::Nested => samples.max(1),
             Design::Plain => BLOCK,
             Design::Sobol => SOBOL_BLOCK,
         };

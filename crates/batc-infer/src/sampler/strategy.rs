@@ -1,13 +1,15 @@
 //! Which design to sample by, and when to stop.
 
-use super::sizing::{BLOCK, Design, Round, SOBOL_REPLICATES, USUAL_ISLAND, filter_replicates};
+use super::sizing::{
+    BLOCK, Design, PLAIN_REPLICATES, Round, SOBOL_REPLICATES, USUAL_ISLAND, filter_replicates,
+};
 use crate::engine::Summary;
 use crate::{Effort, Sampling};
 
 /// The default effort's budget, in the nanoseconds that [`Summary::cost`] counts.
-const BUDGET: f64 = 1e10;
+pub const BUDGET: f64 = 1e10;
 /// The first round, unless that would take much of the budget.
-const PILOT: u64 = 1 << 15;
+pub const PILOT: u64 = 1 << 15;
 /// How far past the predicted need a round goes, so that one more is rare.
 const MARGIN: f64 = 1.1;
 /// Beyond this many sources of noise, Sobol points gain less than they cost.
@@ -18,7 +20,17 @@ const SOBOL_EFFICIENCY: f64 = 0.05;
 const TRIAL_ABOVE: u64 = 8 * PILOT;
 /// Islands worth fewer independent samples than this are made larger, up to a limit.
 const WEAK_ISLAND: f64 = 40.0;
+/// Those worth fewer than this call for another method.
+pub const WORN_ISLAND: f64 = 6.0;
 const LARGEST_ISLAND: u64 = 1 << 19;
+/// A tail of this index calls for many replicates of plain points. Sobol's make it look light.
+const TELLING_TAIL: f64 = 0.56;
+/// A lag of this many standard deviations is worth a chase. Up to the second, larger islands are
+/// a cheaper cure.
+const WORTH_A_CHASE: f64 = 0.06;
+const BEYOND_LARGER_ISLANDS: f64 = 0.4;
+/// A tail that is still too heavy after this many samples will stay so.
+const MOST_FOR_A_TAIL: u64 = 1 << 27;
 
 /// Why sampling ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,6 +54,11 @@ pub struct Findings {
     pub worth: f64,
     /// What tempering and moves added to the cost of a sample.
     pub extra_cost: f64,
+    /// How far the samples may lag, in standard deviations.
+    pub lag: f64,
+    /// The greatest index of a mean's tail.
+    pub tail: f64,
+    pub is_too_heavy: bool,
 }
 
 pub enum Decision {
@@ -61,6 +78,13 @@ pub struct Strategy {
     taken: u64,
     wasted: f64,
     largest_island: u64,
+    has_grown: bool,
+}
+
+/// What independent samples must be multiplied by to divide their error by `excess`. An error
+/// from few samples is itself rough, so it is capped.
+pub fn growth(excess: f64) -> f64 {
+    (MARGIN * excess * excess).clamp(1.25, 64.0)
 }
 
 impl Strategy {
@@ -76,6 +100,7 @@ impl Strategy {
             taken: 0,
             wasted: 0.0,
             largest_island: USUAL_ISLAND,
+            has_grown: false,
         }
     }
 
@@ -112,16 +137,8 @@ impl Strategy {
         self.taken += round.samples;
         let cost = self.summary.cost + findings.extra_cost;
         let was_trial = std::mem::take(&mut self.is_trial);
-        if round.design == Design::Sobol && findings.efficiency < SOBOL_EFFICIENCY {
-            return self.restart(
-                round,
-                cost,
-                Round::first(Design::Filter, self.first_samples(Design::Filter)),
-            );
-        }
-        if was_trial {
-            let whole = Round::first(Design::Sobol, self.first_samples(Design::Sobol));
-            return self.restart(round, cost, whole);
+        if let Some(other) = self.other_method(round, findings, was_trial) {
+            return self.restart(round, cost, other);
         }
         let (tolerance, most) = match self.effort {
             _ if round.design == Design::Exact => return Decision::Stop(Halt::Exact),
@@ -135,23 +152,64 @@ impl Strategy {
         let left = most.saturating_sub(self.taken);
         if let Some(larger) = self.larger_islands(round, findings, left) {
             self.largest_island = self.largest_island.max(larger.each());
+            self.has_grown = true;
             return self.restart(round, cost, larger);
         }
-        if findings.error <= tolerance {
-            return Decision::Stop(Halt::Done);
-        }
-        match self.wanted(round, findings.error / tolerance).min(left) {
+        let wanted = match findings.is_too_heavy {
+            true => (15 * self.taken).min(MOST_FOR_A_TAIL.saturating_sub(self.taken)),
+            false if findings.error <= tolerance => return Decision::Stop(Halt::Done),
+            false => self.wanted(round, findings.error / tolerance),
+        };
+        match wanted.min(left) {
             wanted if wanted < self.taken / 8 => Decision::Stop(Halt::OutOfBudget { tolerance }),
             wanted => Decision::Continue(round.next(wanted, self.largest_island)),
         }
     }
 
+    /// A fresh start, if the round was of a kind that does not suit the findings.
+    fn other_method(&self, round: &Round, findings: Findings, was_trial: bool) -> Option<Round> {
+        let first = |design| Round::first(design, self.first_samples(design));
+        let is_heavy = findings.tail > TELLING_TAIL;
+        let is_coarse = round.replicates.end < PLAIN_REPLICATES as usize && round.number == 0;
+        // Tempering moves only the latest noise, which may leave the rest worn.
+        let is_worn = findings.worth < WORN_ISLAND && findings.extra_cost > 0.0;
+        let lags = match self.may_grow() {
+            true => findings.lag > BEYOND_LARGER_ISLANDS,
+            false => findings.lag > WORTH_A_CHASE || is_worn,
+        };
+        match round.design {
+            Design::Sobol | Design::Plain if is_heavy && is_coarse && !self.summary.weighs => {
+                Some(Round {
+                    replicates: 0..PLAIN_REPLICATES as usize,
+                    ..first(Design::Plain)
+                })
+            }
+            Design::Sobol if is_heavy || findings.efficiency < SOBOL_EFFICIENCY => {
+                Some(first(Design::without_points(self.summary)))
+            }
+            Design::Sobol if was_trial => Some(first(Design::Sobol)),
+            Design::Filter if lags && !round.chases => Some(Round {
+                chases: true,
+                ..first(Design::Filter)
+            }),
+            _ => None,
+        }
+    }
+
+    fn may_grow(&self) -> bool {
+        !self.has_grown && !matches!(self.effort, Effort::Samples(_))
+    }
+
+    /// Whether worn islands would more likely be cured by a restart than by a second look.
+    pub fn has_a_cure(&self, round: &Round, findings: Findings) -> bool {
+        self.may_grow() || (findings.lag > WORTH_A_CHASE && !round.chases)
+    }
+
     /// The further samples that should divide the error by `excess`.
     fn wanted(&self, round: &Round, excess: f64) -> u64 {
-        // An error from few samples is itself rough, so growth is capped.
         let growth = match round.design {
             Design::Sobol if round.replicates.start == 0 => excess.clamp(1.5, 16.0),
-            _ => (MARGIN * excess * excess).clamp(1.25, 64.0),
+            _ => growth(excess),
         };
         (self.taken as f64 * (growth - 1.0)) as u64
     }
@@ -169,6 +227,7 @@ impl Strategy {
             && size >= 2 * round.each();
         is_due.then(|| Round {
             replicates: 0..replicates as usize,
+            chases: round.chases,
             ..Round::first(Design::Filter, size * replicates)
         })
     }

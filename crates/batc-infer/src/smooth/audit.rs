@@ -4,6 +4,7 @@
 //! islands short in the same direction, which their spread cannot show. The tempering filter
 //! does get there. The gap between the two filters widens each answer that was open just then.
 
+use crate::belief::LOST_MODE;
 use crate::{Answer, Estimate};
 
 /// A gap of up to this many standard errors may be chance.
@@ -26,7 +27,10 @@ pub fn audit(mut all: Vec<Smoothed>, reference: &[Answer]) -> Vec<Answer> {
         let gap = |(moment, (own, other)): (usize, (&Smoothed, &Answer))| {
             let (own, other) = (&own.filtered[question], &other.results[question]);
             let gap = (own.value - other.value).abs();
-            (gap > CHANCE * own.std_error.hypot(other.std_error)).then_some((moment, gap))
+            let is_real = gap > CHANCE * own.std_error.hypot(other.std_error);
+            // Where the filter itself may lag, so may the smoother.
+            let is_in_doubt = other.std_error > CHANCE * own.std_error;
+            (is_real || is_in_doubt).then_some((moment, gap.max(other.std_error)))
         };
         let gaps: Vec<_> = all
             .iter()
@@ -46,9 +50,27 @@ pub fn audit(mut all: Vec<Smoothed>, reference: &[Answer]) -> Vec<Answer> {
             }
         }
     }
+    reference
+        .last()
+        .into_iter()
+        .for_each(|last| allow_for_a_lost_mode(&mut all, last));
     let finish = |(smoothed, filtered): (Smoothed, &Answer)| Answer {
         log_evidence: filtered.log_evidence,
         ..smoothed.answer
     };
     all.into_iter().zip(reference).map(finish).collect()
+}
+
+/// Had the filter kept the mode, every moment might look different.
+fn allow_for_a_lost_mode(all: &mut [Smoothed], last: &Answer) {
+    if !last.warnings.iter().any(|it| it == LOST_MODE) {
+        return;
+    }
+    for Smoothed { answer, .. } in all {
+        let pairs = answer.results.iter_mut().zip(&last.results);
+        for (estimate, last) in pairs.filter(|(it, _)| !it.exact) {
+            estimate.std_error = estimate.std_error.max(last.std_error);
+        }
+        answer.warnings.push(LOST_MODE.to_owned());
+    }
 }

@@ -129,8 +129,8 @@ impl Generation {
             hindsight.moments.push(Moments {
                 mean: pivot + shift,
                 variance,
-                folded_variance: 0.0,
                 squared_error: variance * hindsight.inverse_effective,
+                ..Moments::default()
             });
         }
         hindsight

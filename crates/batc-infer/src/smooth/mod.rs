@@ -135,7 +135,7 @@ fn cover_all(
 fn warn_if_rough(answers: &mut [Answer]) {
     let is_rough = |answer: &&mut Answer| {
         let mut results = answer.results.iter();
-        results.any(|it| it.std_error > ROUGH * it.sd.unwrap_or(0.5))
+        results.any(|it| 2.0 * it.relative_error() > ROUGH)
     };
     for answer in answers.iter_mut().filter(is_rough) {
         let warning = "few samples of the past survive the later readings, so some smoothed \

@@ -20,7 +20,7 @@ use super::genealogy::{Bequest, Genealogy};
 use super::ties::{View, bequests, strongest_tie, values};
 use crate::belief::{Filter, Setup, is_death, on_each, shares_of};
 use crate::engine::CompiledReadout;
-use crate::error::Stop;
+use crate::error::{Failure, Moment, Stop};
 use crate::population::{Population, Program};
 use crate::route::Route;
 use crate::tally::Tally;
@@ -87,7 +87,11 @@ impl Engine {
         for stretch in &stretches {
             let readout = stretch.readout.iter().map(|it| it.summary);
             let summaries = readout.chain([stretch.route.summary]);
-            summaries.for_each(|it| filter.widen_for(it, &setup));
+            let widened = summaries
+                .into_iter()
+                .try_for_each(|it| filter.widen_for(it, &setup));
+            let stop = |it: Failure| Trouble::Stop(it.at(Moment::Action(stretch.first)));
+            widened.map_err(|it| self.explain_trouble(stop(it), asked))?;
         }
         let pool = self.pool(setup.threads);
         let smoother = Smoother {

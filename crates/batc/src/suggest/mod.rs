@@ -2,7 +2,7 @@
 
 mod gains;
 
-use batc_infer::{Asked, Engine, Questions, Situation};
+use batc_infer::{Asked, Batch, Engine, Questions, Situation};
 use batc_learn::{Habits, Step};
 use batc_theory::{Call, Expr, Op, Parameter, Sort, Tape, Transition};
 use serde::Serialize;
@@ -263,10 +263,13 @@ impl Ranker<'_> {
     fn ask(&mut self, asked: Vec<Asked>, plans: &[Tape]) -> Result<Vec<Vec<Estimate>>, Error> {
         let questions = Questions::new(&mut self.engine.theory, asked)?;
         let mut estimates = Vec::new();
-        for answer in self
-            .engine
-            .query_each(&self.history, plans, &questions, self.sampling)?
-        {
+        for answer in self.engine.query_each(
+            &self.history,
+            plans,
+            &questions,
+            self.sampling,
+            Batch::Joint,
+        )? {
             let answer = answer?;
             self.warnings.extend(answer.warnings);
             estimates.push(answer.results);

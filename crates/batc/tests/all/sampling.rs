@@ -80,6 +80,44 @@ fn candidates_share_their_noise_and_fail_alone() {
 }
 
 #[test]
+fn a_candidate_has_the_same_answer_in_any_batch() {
+    let answers = |plans: &str| {
+        let query = sampled("(nfwd 1)");
+        let answers = robot().query_plans(&query, &History::text(plans)).unwrap();
+        Vec::from_iter(answers.into_iter().map(|it| it.unwrap().results))
+    };
+    let long = "(nfwd 0)".repeat(20);
+    let all = answers(&format!("(nfwd 2)\n{long}\n(sonar 11) (nfwd 3)"));
+    assert_eq!(all[..1], answers("(nfwd 2)"));
+    assert_eq!(all[1..2], answers(&long));
+    assert_eq!(all[2..], answers("(sonar 11) (nfwd 3)"));
+    assert!(all.iter().all(|it| it[0].std_error <= 1e-3), "{all:?}");
+}
+
+#[test]
+fn a_stream_that_would_not_fit_in_memory_is_refused() {
+    let items: String = (0..1100).map(|it| format!(" i{it}")).collect();
+    let theory = format!(
+        "(define-type item{items}) (define-fluents (w item)) (define-ss-exprs (w i) (shake) (draw NORMAL 0 1))"
+    );
+    let query = Query::new().after("(shake)").expect("(w i0)");
+    let query = query.method(Method::Sample).samples(1 << 27);
+    let refusal = Theory::parse(&theory)
+        .unwrap()
+        .track(&query.into())
+        .unwrap_err();
+    assert!(refusal.to_string().contains("more memory"), "{refusal}");
+}
+
+#[test]
+fn a_prior_that_cannot_be_sampled_is_not_left_out_of_a_range() {
+    let theory = "(define-fluents h) (define-ini-p-expr (one-of (NORMAL h 0 1) (NORMAL h 0 8)))";
+    let query = Query::new().expect("(exp h)").method(Method::Sample);
+    let refusal = Theory::parse(theory).unwrap().query(&query.samples(8192));
+    assert!(matches!(refusal, Err(Error::NoAnswer(_))), "{refusal:?}");
+}
+
+#[test]
 fn one_of_gives_a_range() {
     let theory =
         "(define-fluents h) (define-ini-p-expr (one-of (UNIFORM h 2 12) (UNIFORM h 0 20)))";

@@ -9,28 +9,28 @@ use super::kalman::Kalman;
 use super::{Case, SAMPLES};
 
 const ROBOT: &str = include_str!("../../../../../fixtures/robot.bat");
-const LINEAR: &str = "
+pub const LINEAR: &str = "
     (define-fluent x (draw NORMAL 0 1))
     (define-fluent b (draw NORMAL 0 1))
     (define-ss-exprs x (drift q) (draw GAUSSIAN x q) (turn) (- (* .8 x) (* .6 b)))
     (define-ss-exprs b (turn) (+ (* .6 x) (* .8 b)))
     (define-l-exprs (read k z r) (GAUSSIAN z (+ x (* k b)) r))";
 
-fn upper_tail(x: f64) -> f64 {
+pub fn upper_tail(x: f64) -> f64 {
     0.5 * erfc(x / SQRT_2)
 }
 
 /// The mean of a standard normal that is known to exceed `x`.
-fn mean_above(x: f64) -> f64 {
+pub fn mean_above(x: f64) -> f64 {
     (-0.5 * x * x).exp() / TAU.sqrt() / upper_tail(x)
 }
 
 /// Looks like noise of variance 1.
-fn jitter(step: usize) -> f64 {
+pub fn jitter(step: usize) -> f64 {
     SQRT_2 * ((step * step) as f64).sin()
 }
 
-fn case(name: &'static str, theory: &str, plan: &str, question: Question, truth: f64) -> Case {
+pub fn case(name: &'static str, theory: &str, plan: &str, question: Question, truth: f64) -> Case {
     Case {
         name,
         theory: theory.to_owned(),
@@ -41,22 +41,22 @@ fn case(name: &'static str, theory: &str, plan: &str, question: Question, truth:
     }
 }
 
-fn bel(text: &str) -> Question {
+pub fn bel(text: &str) -> Question {
     Bel(text.to_owned())
 }
 
-fn expect(text: &str) -> Question {
+pub fn expect(text: &str) -> Question {
     Expect(text.to_owned())
 }
 
 /// A plan for [`LINEAR`], and the filter that follows it.
-struct Log {
-    plan: String,
-    filter: Kalman,
+pub struct Log {
+    pub plan: String,
+    pub filter: Kalman,
 }
 
 impl Log {
-    fn of(steps: usize, step: impl Fn(&mut Self, usize)) -> Self {
+    pub fn of(steps: usize, step: impl Fn(&mut Self, usize)) -> Self {
         let mut log = Self {
             plan: String::new(),
             filter: Kalman::standard(),
@@ -65,7 +65,7 @@ impl Log {
         log
     }
 
-    fn drift(&mut self, variance: f64) -> &mut Self {
+    pub fn drift(&mut self, variance: f64) -> &mut Self {
         self.plan += &format!("(drift {variance})");
         self.filter.drift(variance);
         self
@@ -77,16 +77,16 @@ impl Log {
         self
     }
 
-    fn read(&mut self, share_of_b: f64, reading: f64, variance: f64) {
+    pub fn read(&mut self, share_of_b: f64, reading: f64, variance: f64) {
         self.plan += &format!("(read {share_of_b} {reading} {variance})");
         self.filter.read([1.0, share_of_b], reading, variance);
     }
 
-    fn asking_x(&self, name: &'static str) -> Case {
+    pub fn asking_x(&self, name: &'static str) -> Case {
         case(name, LINEAR, &self.plan, expect("x"), self.filter.mean[0])
     }
 
-    fn asking_b(&self, name: &'static str) -> Case {
+    pub fn asking_b(&self, name: &'static str) -> Case {
         case(name, LINEAR, &self.plan, expect("b"), self.filter.mean[1])
     }
 }
@@ -96,32 +96,6 @@ pub fn answerable() -> Vec<Case> {
         .into_iter()
         .flatten()
         .collect()
-}
-
-/// Fluents that never change, beside more noise than a move can go back through.
-pub fn refusable() -> Vec<Case> {
-    let biased = |steps, bias: f64| {
-        Log::of(steps, |log, i| {
-            log.drift(0.1)
-                .read((i % 2) as f64, bias * (i % 2) as f64 + jitter(i), 1.0)
-        })
-    };
-    let late = Log::of(600, |log, i| {
-        log.drift(0.1).read(
-            f64::from(i > 300 && i % 2 == 0),
-            jitter(i) + 6.0 * f64::from(i > 300 && i % 2 == 0),
-            1.0,
-        )
-    });
-    let creeping = Log::of(1000, |log, i| {
-        log.drift(1e-8).read(0.0, 0.002 * i as f64 + jitter(i), 1.0)
-    });
-    vec![
-        biased(300, 0.5).asking_b("A sensor's bias, 300 noisy steps"),
-        biased(3000, 0.5).asking_b("A sensor's bias, 3,000 noisy steps"),
-        late.asking_b("A bias of 6 sd, first seen after 300 noisy steps"),
-        creeping.asking_x("A drift far larger than its noise"),
-    ]
 }
 
 fn unweighed() -> Vec<Case> {

@@ -21,6 +21,15 @@ impl Kalman {
         }
     }
 
+    /// The first state starts at this value.
+    pub fn known(start: f64) -> Self {
+        Self {
+            mean: [start, 0.0],
+            covariance: [[0.0; 2]; 2],
+            log_evidence: 0.0,
+        }
+    }
+
     /// Adds noise of this variance to the first state.
     pub fn drift(&mut self, variance: f64) {
         self.covariance[0][0] += variance;

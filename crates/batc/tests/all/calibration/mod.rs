@@ -1,9 +1,10 @@
 //! Error bars against real errors, on theories whose answers are known.
 
 mod cases;
+mod hard;
 mod kalman;
 
-use batc::{Error, Method, Query, Question, Theory};
+use batc::{Column, Error, Method, Query, Question, Theory};
 
 const SAMPLES: u64 = 8192;
 
@@ -76,8 +77,10 @@ impl Scores {
 #[test]
 fn errors_are_within_their_bars_across_the_suite() {
     let (mut answered, mut outside) = (0, 0);
-    for case in cases::answerable() {
-        let scores = case.scores(4);
+    let quick = [cases::answerable(), hard::lost_modes(), hard::unseen()];
+    let quick = quick.into_iter().flatten().map(|it| (it, 4));
+    for (case, seeds) in quick.chain(hard::slow().into_iter().map(|it| (it, 1))) {
+        let scores = case.scores(seeds);
         assert_eq!(scores.refused, 0, "{} was refused", case.name);
         assert_eq!(
             scores.beyond(5.0),
@@ -96,8 +99,8 @@ fn errors_are_within_their_bars_across_the_suite() {
 }
 
 #[test]
-fn a_sampler_that_degenerates_is_right_or_refuses() {
-    for case in cases::refusable() {
+fn a_heavy_tailed_mean_is_right_or_refused() {
+    for case in hard::heavy_tails() {
         let scores = case.scores(4);
         assert_eq!(
             scores.beyond(4.0),
@@ -109,6 +112,28 @@ fn a_sampler_that_degenerates_is_right_or_refuses() {
     }
 }
 
+/// A stream cannot go back, so its errors must grow to cover what it has lost.
+#[test]
+fn tracking_widens_its_errors_where_the_samples_fall_behind() {
+    let lagging = [10, 20, 40].map(|steps| hard::jumping(0.01, 4.0, steps).asking_x("A jump"));
+    for case in hard::lost_modes().into_iter().chain(lagging) {
+        let theory = Theory::parse(&case.theory).unwrap();
+        let mut query = Query::new().after(&case.plan).method(Method::Sample);
+        query.questions.push(case.question.clone());
+        let track = theory.track(&query.into()).unwrap();
+        let last = |suffix: &str| match track.column(&(case.question.text().to_owned() + suffix)) {
+            Some(Column::Numbers(numbers)) => numbers[numbers.len() - 1],
+            other => panic!("{other:?}"),
+        };
+        let (value, error) = (last(""), last(" std_error"));
+        assert!(
+            (value - case.truth).abs() < 3.0 * error,
+            "{}: {value} ± {error}",
+            case.name
+        );
+    }
+}
+
 /// Prints the table in the docs.
 #[test]
 #[ignore = "takes minutes"]
@@ -116,7 +141,15 @@ fn coverage_table() {
     let seeds: usize = std::env::var("SEEDS").map_or(200, |it| it.parse().unwrap());
     let mut uncalibrated = Vec::new();
     let only = std::env::var("CASES").unwrap_or_default();
-    let all = cases::answerable().into_iter().chain(cases::refusable());
+    let all = [
+        cases::answerable(),
+        hard::lost_modes(),
+        hard::slow(),
+        hard::slowest(),
+        hard::unseen(),
+        hard::heavy_tails(),
+    ];
+    let all = all.into_iter().flatten();
     for case in all.filter(|it| only.split(',').any(|word| it.name.contains(word))) {
         let scores = case.scores(seeds as u64);
         println!("{}", scores.row(case.name));

@@ -1,0 +1,140 @@
+//! Runs an island on noise that is partly chosen for it.
+//!
+//! Such noise may lead where the belief never goes, so a fault only rules its sample out.
+
+use std::sync::Arc;
+
+use batc_passes::{LOG_WEIGHT, NoiseScale, Spread};
+
+use super::particles::Particles;
+use super::{Pass, Program};
+use crate::error::Failure;
+
+/// Samples take turns to have all of their noise multiplied by these.
+const STRETCHES: [f64; 4] = [1.0, 2.0, 3.0, 5.0];
+
+/// One source of noise on a journey.
+#[derive(Clone, Copy, Debug)]
+pub struct Pin {
+    /// How many stages that draw come before its own.
+    pub stage: usize,
+    /// Its place among that stage's sources.
+    pub source: usize,
+}
+
+#[derive(Clone)]
+pub struct Steering {
+    noise: Noise,
+    /// How many stages that draw it has run.
+    stages: usize,
+}
+
+#[derive(Clone)]
+enum Noise {
+    /// The pins' standard normal values: a point that all samples share, or one for each.
+    Pinned {
+        pins: Arc<[Pin]>,
+        points: Vec<f64>,
+    },
+    Stretched,
+}
+
+impl Steering {
+    pub fn pinned(pins: &Arc<[Pin]>, points: Vec<f64>) -> Self {
+        let pins = Arc::clone(pins);
+        Self {
+            noise: Noise::Pinned { pins, points },
+            stages: 0,
+        }
+    }
+
+    /// Its samples reach rare worlds, and their weights mean nothing unless they are 0.
+    pub fn stretched() -> Self {
+        Self {
+            noise: Noise::Stretched,
+            stages: 0,
+        }
+    }
+
+    /// Only samples that share their point compete with each other.
+    pub(super) fn resamples(&self) -> bool {
+        matches!(&self.noise, Noise::Pinned { pins, points } if points.len() == pins.len())
+    }
+
+    pub(super) fn advance(
+        &mut self,
+        program: Program,
+        particles: &mut Particles,
+        pass: Pass,
+    ) -> Result<(), Failure> {
+        let resamples = self.resamples();
+        if resamples && particles.ledger.due.is_some() {
+            particles.resample(&[]);
+        }
+        self.run(program, particles, pass)?;
+        if resamples && pass.stage.plan.weight == Spread::Varying {
+            weigh(particles, &pass.stage.plan.columns)?;
+        }
+        Ok(())
+    }
+
+    /// Runs one stage, and leaves the weights unsummed.
+    pub(super) fn run(
+        &mut self,
+        program: Program,
+        particles: &mut Particles,
+        pass: Pass,
+    ) -> Result<(), Failure> {
+        let mut code = &pass.stage.code;
+        if pass.stage.noises > 0 {
+            if self.steers_next_stage() {
+                let twin = pass.stage.twin(program.arena, NoiseScale::Normal)?;
+                for (source, column) in twin.noise_columns.clone().enumerate() {
+                    let mut values = particles.memory.normals();
+                    self.steer(source, &mut values);
+                    particles.memory.column_mut(column).copy_from_slice(&values);
+                }
+                code = &twin.code;
+            }
+            self.stages += 1;
+        }
+        particles.explore(code, pass);
+        Ok(())
+    }
+
+    fn steers_next_stage(&self) -> bool {
+        match &self.noise {
+            Noise::Pinned { pins, .. } => pins.iter().any(|it| it.stage == self.stages),
+            Noise::Stretched => true,
+        }
+    }
+
+    fn steer(&self, source: usize, normals: &mut [f64]) {
+        match &self.noise {
+            Noise::Pinned { pins, points } => {
+                let is_here = |pin: &Pin| (pin.stage, pin.source) == (self.stages, source);
+                if let Some(axis) = pins.iter().position(is_here) {
+                    let points = points.chunks(pins.len()).cycle();
+                    (normals.iter_mut().zip(points)).for_each(|(it, point)| *it = point[axis]);
+                }
+            }
+            Noise::Stretched => {
+                let stretches = STRETCHES.iter().cycle();
+                (normals.iter_mut().zip(stretches)).for_each(|(it, stretch)| *it *= stretch);
+            }
+        }
+    }
+}
+
+/// Takes stock of the weights. Arithmetic that overflows far out gives a sample none.
+pub(super) fn weigh(particles: &mut Particles, columns: &[u32]) -> Result<(), Failure> {
+    match particles.weigh(columns) {
+        Err(Failure::NotANumber) => {
+            let logs = particles.memory.column_mut(LOG_WEIGHT).iter_mut();
+            logs.filter(|it| !it.is_finite())
+                .for_each(|it| *it = f64::NEG_INFINITY);
+            particles.weigh(columns)
+        }
+        other => other,
+    }
+}

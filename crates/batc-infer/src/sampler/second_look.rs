@@ -1,0 +1,157 @@
+//! When the islands' answers are checked by other means, and what comes of it.
+
+use batc_theory::Cell;
+
+use super::head_start::HeadStart;
+use super::nested::{Nested, Pins, Weighing};
+use super::strategy::WORN_ISLAND;
+use super::{Design, Sampled, Sampler};
+use crate::belief::{is_death, value_in};
+use crate::error::Stop;
+use crate::population::Steering;
+use crate::tally::{Doubt, Tally};
+use crate::{Question, replicates};
+
+/// Where nothing is known to be wrong, only this share of effective points outdoes the islands.
+const EFFICIENT: f64 = 0.2;
+/// Such a check is cheap in up to this many dimensions.
+const MOST_PINS_TO_CHECK: usize = 12;
+/// The most by which chance lifts an unbiased estimate's logarithm.
+const MOST_LUCK: f64 = 5.0;
+const PROBES: usize = 2048;
+const PROBE_STREAM: u64 = 1 << 61;
+
+/// Why the constants are weighed by the whole history.
+#[derive(Clone, Copy, PartialEq)]
+enum Reason {
+    /// The islands are doubted, or have lost their constants.
+    Trouble,
+    /// Moves have followed the readings in order, and cannot cross between modes.
+    Precaution,
+}
+
+/// It looks at most once.
+pub struct SecondLook<'a> {
+    sampler: &'a Sampler<'a>,
+    head_start: Option<&'a HeadStart<'a>>,
+    is_spent: bool,
+}
+
+impl<'a> SecondLook<'a> {
+    pub fn new(sampler: &'a Sampler, head_start: Option<&'a HeadStart>) -> Self {
+        Self {
+            sampler,
+            head_start,
+            is_spent: sampler.questions.is_empty(),
+        }
+    }
+
+    /// Answers to take the place of `endings`, if those call for it and better ones can be had.
+    /// `restarts` says whether other islands are about to be tried.
+    pub fn after(
+        &mut self,
+        endings: &[Result<Tally, Stop>],
+        restarts: bool,
+    ) -> Result<Option<Sampled>, Stop> {
+        let (program, journey) = (self.sampler.program, self.sampler.journey);
+        let tallies = || endings.iter().flatten();
+        let is_doubted = tallies().any(|it| it.doubt != Doubt::None);
+        let is_degenerate = tallies().any(|it| it.is_degenerate(self.sampler.questions.len()));
+        let is_worn = !restarts && tallies().any(|it| it.least_worth() < WORN_ISLAND);
+        let has_moved = tallies().any(|it| it.extra_cost > 0.0);
+        if self.is_spent || !(is_doubted || is_worn || has_moved) {
+            return Ok(None);
+        }
+        let Some(pins) = Pins::of(program, journey) else {
+            self.is_spent = true;
+            return Ok(None);
+        };
+        let legs = journey.history.legs.iter();
+        let readings = legs.filter(|it| program.moves[it.id.index()].summary.weighs);
+        let is_cheap = pins.is_complete && pins.all.len() <= MOST_PINS_TO_CHECK;
+        let reason = if is_doubted || (is_worn && (pins.has_constants || is_degenerate)) {
+            Reason::Trouble
+        } else if has_moved && is_cheap && readings.count() > 1 {
+            Reason::Precaution
+        } else {
+            return Ok(None);
+        };
+        self.is_spent = true;
+        let accepts = |weighing: &Weighing| {
+            let mut pairs = endings.iter().zip(&weighing.sampled.endings);
+            (reason == Reason::Trouble || weighing.efficiency >= EFFICIENT)
+                && pairs.all(|(old, new)| finds_as_much(old, new))
+        };
+        let mut sampled = Nested::new(self.sampler, self.head_start, &pins).run(accepts)?;
+        let prior_mass = tallies().next().map_or(0.0, Tally::mean_log_prior_mass);
+        for tally in sampled.iter_mut().flat_map(|it| &mut it.endings).flatten() {
+            tally.log_prior_mass = prior_mass + (tally.samples as f64).ln();
+        }
+        Ok(sampled)
+    }
+
+    /// Where all samples agree on a mean, rare worlds may not. Stretched noise shows by how much.
+    pub fn probe(&self, sampled: &mut Sampled) -> Result<(), Stop> {
+        let Sampler {
+            program,
+            journey,
+            questions,
+            sampling,
+            ..
+        } = self.sampler;
+        let mut history = None;
+        for (tally, ending) in sampled.endings.iter_mut().zip(&journey.endings) {
+            let Ok(tally) = tally else { continue };
+            let outputs = &ending.readout.outputs;
+            let is_unanimous = |&index: &usize| {
+                matches!(questions[index], Question::Expect(_))
+                    && matches!(outputs[index].mean, Cell::Column(_))
+                    && tally.moments[index].variance == 0.0
+            };
+            let unanimous: Vec<usize> = (0..questions.len()).filter(is_unanimous).collect();
+            if unanimous.is_empty() || sampled.design == Design::Exact {
+                continue;
+            }
+            let history = history.get_or_insert_with(|| {
+                let affordable = tally.samples.clamp(64, PROBES as u64) as usize;
+                let island = self
+                    .sampler
+                    .island(affordable, PROBE_STREAM, self.head_start);
+                let mut island = island.steered(Steering::stretched());
+                self.sampler
+                    .travel(&mut island, self.head_start)
+                    .map(|()| island)
+            });
+            let first = journey.history.legs.len();
+            let island = history.clone().and_then(|mut island| {
+                island.follow(*program, &ending.route, first, &sampling.watch)?;
+                island.evaluate(*program, &ending.readout).map(|()| island)
+            });
+            let island = match island {
+                Err(stop) if is_death(&stop) => continue,
+                other => other?,
+            };
+            let logs = island.log_weights();
+            for index in unanimous {
+                let living = (0..logs.len()).filter(|&it| logs[it].is_finite());
+                let values = living.map(|it| value_in(&island, outputs[index].mean, it));
+                tally.allow_for_unseen(index, values);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Points that find less evidence than the islands did have missed a mode.
+fn finds_as_much(old: &Result<Tally, Stop>, new: &Result<Tally, Stop>) -> bool {
+    let (Ok(old), Ok(new)) = (old, new) else {
+        return old.is_err();
+    };
+    let error = old.evidence_error.hypot(new.inverse_effective.sqrt());
+    let luck = if error < replicates::ROUGH_EVIDENCE {
+        0.05 + 5.0 * error
+    } else {
+        MOST_LUCK
+    };
+    new.mean_log_mass() > old.mean_log_mass() - luck
+}
