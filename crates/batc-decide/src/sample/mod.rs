@@ -9,7 +9,7 @@ mod source;
 use std::time::Instant;
 
 use batc_infer::{
-    Answer, Effort, Engine, Error, Estimate, Question, Questions, Tally, budget_warning,
+    Answer, BUDGET, Effort, Engine, Error, Estimate, Question, Questions, Tally, budget_warning,
 };
 use batc_syntax::Diagnostic;
 use rayon::prelude::*;
@@ -24,8 +24,6 @@ pub use code::{ending, moving};
 pub use source::Source;
 use source::{Group, Supply};
 
-/// The default effort's budget, in the nanoseconds that [`Stations::cost`] counts.
-const BUDGET: f64 = 1e10;
 /// The runs that find out how long runs are.
 const SCOUTS: u64 = 32;
 /// This many uses of one action share a kernel.
@@ -188,8 +186,11 @@ impl Sampler<'_> {
                 run_cost = whole.work / wanted as f64;
                 let affordable = BUDGET / (run_cost + history_cost);
                 let error = shortfall(&estimates(&groups, &self.questions)?);
-                match next_size(effort, wanted, error, affordable) {
-                    Some(more) => wanted = more,
+                match effort
+                    .goal(wanted, affordable)
+                    .and_then(|it| it.further(error))
+                {
+                    Some(more) => wanted += more,
                     None => break,
                 }
             }
@@ -298,17 +299,4 @@ impl Sampler<'_> {
 fn shortfall(results: &[Estimate]) -> f64 {
     let errors = results.iter().map(Estimate::relative_error);
     errors.fold(0.0, f64::max)
-}
-
-/// How many runs there should be after another round, if one is called for.
-fn next_size(effort: Effort, taken: u64, error: f64, affordable: f64) -> Option<u64> {
-    let (tolerance, most) = match effort {
-        Effort::Samples(_) => return None,
-        Effort::Tolerance(tolerance) => (tolerance, f64::INFINITY),
-        Effort::Default => (Effort::DEFAULT_TOLERANCE, affordable),
-    };
-    // An error from few runs is itself rough, so growth is capped.
-    let growth = (1.05 * (error / tolerance).powi(2)).clamp(1.2, 64.0);
-    let wanted = (taken as f64 * growth).min(most) as u64;
-    (error > tolerance && wanted > taken + taken / 8).then_some(wanted)
 }

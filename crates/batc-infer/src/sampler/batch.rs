@@ -3,9 +3,9 @@
 //! All of them meet the same noise, in the same kind of islands. Only those that fall short of the
 //! tolerance go on, to a round that is larger by a fixed factor.
 
-use super::strategy::BUDGET;
 use super::{Design, Halt, Sampled, Sampler};
 use crate::error::{Failure, Stop};
+use crate::rounds::BUDGET;
 use crate::{Effort, Sampling};
 
 /// Samples that nothing weighs reach a tolerance `T` once there are a quarter of `1 / T^2`.

@@ -4,14 +4,11 @@ use super::sizing::{
     BLOCK, Design, PLAIN_REPLICATES, Round, SOBOL_REPLICATES, USUAL_ISLAND, filter_replicates,
 };
 use crate::engine::Summary;
+use crate::rounds::{BUDGET, growth};
 use crate::{Effort, Sampling};
 
-/// The default effort's budget, in the nanoseconds that [`Summary::cost`] counts.
-pub const BUDGET: f64 = 1e10;
 /// The first round, unless that would take much of the budget.
 pub const PILOT: u64 = 1 << 15;
-/// How far past the predicted need a round goes, so that one more is rare.
-const MARGIN: f64 = 1.1;
 /// Beyond this many sources of noise, Sobol points gain less than they cost.
 const MOST_SOBOL_NOISES: usize = 12;
 /// Weights that leave less than this share of Sobol points effective call for a filter.
@@ -81,12 +78,6 @@ pub struct Strategy {
     has_grown: bool,
 }
 
-/// What independent samples must be multiplied by to divide their error by `excess`. An error
-/// from few samples is itself rough, so it is capped.
-pub fn growth(excess: f64) -> f64 {
-    (MARGIN * excess * excess).clamp(1.25, 64.0)
-}
-
 impl Strategy {
     pub fn new(summary: Summary, sampling: &Sampling) -> Self {
         let is_short = summary.noises <= MOST_SOBOL_NOISES && !summary.needs_a_sampler;
@@ -140,17 +131,14 @@ impl Strategy {
         if let Some(other) = self.other_method(round, findings, was_trial) {
             return self.restart(round, cost, other);
         }
-        let (tolerance, most) = match self.effort {
-            _ if round.design == Design::Exact => return Decision::Stop(Halt::Exact),
-            Effort::Samples(_) => return Decision::Stop(Halt::Done),
-            Effort::Tolerance(tolerance) => (tolerance, u64::MAX >> 16),
-            Effort::Default => (
-                Effort::DEFAULT_TOLERANCE,
-                ((BUDGET - self.wasted) / cost) as u64,
-            ),
+        if round.design == Design::Exact {
+            return Decision::Stop(Halt::Exact);
+        }
+        let Some(goal) = self.effort.goal(self.taken, (BUDGET - self.wasted) / cost) else {
+            return Decision::Stop(Halt::Done);
         };
-        let left = most.saturating_sub(self.taken);
-        if let Some(larger) = self.larger_islands(round, findings, left) {
+        let tolerance = goal.tolerance;
+        if let Some(larger) = self.larger_islands(round, findings, goal.left) {
             self.largest_island = self.largest_island.max(larger.each());
             self.has_grown = true;
             return self.restart(round, cost, larger);
@@ -160,9 +148,9 @@ impl Strategy {
             false if findings.error <= tolerance => return Decision::Stop(Halt::Done),
             false => self.wanted(round, findings.error / tolerance),
         };
-        match wanted.min(left) {
-            wanted if wanted < self.taken / 8 => Decision::Stop(Halt::OutOfBudget { tolerance }),
-            wanted => Decision::Continue(round.next(wanted, self.largest_island)),
+        match goal.allow(wanted) {
+            None => Decision::Stop(Halt::OutOfBudget { tolerance }),
+            Some(wanted) => Decision::Continue(round.next(wanted, self.largest_island)),
         }
     }
 

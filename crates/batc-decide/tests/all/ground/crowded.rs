@@ -58,3 +58,24 @@ fn confidence_is_about_the_mean_among_many_objects_too() {
     let case = Case::new(&lamps(), "(until (> (conf (heat l9) 1) .9) (feel l9))");
     assert_eq!(run(&case, "8 8 8").unwrap().0, "(feel l9)(feel l9)");
 }
+
+/// The policy is one long `cond` inside a loop, and the first lamp's number is 0.
+#[test]
+fn a_sampled_policy_picks_the_first_of_many_objects_or_none() {
+    let names: String = (0..10).map(|it| format!(" l{it}")).collect();
+    let arms = (0..10).map(|it| format!("((not (lit l{it})) (light l{it}))"));
+    let theory = format!(
+        "(define-type lamp{names}) (define-fluents (lit lamp) rests) (define-init rests 0)
+         (define-actions (light lamp) (rest))
+         (define-ss-exprs (lit l) (light l) (draw BINARY .9))
+         (define-ss-exprs rests (rest) (+ rests 1))"
+    );
+    let program = format!(
+        "(repeat 11 (cond {} (else (rest))))",
+        arms.collect::<String>()
+    );
+    let sampled = Case::new(&theory, &program).sampled(20_000);
+    let all_at_once = 0.9f64.powi(10);
+    let found = sampled.project(&["rests", "(lit l9)"]).unwrap();
+    assert_means(&found, &[all_at_once, all_at_once * (1.0 + 10.0 * 0.1)]);
+}

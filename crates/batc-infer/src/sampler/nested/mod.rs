@@ -16,12 +16,13 @@ use rand::{Rng, SeedableRng};
 
 use super::head_start::HeadStart;
 use super::sizing::share;
-use super::strategy::{BUDGET, PILOT, growth};
+use super::strategy::PILOT;
 use super::{Design, Halt, Replicate, Sampled, Sampler};
 use crate::Effort;
 use crate::belief::{is_death, on_each};
 use crate::error::Stop;
 use crate::population::{Population, Steering};
+use crate::rounds::{BUDGET, growth};
 use crate::tally::Tally;
 use mixture::Mixture;
 pub use pins::Pins;

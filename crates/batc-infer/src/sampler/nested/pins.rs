@@ -29,7 +29,14 @@ impl Pins {
         let recurring = program.moves.iter().zip(&uses).filter(|it| *it.1 > 1);
         let changing: rustc_hash::FxHashSet<Cell> = recurring
             .flat_map(|(step, _)| &step.stages)
-            .flat_map(|stage| stage.plan.kernel.stores.iter().map(|it| it.cell))
+            .flat_map(|stage| {
+                stage
+                    .plan
+                    .kernel
+                    .stores
+                    .iter()
+                    .map(|it| stage.plan.cell(it.cell))
+            })
             .collect();
 
         let stages = legs().flat_map(|leg| {
@@ -40,7 +47,7 @@ impl Pins {
         let drawing = stages.filter(|(stage, _)| stage.noises > 0).enumerate();
         for (position, (stage, _)) in drawing.filter(|(_, (_, is_once))| *is_once) {
             let stores = stage.plan.kernel.stores.iter();
-            let kept = stores.filter(|it| !changing.contains(&it.cell));
+            let kept = stores.filter(|it| !changing.contains(&stage.plan.cell(it.cell)));
             let values = Vec::from_iter(kept.map(|it| it.value));
             let sources = ExprSet::from_iter(program.arena.find(&values, Contents::NOISE));
             for (source, noise) in stage.plan.noises(program.arena).iter().enumerate() {
