@@ -5,7 +5,7 @@
 
 #![expect(unsafe_code)]
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::sync::Arc;
 use std::{fmt, mem, ptr, slice};
 
@@ -58,12 +58,11 @@ struct Workspace {
     table: Buffer<f64>,
     scratch: Buffer<f64>,
     spill: Buffer<f64>,
-    /// For a kernel within this one, such as a sampler's.
-    inner: Option<Box<Self>>,
 }
 
 thread_local! {
-    static IDLE_WORKSPACE: Cell<Option<Box<Workspace>>> = const { Cell::new(None) };
+    /// The second is for a kernel within another, such as a sampler's.
+static WORKSPACES: [RefCell<Workspace>; 2] = Default::default();
 }
 
 impl Code {
@@ -156,12 +155,19 @@ impl Code {
 
 impl Compiled {
     fn run_blocks(&self, count: usize, arguments: &[f64], memory: &mut Memory) {
-        let mut room = IDLE_WORKSPACE.take().unwrap_or_default();
-        IDLE_WORKSPACE.set(room.inner.take());
+        WORKSPACES.with(
+            |rooms| match rooms.iter().find_map(|it| it.try_borrow_mut().ok()) {
+                Some(mut room) => self.run_in(&mut room, count, arguments, memory),
+                None => self.run_in(&mut Workspace::default(), count, arguments, memory),
+            },
+        );
+    }
+
+    fn run_in(&self, room: &mut Workspace, count: usize, arguments: &[f64], memory: &mut Memory) {
         memory
             .weighed
             .take_if(|column| self.written.contains(column));
-        let mut frame = self.prepare(memory, &mut room);
+        let mut frame = self.prepare(memory, room);
         let scalars = memory.scalars_mut(self.needs.scalars).as_mut_ptr();
         // SAFETY: see the module's comment.
         unsafe { (self.uniform)(arguments.as_ptr(), scalars, room.table.pointer()) };
@@ -178,8 +184,6 @@ impl Compiled {
             }
             frame.start += frame.length;
         }
-        room.inner = IDLE_WORKSPACE.take();
-        IDLE_WORKSPACE.set(Some(room));
     }
 
     fn prepare(&self, memory: &mut Memory, room: &mut Workspace) -> Frame {
@@ -209,16 +213,19 @@ impl Compiled {
     ///
     /// `frame` was prepared for this code and `memory`, and its block lies within the columns.
     unsafe fn call(&self, call: &Call, frame: &Frame, memory: &mut Memory) {
-        let (slot, level) = (self.slot(frame, call.slot), memory.level);
-        // SAFETY: the slot holds a block of doubles, and is none of the operands'.
+        let (slot, level) = (self.slot(frame, call.slots[0]), memory.level);
+        let slots = call.slots.iter().map(|&it| self.slot(frame, it));
+        // SAFETY: each slot holds a block of doubles, and is none of the others or the operands'.
         unsafe {
             let inputs = || call.operands.iter().map(|&place| self.input(frame, place));
             match call.routine {
-                Routine::Uniforms => memory.random.fill_uniforms(level, block_mut(slot, frame)),
+                Routine::Uniforms => memory
+                    .random
+                    .fill_uniforms(level, slots.map(|it| block_mut(it, frame))),
                 Routine::Singles(shape) => {
                     memory
                         .random
-                        .fill_singles(level, shape, block_mut(slot, frame))
+                        .fill_singles(level, shape, slots.map(|it| block_mut(it, frame)))
                 }
                 Routine::Tosses => {
                     let threshold = self.input(frame, call.operands[0]).at(0);

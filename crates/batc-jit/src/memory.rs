@@ -110,6 +110,7 @@ impl Memory {
         (self.spare_scalars, self.spare_columns) = (own_scalars, own_columns);
     }
 
+    #[inline]
     pub fn samples(&self) -> usize {
         self.samples
     }
@@ -152,7 +153,8 @@ impl Memory {
         while normals.len() < self.samples {
             let count = singles.len().min(self.samples - normals.len());
             let tiles = &mut singles[..count.next_multiple_of(TILE)];
-            self.random.fill_singles(self.level, Shape::Normal, tiles);
+            self.random
+                .fill_singles(self.level, Shape::Normal, std::iter::once(&mut *tiles));
             normals.extend(tiles[..count].iter().map(|&it| f64::from(it)));
         }
         normals
@@ -188,7 +190,15 @@ impl Memory {
     }
 
     /// Makes the first `count` columns exist.
+    #[inline]
     pub fn reserve_columns(&mut self, count: usize) {
+        if self.columns.len() < count {
+            self.add_columns(count);
+        }
+    }
+
+    #[cold]
+    fn add_columns(&mut self, count: usize) {
         for index in self.columns.len()..count {
             self.columns
                 .push(Buffer::staggered(self.padded_samples(), index));
@@ -215,13 +225,38 @@ impl Memory {
     /// of this, [`Self::moments`] and [`Self::resample`] reuse the weights.
     pub fn weigh(&mut self, log_weights: u32) -> WeightSums {
         if self.weighed != Some(log_weights) {
-            self.reserve_columns(log_weights as usize + 1);
-            let logs = &mut self.columns[log_weights as usize];
-            logs[self.samples..].fill(f64::NEG_INFINITY);
-            self.weights.exponentiate(self.level, logs);
+            self.pad_log_weights(log_weights);
+            self.weights
+                .exponentiate(self.level, &self.columns[log_weights as usize]);
             self.weighed = Some(log_weights);
         }
         self.weights.sums
+    }
+
+    /// As [`Self::weigh`], several times sooner, but each weight may be off by 3%. The sum is 0 or
+    /// NaN exactly when the true one is.
+    #[inline]
+    pub fn weigh_roughly(&mut self, log_weights: u32) -> WeightSums {
+        self.pad_log_weights(log_weights);
+        wide::rough_sums(self.level, &self.columns[log_weights as usize])
+    }
+
+    /// As [`Self::weigh`], but it keeps nothing.
+    pub fn weight_sums(&self, log_weights: u32) -> WeightSums {
+        if self.weighed == Some(log_weights) {
+            return self.weights.sums;
+        }
+        let mut logs = self.column(log_weights).to_vec();
+        logs.resize(self.padded_samples(), f64::NEG_INFINITY);
+        let mut weights = Weights::default();
+        weights.exponentiate(self.level, &logs);
+        weights.sums
+    }
+
+    #[inline]
+    fn pad_log_weights(&mut self, column: u32) {
+        self.reserve_columns(column as usize + 1);
+        self.columns[column as usize][self.samples..].fill(f64::NEG_INFINITY);
     }
 
     /// The moments of a column, with equal weights if none are given. Samples of no weight are

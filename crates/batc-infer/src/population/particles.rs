@@ -57,17 +57,12 @@ pub struct Ledger {
     pub presets_applied: usize,
 }
 
-/// `exp(shift) * rest`. Most readings never need its logarithm.
+/// `exp(shift) * rest`. Most readings never need its logarithm, nor more than its first digit.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct MeanWeight {
     shift: f64,
     rest: f64,
-}
-
-impl Ledger {
-    fn log_mean_weight(&self) -> f64 {
-        self.mean_weight.map_or(0.0, |it| it.shift + it.rest.ln())
-    }
+    is_rough: bool,
 }
 
 impl Particles {
@@ -118,7 +113,18 @@ impl Particles {
     }
 
     pub fn log_mass(&self) -> f64 {
-        self.memory.scalar(LOG_EVIDENCE) + self.ledger.log_removed + self.ledger.log_mean_weight()
+        self.memory.scalar(LOG_EVIDENCE) + self.ledger.log_removed + self.log_mean_weight()
+    }
+
+    fn log_mean_weight(&self) -> f64 {
+        match self.ledger.mean_weight {
+            None => 0.0,
+            Some(mean) if mean.is_rough => {
+                let sums = self.memory.weight_sums(LOG_WEIGHT);
+                sums.top + (sums.sum / self.samples() as f64).ln()
+            }
+            Some(mean) => mean.shift + mean.rest.ln(),
+        }
     }
 
     pub fn apply_presets(&mut self, program: Program) {
@@ -132,7 +138,29 @@ impl Particles {
         if self.ledger.due.is_some() {
             self.resample(&[]);
         }
-        self.run(pass)
+        self.run_code(&pass.stage.code, pass)?;
+        match pass.stage.plan.weight {
+            Spread::Varying if !self.is_plainly_sound() => self.weigh(&pass.stage.plan.columns),
+            _ => Ok(()),
+        }
+    }
+
+    /// Takes stock roughly, if that shows that no resampling is due.
+    #[inline]
+    fn is_plainly_sound(&mut self) -> bool {
+        let sums = self.memory.weigh_roughly(LOG_WEIGHT);
+        let (samples, ledger) = (self.memory.samples() as f64, &mut self.ledger);
+        let effective = sums.sum * sums.sum / sums.sum_squares;
+        let is_sound = effective >= RESAMPLE_BELOW * samples;
+        if is_sound {
+            (ledger.is_weighed, ledger.effective) = (true, effective);
+            ledger.mean_weight = Some(MeanWeight {
+                shift: sums.top,
+                rest: sums.sum / samples,
+                is_rough: true,
+            });
+        }
+        is_sound
     }
 
     #[inline]
@@ -209,6 +237,7 @@ impl Particles {
         ledger.mean_weight = Some(MeanWeight {
             shift: sums.top,
             rest: sums.sum / samples,
+            is_rough: false,
         });
         ledger.effective = sums.sum * sums.sum / sums.sum_squares;
         ledger.due = (ledger.effective < RESAMPLE_BELOW * samples).then(|| columns.to_vec());
@@ -217,6 +246,8 @@ impl Particles {
 
     /// Resamples the columns that are due, or else `columns`.
     pub fn resample(&mut self, columns: &[u32]) {
+        self.memory.weigh(LOG_WEIGHT);
+        self.ledger.log_removed += self.log_mean_weight();
         let ledger = &mut self.ledger;
         self.memory
             .resample(LOG_WEIGHT, ledger.due.take().as_deref().unwrap_or(columns));
@@ -224,7 +255,7 @@ impl Particles {
             let parents = self.memory.parents().iter();
             *ancestors = parents.map(|&it| ancestors[it as usize]).collect();
         }
-        ledger.log_removed += ledger.log_mean_weight();
+
         ledger.mean_weight = None;
         ledger.effective = self.memory.samples() as f64;
         ledger.is_refreshed = false;

@@ -14,6 +14,9 @@ const BATCHES: usize = 8;
 
 impl Particles {
     pub fn tally(&mut self, outputs: &[Output]) -> Result<Tally, Failure> {
+        if self.ledger.is_weighed {
+            self.memory.weigh(LOG_WEIGHT);
+        }
         let moments: SmallVec<[Moments; 2]> = outputs.iter().map(|&it| self.moments(it)).collect();
         if moments.iter().any(|it| !it.mean.is_finite()) {
             return Err(Failure::NotANumber);

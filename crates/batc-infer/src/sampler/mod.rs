@@ -190,9 +190,10 @@ impl Sampler<'_> {
         self.sampling
             .watch
             .plan(round.samples.saturating_mul(self.journey.length() as u64));
+        let columns = self.journey.summary().columns;
         let work = |(position, replicate): (usize, &mut Replicate)| {
             let number = round.replicates.start + position;
-            round.islands(number).try_for_each(|island| {
+            round.islands(number, columns).try_for_each(|island| {
                 let mut population = self.populate(round.design, island, number, sobol, head_start);
                 if number == 0 && !self.questions.is_empty() {
                     population.send_scouts(round.samples, self.sampling.seed);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::engine::Summary;
 use crate::population::Sobol;
 
-/// The samples that stay in the first-level cache through a whole tape.
+/// The fewest samples that are worth a replicate of their own.
 pub const BLOCK: u64 = 512;
 /// A filter's islands are as large as the second-level cache allows, unless they degenerate.
 pub const USUAL_ISLAND: u64 = 1 << 14;
@@ -69,6 +69,13 @@ pub fn filter_replicates(samples: u64) -> u64 {
         0..32_768 => (samples / BLOCK).clamp(1, 16),
         _ => 32,
     }
+}
+
+/// The samples that go through a whole tape together, where nothing weighs them. More of them share
+/// each action's fixed cost, so they are as many as half of the second-level cache holds.
+fn unweighted_island(columns: usize) -> u64 {
+    const ROOM_IN_NUMBERS: usize = 1 << 16;
+    1 << (ROOM_IN_NUMBERS / columns.max(1)).clamp(128, 2048).ilog2()
 }
 
 impl Round {
@@ -147,12 +154,17 @@ impl Round {
         self.samples.div_ceil(self.replicates.len() as u64)
     }
 
-    pub fn islands(&self, replicate: usize) -> impl Iterator<Item = Island> + use<> {
+    /// Each sample's state takes `columns` numbers.
+    pub fn islands(
+        &self,
+        replicate: usize,
+        columns: usize,
+    ) -> impl Iterator<Item = Island> + use<> {
         let position = (replicate - self.replicates.start) as u64;
         let samples = share(self.samples, self.replicates.len() as u64, position);
         let size = match self.design {
             Design::Exact | Design::Filter | Design::Nested => samples.max(1),
-            Design::Plain => BLOCK,
+            Design::Plain => unweighted_island(columns),
             Design::Sobol => SOBOL_BLOCK,
         };
         let (round, offset, stride) =

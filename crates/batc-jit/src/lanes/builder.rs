@@ -256,10 +256,13 @@ impl<'b> Lanes<'b> {
 
 impl<'b> Mask<'b> {
     pub fn select(self, yes: impl Operand<'b>, no: impl Operand<'b>) -> Lanes<'b> {
-        self.0.builder.emit(
-            LaneOp::Select,
-            &[self.0, yes.beside(self.0), no.beside(self.0)],
-        )
+        let (yes, no) = (yes.beside(self.0), no.beside(self.0));
+        match yes.instruction().op {
+            LaneOp::Binary(op @ (Binary::Add | Binary::Sub)) if yes.has_specials() => {
+                self.apply(op, [yes.operand(0), yes.operand(1)], no)
+            }
+            _ => self.0.builder.emit(LaneOp::Select, &[self.0, yes, no]),
+        }
     }
 
     /// The operation's result where this holds, and `otherwise` elsewhere.

@@ -70,8 +70,8 @@ pub enum Stage<L> {
 pub struct Call {
     pub routine: Routine,
     pub operands: Vec<Place>,
-    /// The scratch slot for the result, which is none of the operands'.
-    pub slot: u32,
+    /// The scratch slots for the results, which are none of the operands'. Only noise fills several.
+    pub slots: Vec<u32>,
 }
 
 /// Arithmetic on each sample of a block.

@@ -33,16 +33,30 @@ pub fn place(arena: &Arena, drafts: Vec<Draft>) -> Placed {
         bytes: 0,
         peak_bytes: 0,
     };
-    let stages = drafts
+    let mut stages: Vec<_> = drafts
         .iter()
         .map(|draft| placer.place_stage(draft))
         .collect();
+    stages.dedup_by(|later, earlier| absorb(earlier, later));
     Placed {
         stages,
         table: placer.table,
         slots: placer.slots as usize,
         bytes_per_sample: placer.peak_bytes,
     }
+}
+
+/// Lets one call make the noise of the next too, if that is of the same kind.
+fn absorb(earlier: &mut Stage<Loop>, later: &Stage<Loop>) -> bool {
+    let (Stage::Call(earlier), Stage::Call(later)) = (earlier, later) else {
+        return false;
+    };
+    let is_noise = matches!(later.routine, Routine::Uniforms | Routine::Singles(_));
+    let is_alike = is_noise && earlier.routine == later.routine;
+    if is_alike {
+        earlier.slots.extend(&later.slots);
+    }
+    is_alike
 }
 
 struct Placer<'a> {
@@ -95,7 +109,7 @@ impl Placer<'_> {
         Call {
             routine,
             operands,
-            slot,
+            slots: vec![slot],
         }
     }
 

@@ -76,7 +76,8 @@ fn cost(arena: &Arena, item: Item) -> u32 {
             _ => 1,
         },
         Item::Call(Routine::Tosses, _) => NOISE_COST / 2,
-        Item::Call(..) => NOISE_COST,
+        Item::Call(Routine::Singles(_), _) => NOISE_COST,
+        Item::Call(..) => NOISE_COST * 3,
         Item::Write(..) => 1,
     }
 }

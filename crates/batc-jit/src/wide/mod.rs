@@ -29,13 +29,19 @@ pub use moments::{Moments, moments};
 pub use random::{Random, Shape};
 pub use resample::Resampler;
 pub use search::{Walk, find_nans, walk_up};
-pub use weights::{WeightSums, Weights, maximum};
+pub use weights::{WeightSums, Weights, maximum, rough_sums};
 
 /// The bits of a single-precision number's fraction.
 const FRACTION: u32 = (1 << 23) - 1;
 /// Times this, the natural logarithm of a number is the first part of its [`power_of_two`] code.
 const CODE_SCALE: f64 = std::f64::consts::LOG2_E * (1 << 23) as f64;
 const CODE_OF_ONE: u32 = 127 << 23;
+
+/// Whether one instruction picks any 64 bytes out of 128.
+#[inline(always)]
+fn has_wide_shuffles<S: Simd>() -> bool {
+    S::f64s::LEN == 8
+}
 
 /// A polynomial at `x`; its coefficients start with the constant.
 #[inline(always)]

@@ -1,6 +1,6 @@
 //! Blocks of noise.
 
-use fearless_simd::{Level, dispatch, f32x16, f64x8, prelude::*, u16x32, u64x8};
+use fearless_simd::{Level, dispatch, f32x16, f64x8, prelude::*, u16x32, u32x16, u64x8};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -46,23 +46,33 @@ impl Random {
         &mut self.scalar
     }
 
-    /// Fills whole tiles with odd multiples of 2^-53 between 0 and 1.
-    pub fn fill_uniforms(&mut self, level: Level, values: &mut [f64]) {
-        dispatch!(level, simd => self.uniforms(simd, values));
+    /// Fills blocks of whole tiles with odd multiples of 2^-53 between 0 and 1.
+    #[inline]
+    pub fn fill_uniforms<'b>(&mut self, level: Level, blocks: impl Iterator<Item = &'b mut [f64]>) {
+        dispatch!(level, simd => {
+            let mut generator = Generator::load(simd, &self.state);
+            for block in blocks {
+                uniforms(&mut generator, block);
+            }
+            self.state = generator.save();
+        });
     }
 
-    /// Fills whole tiles.
+    /// Fills blocks of whole tiles.
     #[inline]
-    pub fn fill_singles(&mut self, level: Level, shape: Shape, values: &mut [f32]) {
-        match shape {
-            Shape::Normal => dispatch!(level, simd => self.normals(simd, values)),
-            Shape::Exponential => dispatch!(level, simd => self.exponentials(simd, values)),
-            Shape::Laplace => dispatch!(level, simd => self.laplaces(simd, values)),
-            Shape::LogNormal { sigma } => {
-                dispatch!(level, simd => self.normals(simd, values));
-                dispatch!(level, simd => exponentiate(simd, sigma, values));
+    pub fn fill_singles<'b>(
+        &mut self,
+        level: Level,
+        shape: Shape,
+        blocks: impl Iterator<Item = &'b mut [f32]>,
+    ) {
+        dispatch!(level, simd => {
+            let mut generator = Generator::load(simd, &self.state);
+            for block in blocks {
+                singles(simd, &mut generator, shape, block.as_chunks_mut().0);
             }
-        }
+            self.state = generator.save();
+        });
     }
 
     /// Fills whole tiles with -1 where uniform noise exceeds `threshold`, and 0 elsewhere.
@@ -98,58 +108,62 @@ impl Random {
             ties &= ties - 1;
         }
     }
+}
 
-    /// Each word gives four samples their numbers, by starting at four places. Each number is
-    /// uniform in all its 52 bits, and its leading 16 are its own.
-    #[inline(always)]
-    fn uniforms<S: Simd>(&mut self, simd: S, values: &mut [f64]) {
-        let mut generator = Generator::load(simd, &self.state);
-        for vectors in values.as_chunks_mut().0.as_chunks_mut::<4>().0 {
-            let words = generator.next();
-            for (k, vector) in vectors.iter_mut().enumerate() {
-                let turn = (52 + 16 * k) % 64;
-                to_uniform(rotated(words, turn as u32)).store_array(vector);
-            }
+/// Each word gives four samples their numbers, by starting at four places. Each number is uniform
+/// in all its 52 bits, and its leading 16 are its own.
+#[inline(always)]
+fn uniforms<S: Simd>(generator: &mut Generator<S>, values: &mut [f64]) {
+    for vectors in values.as_chunks_mut().0.as_chunks_mut::<4>().0 {
+        let words = generator.next();
+        for (vector, turn) in vectors.iter_mut().zip([52, 4, 20, 36]) {
+            to_uniform(rotated(words, turn)).store_array(vector);
         }
-        self.state = generator.save();
-    }
-
-    #[inline(always)]
-    fn normals<S: Simd>(&mut self, simd: S, values: &mut [f32]) {
-        let mut generator = Generator::load(simd, &self.state);
-        for [first, second] in values.as_chunks_mut().0.as_chunks_mut().0 {
-            let length = generator.next().bitcast();
-            let [across, up] = shapes::normals(simd, length, generator.next().bitcast());
-            across.store_array(first);
-            up.store_array(second);
-        }
-        self.state = generator.save();
-    }
-
-    #[inline(always)]
-    fn exponentials<S: Simd>(&mut self, simd: S, values: &mut [f32]) {
-        let mut generator = Generator::load(simd, &self.state);
-        for vector in values.as_chunks_mut().0 {
-            shapes::exponential(simd, generator.next().bitcast()).store_array(vector);
-        }
-        self.state = generator.save();
-    }
-
-    #[inline(always)]
-    fn laplaces<S: Simd>(&mut self, simd: S, values: &mut [f32]) {
-        let mut generator = Generator::load(simd, &self.state);
-        for vector in values.as_chunks_mut().0 {
-            shapes::laplace(simd, generator.next().bitcast()).store_array(vector);
-        }
-        self.state = generator.save();
     }
 }
 
 #[inline(always)]
-fn exponentiate<S: Simd>(simd: S, sigma: f32, values: &mut [f32]) {
-    for vector in values.as_chunks_mut().0 {
-        shapes::lognormal(simd, f32x16::load_array_ref(simd, vector), sigma).store_array(vector);
+fn singles<S: Simd>(
+    simd: S,
+    generator: &mut Generator<S>,
+    shape: Shape,
+    vectors: &mut [[f32; 16]],
+) {
+    match shape {
+        Shape::Normal | Shape::LogNormal { .. } => {
+            for [first, second] in vectors.as_chunks_mut().0 {
+                let [across, up] = shapes::normals(simd, generator.next());
+                across.store_array(first);
+                up.store_array(second);
+            }
+        }
+        Shape::Exponential => {
+            for [first, second] in vectors.as_chunks_mut().0 {
+                let [a, b] = halves(generator.next());
+                shapes::exponential(simd, a).store_array(first);
+                shapes::exponential(simd, b).store_array(second);
+            }
+        }
+        Shape::Laplace => {
+            for [first, second] in vectors.as_chunks_mut().0 {
+                let [a, b] = halves(generator.next());
+                shapes::laplace(simd, a).store_array(first);
+                shapes::laplace(simd, b).store_array(second);
+            }
+        }
     }
+    if let Shape::LogNormal { sigma } = shape {
+        for vector in vectors {
+            shapes::lognormal(simd, f32x16::load_array_ref(simd, vector), sigma)
+                .store_array(vector);
+        }
+    }
+}
+
+/// Four numbers of 32 bits from each word, each with its own leading 16.
+#[inline(always)]
+fn halves<S: Simd>(words: u64x8<S>) -> [u32x16<S>; 2] {
+    [words.bitcast(), rotated(words, 16).bitcast()]
 }
 
 /// From the low 52 bits.

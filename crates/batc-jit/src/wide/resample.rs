@@ -6,7 +6,7 @@
 use fearless_simd::{Level, dispatch, f32x16, i32x16, prelude::*, u8x64, u32x8, u32x16};
 
 use super::gather::gather;
-use super::{WeightSums, Weights};
+use super::{WeightSums, Weights, has_wide_shuffles};
 use crate::buffer::Buffer;
 
 /// The samples whose offspring are listed together.
@@ -172,12 +172,6 @@ impl<S: Simd> Group<S> {
             parent += 1;
         }
     }
-}
-
-/// Whether one instruction picks any 64 bytes out of 128.
-#[inline(always)]
-fn has_wide_shuffles<S: Simd>() -> bool {
-    S::f64s::LEN == 8
 }
 
 #[inline(always)]

@@ -2,7 +2,7 @@
 
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2};
 
-use fearless_simd::{f32x16, i32x16, prelude::*, u32x16};
+use fearless_simd::{f32x16, i32x16, prelude::*, u8x64, u32x16, u64x8};
 
 use super::{CODE_OF_ONE, CODE_SCALE, FRACTION, polynomial, power_of_two};
 
@@ -30,9 +30,17 @@ const COSINE: [f32; 5] = [0.99999994, -4.934793, 4.0584106, -1.3318729, 0.219682
 
 const SIGN: u32 = 1 << 31;
 
-/// The Box-Muller transform: one word makes a radius, and another a direction.
+/// The Box-Muller transform. Each half of a word makes a radius, and takes its direction from the
+/// other half, last bits first. So a pair rests on independent bits, of which the leading 16 of
+/// the radius and of the direction are its own.
 #[inline(always)]
-pub fn normals<S: Simd>(simd: S, length: u32x16<S>, direction: u32x16<S>) -> [f32x16<S>; 2] {
+pub fn normals<S: Simd>(simd: S, words: u64x8<S>) -> [f32x16<S>; 2] {
+    let length: u32x16<S> = words.bitcast();
+    let sources = u8x64::from_fn(simd, |byte| {
+        let other_half = (byte & 12) ^ 4;
+        (other_half + [3, 0, 1, 1][byte % 4]) as u8
+    });
+    let direction = length.swizzle_dyn_within_blocks(sources);
     // The low bits give an angle in the right half plane, and the highest may mirror it.
     let radius = with_sign(twice_exponential(simd, length).sqrt(), direction);
     // An odd fraction keeps the angle off 0, and so the noise too.

@@ -1,14 +1,14 @@
 //! From log weights to weights.
 
-use fearless_simd::{Level, dispatch, f32x16, f64x8, prelude::*, u64x8};
+use fearless_simd::{Level, dispatch, f32x16, f64x8, prelude::*, u8x64, u32x16, u64x8};
 
-use super::{CODE_OF_ONE, CODE_SCALE, power_of_two};
+use super::{CODE_OF_ONE, CODE_SCALE, has_wide_shuffles, power_of_two};
 use crate::buffer::Buffer;
 
 /// Adding this leaves a smaller whole number in the low bits.
 const ROUNDER: f64 = (1u64 << 52) as f64;
-/// How far above the shift a log weight may be.
-const HEADROOM: f32 = 16.0;
+/// This is under e^16, so no log weight is more than 16 above the shift.
+const GREATEST_SUM: f64 = 8e6;
 /// The number of samples that are summed in single precision before the sum is widened.
 const RUN: usize = 512;
 
@@ -29,46 +29,60 @@ pub struct Weights {
 
 impl Weights {
     /// `logs` holds whole tiles.
+    #[inline]
     pub fn exponentiate(&mut self, level: Level, logs: &[f64]) {
         self.values.make_room(logs.len());
-        // The best of a few is nearly always a good shift, which saves a pass.
-        let few = logs.iter().step_by(9).take(4);
-        let guess = few.fold(
-            f64::NEG_INFINITY,
-            |best, &log| if log > best { log } else { best },
+        let weights = &mut *self.values;
+        self.sums = with_good_shift(
+            level,
+            logs,
+            |top| dispatch!(level, simd => exponentiate(simd, logs, top, weights)),
         );
-        if guess.is_finite() {
-            self.shift_by(level, logs, guess);
-            if self.sums.sum < f64::from(HEADROOM).exp() {
-                return;
-            }
-        }
-        let top = maximum(level, logs);
-        self.shift_by(level, logs, if top.is_finite() { top } else { 0.0 });
-        self.sums.top = top;
     }
+}
 
-    fn shift_by(&mut self, level: Level, logs: &[f64], top: f64) {
-        self.sums = dispatch!(level, simd => exponentiate(simd, logs, top, &mut self.values));
+/// The sums, with each weight within 3%. `logs` holds whole tiles.
+#[inline]
+pub fn rough_sums(level: Level, logs: &[f64]) -> WeightSums {
+    with_good_shift(
+        level,
+        logs,
+        |top| dispatch!(level, simd => sum_roughly(simd, logs, top)),
+    )
+}
+
+#[inline(always)]
+fn with_good_shift(
+    level: Level,
+    logs: &[f64],
+    mut sum_below: impl FnMut(f64) -> WeightSums,
+) -> WeightSums {
+    // The best of a few is nearly always a good shift, which saves a pass.
+    let guess = match logs.first_chunk::<32>() {
+        Some(first) => first[0].max(first[9]).max(first[18].max(first[27])),
+        None => f64::NAN,
+    };
+    if guess.is_finite() {
+        let sums = sum_below(guess);
+        if sums.sum < GREATEST_SUM {
+            return sums;
+        }
+    }
+    let top = maximum(level, logs);
+    WeightSums {
+        top,
+        ..sum_below(if top.is_finite() { top } else { 0.0 })
     }
 }
 
 #[inline(always)]
 fn exponentiate<S: Simd>(simd: S, logs: &[f64], top: f64, weights: &mut [f32]) -> WeightSums {
-    let mut sum = f64x8::splat(simd, 0.0);
-    let mut sum_squares = sum;
-    let mut seen_bits = u64x8::splat(simd, 0);
+    let mut coder = Coder::new(simd, top);
+    let [mut sum, mut sum_squares] = [f64x8::splat(simd, 0.0); 2];
     for (logs, weights) in logs.chunks(RUN).zip(weights.chunks_mut(RUN)) {
         let [mut run, mut run_squares] = [f32x16::splat(simd, 0.0); 2];
-        for (logs, out) in logs
-            .as_chunks::<16>()
-            .0
-            .iter()
-            .zip(weights.as_chunks_mut().0)
-        {
-            let [low, high] = side_by_side!(k < 2 => codes(simd, &logs[8 * k..][..8], top));
-            seen_bits |= low | high;
-            let weight = power_of_two(simd, low.narrow(high));
+        for (logs, out) in logs.as_chunks().0.iter().zip(weights.as_chunks_mut().0) {
+            let weight = power_of_two(simd, coder.codes(simd, logs));
             weight.store_array(out);
             run += weight;
             run_squares = weight.mul_add(weight, run_squares);
@@ -77,31 +91,82 @@ fn exponentiate<S: Simd>(simd: S, logs: &[f64], top: f64, weights: &mut [f32]) -
         sum += sums.0 + sums.1;
         sum_squares += squares.0 + squares.1;
     }
-    let is_out_of_range = (seen_bits >> 31)
-        .simd_gt(ROUNDER.to_bits() >> 31)
-        .any_true();
-    let total = |sums: f64x8<S>| {
-        if is_out_of_range {
-            f64::NAN
-        } else {
-            sums.reduce_sum()
-        }
-    };
-    WeightSums {
-        top,
-        sum: total(sum),
-        sum_squares: total(sum_squares),
-    }
+    coder.sums(sum.reduce_sum(), sum_squares.reduce_sum())
 }
 
-/// The [`power_of_two`] code of each weight, in the low bits of [`ROUNDER`]. A weight that is too
-/// great, or NaN, changes the higher bits too.
+/// Read as a number, a code is between 1 and 1.062 times its power of two.
 #[inline(always)]
-fn codes<S: Simd>(simd: S, logs: &[f64], top: f64) -> u64x8<S> {
-    let shifted = f64x8::from_slice(simd, logs) - top;
-    let rounded = shifted.mul_add(CODE_SCALE, ROUNDER + f64::from(CODE_OF_ONE));
-    let least = f64x8::splat(simd, ROUNDER);
-    rounded.simd_lt(least).select(least, rounded).to_bits()
+fn sum_roughly<S: Simd>(simd: S, logs: &[f64], top: f64) -> WeightSums {
+    const MIDDLE: f64 = 1.03;
+    let mut coder = Coder::new(simd, top);
+    let [mut sums, mut squares] = [[f32x16::splat(simd, 0.0); 2]; 2];
+    for pair in logs.as_chunks().0.as_chunks::<2>().0 {
+        for k in 0..2 {
+            let weight: f32x16<S> = coder.codes(simd, &pair[k]).bitcast();
+            sums[k] += weight;
+            squares[k] = weight.mul_add(weight, squares[k]);
+        }
+    }
+    coder.sums(
+        f64::from((sums[0] + sums[1]).reduce_sum()) * MIDDLE.recip(),
+        f64::from((squares[0] + squares[1]).reduce_sum()) * MIDDLE.powi(-2),
+    )
+}
+
+/// Turns log weights into the [`power_of_two`] codes of their weights.
+struct Coder<S: Simd> {
+    top: f64,
+    /// The bits that any code had, with [`ROUNDER`] added. A weight that is too great, or NaN,
+    /// shows in the high ones.
+    seen_bits: u64x8<S>,
+}
+
+impl<S: Simd> Coder<S> {
+    #[inline(always)]
+    fn new(simd: S, top: f64) -> Self {
+        Self {
+            top,
+            seen_bits: u64x8::splat(simd, 0),
+        }
+    }
+
+    #[inline(always)]
+    fn codes(&mut self, simd: S, logs: &[f64; 16]) -> u32x16<S> {
+        let least = f64x8::splat(simd, ROUNDER);
+        let [low, high] = side_by_side!(k < 2 => {
+            let shifted = f64x8::from_slice(simd, &logs[8 * k..][..8]) - self.top;
+            let rounded = shifted.mul_add(CODE_SCALE, ROUNDER + f64::from(CODE_OF_ONE));
+            // Both processors' instructions keep a NaN in this operand. The library's fallback
+            // for others does not.
+            match cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) {
+                true => least.max(rounded).to_bits(),
+                false => rounded.simd_lt(least).select(least, rounded).to_bits(),
+            }
+        });
+        self.seen_bits |= low | high;
+        if !has_wide_shuffles::<S>() {
+            return low.narrow(high);
+        }
+        let low_halves = u8x64::from_fn(simd, |byte| (byte / 4 * 8 + byte % 4) as u8);
+        low.concat_swizzle_dyn(high, low_halves).bitcast()
+    }
+
+    #[inline(always)]
+    fn sums(self, sum: f64, sum_squares: f64) -> WeightSums {
+        let is_out_of_range = (self.seen_bits >> 31)
+            .simd_gt(ROUNDER.to_bits() >> 31)
+            .any_true();
+        let [sum, sum_squares] = if is_out_of_range {
+            [f64::NAN; 2]
+        } else {
+            [sum, sum_squares]
+        };
+        WeightSums {
+            top: self.top,
+            sum,
+            sum_squares,
+        }
+    }
 }
 
 /// The greatest value, ignoring NaN.

@@ -94,7 +94,7 @@ fn best_order(program: &Program, timing: &Timing, copies: usize, room: Room) -> 
     for lag in LAGS {
         let (slots, used) = order(lag);
         // Constants need some of the registers too.
-        if used.masks <= room.masks && used.vectors <= room.vectors * 7 / 8 {
+        if used.masks <= room.masks && used.vectors <= room.vectors * 11 / 16 {
             return (slots, used);
         }
         if used.vectors <= room.vectors * 13 / 8 {

@@ -128,8 +128,8 @@ fn normals_have_their_moments_and_tails_and_no_correlation() {
         }
         let beyond_four = mean(z.iter().map(|z| f64::from(z.abs() > 4.0)));
         assert_close(beyond_four, 6.334e-5, 0.008 * error);
-        // The two halves of a Box-Muller pair lie 16 apart.
-        for lag in [1, 2, 16, 32] {
+        // The two halves of a Box-Muller pair lie 16 apart, and neighbours share a word.
+        for lag in [1, 2, 15, 16, 17, 32] {
             let products = || z.iter().zip(&z[lag..]).map(|(a, b)| a * b);
             assert_close(mean(products()), 0.0, error);
             assert_close(

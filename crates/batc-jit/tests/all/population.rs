@@ -67,6 +67,15 @@ fn weights_sum() {
             memory.column(0).iter().copied().fold(DEAD, f64::max)
         );
         assert_close(sums.top, memory.column_max(0), 16.0);
+        let rough = memory.weigh_roughly(0);
+        assert_close(rough.sum.ln() + rough.top, sums.sum.ln() + sums.top, 0.031);
+        assert_close(
+            rough.sum_squares.ln() + 2.0 * rough.top,
+            sums.sum_squares.ln() + 2.0 * sums.top,
+            0.062,
+        );
+        memory.column_mut(0);
+        assert_eq!(memory.weight_sums(0), sums);
     }
 }
 
@@ -78,10 +87,16 @@ fn dead_and_faulty_weights_show_in_the_sum() {
         memory.resample(0, &[]);
         assert!(memory.parents().iter().copied().eq(0..100));
         assert_eq!(memory.weigh(0).sum, 100.0);
-        for (others, fault) in [(0.0, f64::NAN), (DEAD, f64::NAN), (0.0, f64::INFINITY)] {
+        for (others, fault) in [
+            (0.0, f64::NAN),
+            (0.0, -f64::NAN),
+            (DEAD, f64::NAN),
+            (0.0, f64::INFINITY),
+        ] {
             memory.column_mut(0).fill(others);
             memory.column_mut(0)[77] = fault;
             assert!(memory.weigh(0).sum.is_nan());
+            assert!(memory.weigh_roughly(0).sum.is_nan());
         }
         store(width, &mut Arena::default(), &[Expr::ONE], &mut memory);
         assert_eq!(memory.weigh(0).sum, 100.0);
