@@ -139,3 +139,23 @@ def sledge(steps: int, rng: Random) -> Plan:
         error = rng.expovariate(2.5) - rng.expovariate(2.5)
         yield action("push", force)
         yield action("gauge", 0.5 * x - math.cos(x) + error)
+
+
+def growth(steps: int, rng: Random) -> Plan:
+    x = 0.0
+    for step in range(steps):
+        forcing = round(8 * math.cos(1.2 * step), 4)
+        x = rng.gauss(x / 2 + 25 * x / (1 + x * x) + forcing, 3)
+        yield action("grow", forcing)
+        yield action("measure", rng.gauss(x * x / 20, 3))
+
+
+def orbit(steps: int, rng: Random) -> Plan:
+    place, speed, dt = 2 + 0j, 0.7j, 0.02
+    for step in range(steps):
+        thrust = complex(round(0.02 * math.sin(step / 40), 4), 0.005)
+        speed -= dt * place / abs(place) ** 3
+        place += dt * speed
+        speed += dt * (thrust + complex(rng.gauss(0, 0.2), rng.gauss(0, 0.2)))
+        yield action("burn", thrust.real, thrust.imag)
+        yield action("ping", rng.gauss(abs(place - 1), 0.1))

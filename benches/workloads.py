@@ -44,15 +44,17 @@ WORKLOADS = [
     Workload("cluster", "40 truth values", "cluster", plans.cluster, 200, 2**15, expect("down")),
     Workload("magnets", "200 real fluents", "magnets", plans.magnets, 200, 2**11, expect("mean")),
     Workload("trend", "partly folded", "trend", plans.trend, 500, 2**16, expect("level"), "auto"),
+    Workload("epidemic", "products and `exp`", "epidemic", plans.epidemic, 500, 2**16,
+             expect("ill")),
+    Workload("sledge", "trigonometry and a branch", "sledge", plans.sledge, 500, 2**16,
+             expect("x")),
     Workload("few", "64 samples", "robot", plans.sonar, 200_000, 64, NEAR),
     Workload("many", "10^7 samples", "robot", plans.sonar, 10, 10_240_000, NEAR),
 ]
 
 # Nothing has been tuned on these. One that is used for tuning moves to the list above.
 HELD_OUT = [
-    Workload("epidemic", "products and `exp`", "epidemic", plans.epidemic, 500, 2**16,
-             expect("ill")),
-    Workload("sledge", "trigonometry and a branch", "sledge", plans.sledge, 500, 2**16,
-             expect("x")),
+    Workload("growth", "two modes", "growth", plans.growth, 500, 2**16, expect("x")),
+    Workload("orbit", "roots and quotients", "orbit", plans.orbit, 500, 2**16, expect("x")),
 ]
 # fmt: on

@@ -1,0 +1,10 @@
+; A satellite under gravity and an unsteady thruster, ranged from a station at (1, 0).
+(define dt .02)
+(define-fluents x y u v)
+(define-init x (draw NORMAL 2 .02) y (draw NORMAL 0 .02) u (draw NORMAL 0 .01) v (draw NORMAL .7 .01))
+(define pull (/ -1 (* (+ (sqr x) (sqr y)) (sqrt (+ (sqr x) (sqr y))))))
+(define-ss-exprs u (burn a b) (+ u (* dt (+ (* pull x) (draw NORMAL a .2)))))
+(define-ss-exprs v (burn a b) (+ v (* dt (+ (* pull y) (draw NORMAL b .2)))))
+(define-ss-exprs x (burn a b) (+ x (* dt (+ u (* dt pull x)))))
+(define-ss-exprs y (burn a b) (+ y (* dt (+ v (* dt pull y)))))
+(define-l-exprs (ping r) (NORMAL r (hypot (- x 1) y) .1))
