@@ -157,19 +157,14 @@ impl<S: Simd> Group<S> {
         for (starts, half) in self.starts.iter().zip(ends.as_chunks_mut().0) {
             starts.min(self.offspring as u32).store_array(half);
         }
-        let (mut parent, mut born) = (u32x8::splat(simd, self.first), 0);
-        #[expect(
-            clippy::explicit_counter_loop,
-            reason = "a range cannot count in vectors"
-        )]
-        for &end in &ends[1..] {
+        let mut born = 0;
+        for (parent, &end) in (self.first..).zip(&ends[1..]) {
             // Eight copies are nearly always enough, and later samples overwrite the surplus.
-            parent.store_slice(&mut parents[born..born + 8]);
+            u32x8::splat(simd, parent).store_slice(&mut parents[born..born + 8]);
             if born + 8 < end as usize {
-                parents[born..end as usize].fill(parent[0]);
+                parents[born..end as usize].fill(parent);
             }
             born = end as usize;
-            parent += 1;
         }
     }
 }

@@ -11,6 +11,8 @@ use crate::lanes::{LaneOp, Program};
 
 /// The lags to try between one vector and the next, in units of the time that each takes.
 const LAGS: [f32; 6] = [0.6, 0.8, 1.0, 1.2, 1.5, 2.0];
+/// More lag leaves the processor fewer independent instructions, but needs fewer registers.
+const SLOWDOWN_BY_LAG: f32 = 0.2;
 /// Registers that are left for operands on their way from memory.
 const SPARE_REGISTERS: usize = 2;
 
@@ -50,11 +52,31 @@ struct Slot {
     copy: usize,
 }
 
+struct Order {
+    copies: usize,
+    lag: f32,
+    slots: Vec<Slot>,
+    used: Room,
+}
+
 impl Schedule {
     pub fn new(program: &Program, room: Room, most_copies: usize) -> Self {
         let timing = Timing::of(program);
-        let copies = timing.useful_copies().min(most_copies);
-        let (slots, used) = best_order(program, &timing, copies, room);
+        let order = match room.masks {
+            0 => lockstep(program, &timing, most_copies, room),
+            _ => best_staggered(
+                program,
+                &timing,
+                timing.useful_copies().min(most_copies),
+                room,
+            ),
+        };
+        let Order {
+            slots,
+            used,
+            copies,
+            ..
+        } = order;
         let value = |index: usize, copy: usize| match program[index].op.is_uniform() {
             true => Value(index * copies),
             false => Value(index * copies + copy),
@@ -82,26 +104,65 @@ impl Schedule {
     }
 }
 
-/// The order with the least lag that fits the registers, and the registers that it uses. Where
-/// none fits, keeping the processor fed matters more than a few spills.
-fn best_order(program: &Program, timing: &Timing, copies: usize, room: Room) -> (Vec<Slot>, Room) {
+/// With the few registers of AVX2, constants come from memory, and vectors in step share each load.
+fn lockstep(program: &Program, timing: &Timing, most_copies: usize, room: Room) -> Order {
+    let order = |copies: usize| {
+        let side_by_side = |&index: &usize| (0..copies).map(move |copy| Slot { index, copy });
+        let slots: Vec<Slot> = timing.work.iter().flat_map(side_by_side).collect();
+        let used = pressure(program, &slots, copies, room);
+        Order {
+            copies,
+            lag: 0.0,
+            slots,
+            used,
+        }
+    };
+    let fewest = timing.useful_copies() / 2;
+    let more = order((2 * fewest).min(most_copies));
+    if more.used.vectors <= room.vectors * 3 / 2 {
+        more
+    } else {
+        order(fewest)
+    }
+}
+
+/// The order that promises to be quickest.
+fn best_staggered(program: &Program, timing: &Timing, copies: usize, room: Room) -> Order {
     let order = |lag: f32| {
         let slots = staggered(timing, copies, lag * timing.interval);
         let used = pressure(program, &slots, copies, room);
-        (slots, used)
+        Order {
+            copies,
+            lag,
+            slots,
+            used,
+        }
     };
-    let mut tolerable = None;
-    for lag in LAGS {
-        let (slots, used) = order(lag);
-        // Constants need some of the registers too.
-        if used.masks <= room.masks && used.vectors <= room.vectors * 11 / 16 {
-            return (slots, used);
+    let mut best = order(LAGS[0]);
+    for &lag in &LAGS[1..] {
+        if best.slowdown(room) <= SLOWDOWN_BY_LAG * lag {
+            break;
         }
-        if used.vectors <= room.vectors * 13 / 8 {
-            tolerable.get_or_insert((slots, used));
-        }
+        best = std::cmp::min_by(best, order(lag), |a, b| {
+            a.slowdown(room).total_cmp(&b.slowdown(room))
+        });
     }
-    tolerable.unwrap_or_else(|| order(LAGS[LAGS.len() - 1]))
+    best
+}
+
+impl Order {
+    /// As a share of the loop's time. The numbers are fitted to loops timed on a Zen 5.
+    fn slowdown(&self, room: Room) -> f32 {
+        let needed = self.used.vectors + SPARE_REGISTERS;
+        let excess = needed as f32 / room.vectors as f32 - 1.0;
+        let by_vectors = if excess > 0.0 {
+            0.12 + 0.1 * excess * excess
+        } else {
+            0.0
+        };
+        let by_masks = 0.1 * self.used.masks.saturating_sub(room.masks) as f32;
+        SLOWDOWN_BY_LAG * self.lag + by_vectors + by_masks
+    }
 }
 
 fn staggered(timing: &Timing, copies: usize, lag: f32) -> Vec<Slot> {

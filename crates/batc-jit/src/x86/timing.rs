@@ -57,7 +57,7 @@ impl Timing {
         match length / self.interval {
             // The processor overlaps the turns of a short loop by itself.
             _ if self.work.len() <= 16 => 4,
-            ..2.0 => 4,
+            ..2.5 => 4,
             _ => 8,
         }
     }
