@@ -16,8 +16,6 @@ pub struct Summary {
     pub columns: usize,
     /// Whether some draw has a quantile that takes a search to find.
     pub needs_a_sampler: bool,
-    /// The most columns that hold the state at once.
-    pub columns: usize,
 }
 
 const COST_OF_WEIGHING: f64 = 0.3;
@@ -64,7 +62,6 @@ impl Summary {
         self.cost += later.cost;
         self.columns = self.columns.max(later.columns);
         self.weighs |= later.weighs;
-        self.columns = self.columns.max(later.columns);
         self.noises += later.noises;
         self.needs_a_sampler |= later.needs_a_sampler;
     }

@@ -65,6 +65,12 @@ struct MeanWeight {
     is_rough: bool,
 }
 
+impl MeanWeight {
+    fn ln(self) -> f64 {
+        self.shift + self.rest.ln()
+    }
+}
+
 impl Particles {
     pub fn new(samples: usize, seed: u64, stream: u64) -> Self {
         let ledger = Ledger {
@@ -116,6 +122,11 @@ impl Particles {
         self.memory.scalar(LOG_EVIDENCE) + self.ledger.log_removed + self.log_mean_weight()
     }
 
+    /// As [`Self::log_mass`], without the part that all samples share, and within 0.03.
+    pub fn rough_own_log_mass(&self) -> f64 {
+        self.ledger.log_removed + self.ledger.mean_weight.map_or(0.0, MeanWeight::ln)
+    }
+
     fn log_mean_weight(&self) -> f64 {
         match self.ledger.mean_weight {
             None => 0.0,
@@ -123,7 +134,7 @@ impl Particles {
                 let sums = self.memory.weight_sums(LOG_WEIGHT);
                 sums.top + (sums.sum / self.samples() as f64).ln()
             }
-            Some(mean) => mean.shift + mean.rest.ln(),
+            Some(mean) => mean.ln(),
         }
     }
 

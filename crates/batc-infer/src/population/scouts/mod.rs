@@ -9,7 +9,7 @@
 
 mod parties;
 
-use batc_passes::{LOG_EVIDENCE, LOG_WEIGHT};
+use batc_passes::LOG_WEIGHT;
 use serde::{Deserialize, Serialize};
 
 use super::particles::Particles;
@@ -142,18 +142,13 @@ impl Scouts {
     }
 }
 
-/// The log of the mean weight, without the part that all samples and all scouts share.
-fn own_log_mass(host: &Particles) -> f64 {
-    host.log_mass() - host.memory.scalar(LOG_EVIDENCE)
-}
-
 impl Patrol {
     fn new(parties: Parties, host: &Particles) -> Self {
         Self {
             parties,
             reviews: 0,
             readings: 0,
-            mark: own_log_mass(host),
+            mark: host.rough_own_log_mass(),
             is_suspicious: false,
             rival: None,
         }
@@ -164,12 +159,12 @@ impl Patrol {
         let best = || self.parties.particles.memory.column_max(LOG_WEIGHT);
         self.readings >= LONGEST_WATCH
             || host.ledger.due.is_some()
-            || best() - (own_log_mass(host) - self.mark) > SUDDEN_GAIN
+            || best() - (host.rough_own_log_mass() - self.mark) > SUDDEN_GAIN
     }
 
     /// Says whether the patrol should go on.
     fn review(&mut self, host: &mut Particles, columns: &[u32]) -> bool {
-        let mark = std::mem::replace(&mut self.mark, own_log_mass(host));
+        let mark = std::mem::replace(&mut self.mark, host.rough_own_log_mass());
         self.parties.score(self.mark - mark, columns);
         (self.reviews, self.readings) = (self.reviews.saturating_add(1), 0);
         self.judge(host, columns);
