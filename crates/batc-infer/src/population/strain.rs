@@ -25,6 +25,8 @@ const LAG_OF_KINSHIP: f64 = 2.0;
 const HEREDITY: [f64; 2] = [0.25, 0.5];
 /// Above this a column never recovers from a takeover, so the islands go on showing it.
 const UNCHANGING: f64 = 0.998;
+/// The most of a lag that outlasts an action. Readings wear it off too, where noise is slight.
+const MOST_PERSISTENCE: f64 = 0.99;
 /// Heredity is measured on this many pairs, after at most this many resamplings.
 const PAIRS: usize = 128;
 const LONGEST_WAIT: u32 = 16;
@@ -51,7 +53,7 @@ impl Strain {
     pub fn after_noise(&mut self) {
         // Arithmetic on subnormal numbers is slow.
         self.lag = if self.lag > 1e-9 {
-            self.lag * self.heredity.sqrt()
+            self.lag * self.heredity.sqrt().min(MOST_PERSISTENCE)
         } else {
             0.0
         };
