@@ -63,6 +63,7 @@ impl Traces {
         let (words, phrases) = (uses.len(), uses.iter().filter(is_lone_phrase).count());
         let is_prose = 2 * phrases > words && (is_mostly_blank || phrases >= FEWEST_PHRASES);
         let seldom_repeat = words > FEWEST_LABELS && words > self.rows / 4 || words > MOST_SYMBOLS;
-        is_prose || seldom_repeat || is_mostly_blank && words > 0 && is_titled_for_remarks(call)
+        let says_little = words == 1 || words > 1 && is_mostly_blank;
+        is_prose || seldom_repeat || says_little && is_titled_for_remarks(call)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use batc_syntax::spell_name;
 
-use super::expression::{Arm, Context, Pick};
+use super::expression::{Arm, Context, Join, Pick};
 use super::spelling::{Spelling, list};
 use crate::column::{FALSE, TRUE};
 use crate::condition::Term;
@@ -158,7 +158,7 @@ impl<'a> ActionWriter<'a> {
             format!(
                 "{} {}",
                 self.opening(),
-                context.join(true, tests.into_iter())
+                context.join(Join::And, tests.into_iter())
             )
         })
     }
@@ -256,7 +256,7 @@ impl<'a> ActionWriter<'a> {
             });
             let arms = context.effect(effect);
             Arm {
-                test: Some(context.join(true, equalities)),
+                test: Some(context.join(Join::And, equalities)),
                 support: arms.iter().map(|arm| arm.support).sum(),
                 value: context.inline(arms),
             }

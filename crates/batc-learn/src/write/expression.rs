@@ -13,6 +13,12 @@ use crate::vocabulary::Sort;
 const YES: &str = "#t";
 const NO: &str = "#f";
 
+#[derive(Clone, Copy)]
+pub enum Join {
+    And,
+    Or,
+}
+
 /// The value that nature picked for a fluent that others go by.
 #[derive(Clone)]
 pub(super) struct Pick {
@@ -115,11 +121,10 @@ impl<'a> Context<'a> {
     }
 
     /// The conjunction of `parts`, or if not `all`, their disjunction.
-    pub fn join(&self, all: bool, parts: impl Iterator<Item = String>) -> String {
-        let (operator, neutral, decisive) = if all {
-            ("and", YES, NO)
-        } else {
-            ("or", NO, YES)
+    pub fn join(&self, join: Join, parts: impl Iterator<Item = String>) -> String {
+        let (operator, neutral, decisive) = match join {
+            Join::And => ("and", YES, NO),
+            Join::Or => ("or", NO, YES),
         };
         let parts: Vec<String> = parts.filter(|part| part != neutral).collect();
         match &parts[..] {
@@ -133,7 +138,7 @@ impl<'a> Context<'a> {
     /// That all of `literals` hold, or that not all do.
     fn all_of(&self, literals: &[Literal], holds: bool) -> String {
         self.join(
-            holds,
+            if holds { Join::And } else { Join::Or },
             literals
                 .iter()
                 .map(|literal| self.literal(&literal.test, literal.holds == holds)),
@@ -143,7 +148,7 @@ impl<'a> Context<'a> {
     /// That one of `conjunctions` holds, or that none does.
     pub fn any_of(&self, conjunctions: &[Vec<Literal>], holds: bool) -> String {
         self.join(
-            !holds,
+            if holds { Join::Or } else { Join::And },
             conjunctions
                 .iter()
                 .map(|conjunction| self.all_of(conjunction, holds)),

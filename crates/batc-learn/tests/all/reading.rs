@@ -128,6 +128,7 @@ fn a_column_of_remarks_is_left_out() {
     for (title, remarks) in [
         ("Notes", ["ok", "ok", "bulb is hot", "ok", "ok", "ok"]),
         ("comment", ["", "stiff", "", "", "", ""]),
+        ("Remarks", ["checked"; 6]),
         ("remarks", ["3", "stiff", "no", "2", "2", "2"]),
         ("by Ann", ["", "it flickered twice", "", "", "new bulb", ""]),
     ] {
