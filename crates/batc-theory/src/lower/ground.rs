@@ -3,14 +3,13 @@
 use batc_syntax::Diagnostic;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::expansion::Expansion;
 use crate::{
     Expr, ExprMap, FluentId, Function, Op, Operands, Pattern, Quantifier, Sort, Theory, TypeId,
     with_stack,
 };
 
 const MOST_ATOMS: f64 = 1e7;
-/// Bindings of quantified variables in one expression.
-const MOST_BINDINGS: usize = 3_000_000;
 
 /// What grounding has worked out so far.
 #[derive(Clone, Debug, Default)]
@@ -20,7 +19,7 @@ pub struct Grounding {
     misreadings: FxHashMap<FluentId, Expr>,
     /// The fluents with arguments that nothing changes; `None` until the limits have been checked.
     rigid: Option<FxHashSet<FluentId>>,
-    bindings: usize,
+    expansion: Expansion,
     pub(super) rules: Option<std::sync::Arc<super::rules::GroundRules>>,
     pub(super) weighed: Option<FxHashSet<Expr>>,
     /// The networks of the sets of rules that have needed one, by the rules' positions.
@@ -39,7 +38,7 @@ impl Theory {
     /// changes gives way to its value where that is certain.
     pub fn ground(&mut self, expr: Expr) -> Result<Expr, Diagnostic> {
         self.prepare_grounding()?;
-        self.grounding.bindings = 0;
+        self.grounding.expansion = Expansion::default();
         self.ground_node(expr)
     }
 
@@ -193,11 +192,12 @@ impl Theory {
         };
         let usual = quantifier == Quantifier::Forall;
         let objects = range.map(|it| self.telling_objects(variable, it, body, usual));
-        for object in objects.unwrap_or_default() {
-            self.grounding.bindings += 1;
-            if self.grounding.bindings > MOST_BINDINGS {
+        let objects = objects.unwrap_or_default();
+        self.grounding.expansion.enter(objects.len());
+        for object in objects {
+            if !self.grounding.expansion.bind() {
                 let message = format!(
-                    "the quantifiers around `{}` expand to millions of terms",
+                    "the quantifiers around `{}` expand to more than 3 million terms",
                     self.spell(variable)
                 );
                 return Err(
@@ -213,6 +213,7 @@ impl Theory {
                 break;
             }
         }
+        self.grounding.expansion.leave();
         Ok(result)
     }
 

@@ -1,6 +1,7 @@
 //! From a theory's clauses to [`Step`](crate::Step)s.
 
 mod choice;
+mod expansion;
 mod faults;
 mod ground;
 mod improper;

@@ -4,7 +4,7 @@ use batc_syntax::Diagnostic;
 
 use super::schedule::{Event, Factor, Joint};
 use super::{factors, guard, log_terms};
-use crate::{Contents, Expr, ExprMap, ExprSet, Op, Sort, Step, Theory, Update};
+use crate::{Contents, Expr, ExprMap, ExprSet, Op, Pattern, Sort, Step, Theory, Update};
 
 /// What a state variable is before any step has set it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -220,11 +220,33 @@ impl Theory {
                 .unwrap_or_default()
             {
                 if is_formula(self, clause.value) {
+                    self.check_room_for(&clause.pattern, atoms.len())?;
                     atoms.extend(self.atoms_matching(&clause.pattern, &ExprMap::default()));
                 }
             }
         }
         Ok(atoms)
+    }
+
+    /// Each such atom is lowered by itself, so they have a lower limit than those that are constant.
+    fn check_room_for(&self, pattern: &Pattern, earlier: usize) -> Result<(), Diagnostic> {
+        const MOST_FORMULAS: f64 = 2e6;
+        let fluent = self.vocabulary.fluent(pattern.fluent);
+        let places = pattern.arguments.iter().zip(&fluent.arguments);
+        let free = places.filter(|it| pattern.free.contains(it.0));
+        let matches: f64 = free
+            .map(|it| self.vocabulary.members(*it.1).len() as f64)
+            .product();
+        let total = earlier as f64 + matches;
+        if total > MOST_FORMULAS {
+            let name = self.vocabulary.fluent_name(pattern.fluent);
+            let message = format!(
+                "with `{name}` the theory draws or computes {total:e} initial values; the limit is 2 million"
+            );
+            return Err(Diagnostic::at(&fluent.span, message)
+                .hint("use fewer objects, or start them at a constant"));
+        }
+        Ok(())
     }
 
     fn with_known_values(&mut self, expr: Expr) -> Result<Expr, Diagnostic> {

@@ -171,3 +171,19 @@ fn a_missing_cell_with_no_density_is_blamed_on_its_row() {
         assert!(error.to_string().contains(word), "{error}");
     }
 }
+
+#[test]
+fn too_much_grounding_is_refused_before_it_is_done() {
+    let objects: Vec<String> = (0..3000).map(|it| format!("o{it}")).collect();
+    let pairs = format!(
+        "(define-type t {}) (define-fluents (r t t) (p t))",
+        objects.join(" ")
+    );
+    let drawn = format!("{pairs} (define-init (r a b) (draw BINARY .5))");
+    is_bad_input(&drawn, "", &["`r`", "the limit is 2 million"]);
+    let counting = format!(
+        "{pairs} (define-init (p a) (draw BINARY .5))
+         (define-poss-exprs (look) (exists ((a t) (b t)) (and (p a) (not (p b)))))"
+    );
+    is_bad_input(&counting, "(look)", &["more than 3 million"]);
+}
