@@ -79,7 +79,8 @@ impl Batch {
     #[inline]
     pub fn add(
         &mut self,
-        (all, index): (&mut [Series], usize),
+        all: &mut [Series],
+        index: usize,
         tape: &Tape,
         count: usize,
         tracking: &Tracking,

@@ -111,7 +111,7 @@ impl<S: Sink> Tracker<'_, S> {
     #[inline]
     fn add(&mut self, series: usize, tape: &Tape, count: usize) {
         let all = &mut self.worker.all;
-        self.filling.add((all, series), tape, count, self.tracking);
+        self.filling.add(all, series, tape, count, self.tracking);
         if self.filling.load >= self.batch_size {
             self.end = self.run_batch().err();
         }
