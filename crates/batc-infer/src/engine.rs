@@ -77,6 +77,8 @@ pub struct CompiledReadout {
     pub questions: Vec<crate::Question>,
     pub stages: Vec<CompiledStage>,
     pub outputs: Vec<Output>,
+    /// As in [`batc_passes::Readout`].
+    pub bonus: Option<u32>,
     /// What was folded on the way here, in words.
     pub folding: String,
     pub summary: Summary,
@@ -199,6 +201,7 @@ impl Engine {
             questions: questions.questions.clone(),
             stages,
             outputs: planned.outputs,
+            bonus: planned.bonus,
             folding: crate::words::folding(&self.theory, self.planner.folded(layout).report()),
             summary,
         });

@@ -147,7 +147,8 @@ impl Engine {
         let start = self.planner.start(itinerary.method);
         let mut rehearsal = Rehearsal::for_theory(&self.theory);
         let prior = self.follow(start, &scripts.prior, None, rehearsal.as_mut())?;
-        let begun = self.planner.deferring(prior.end);
+        let begun = self.planner.after_prior(prior.end);
+        let begun = self.planner.deferring(begun);
         let history = self.follow(
             begun,
             &scripts.history,

@@ -23,6 +23,8 @@ pub struct Tally {
     pub log_mass: f64,
     /// The same, just after the prior.
     pub log_prior_mass: f64,
+    /// How much of the log mass is a [bonus](batc_theory::bonus_for), and no evidence.
+    pub bonus: f64,
     /// The sum of the squares of the normalised weights.
     pub inverse_effective: f64,
     pub is_resampled: bool,
@@ -68,6 +70,7 @@ impl Default for Tally {
             samples: 0,
             log_mass: f64::NEG_INFINITY,
             log_prior_mass: f64::NEG_INFINITY,
+            bonus: 0.0,
             inverse_effective: 0.0,
             is_resampled: false,
             extra_cost: 0.0,
@@ -86,7 +89,7 @@ impl Tally {
     }
 
     pub fn log_evidence(&self) -> f64 {
-        self.log_mass - self.log_prior_mass
+        self.log_mass - self.log_prior_mass - self.bonus
     }
 
     /// The log of the mean weight.
@@ -149,6 +152,9 @@ impl Tally {
             (self.inverse_effective, self.lag) = (other.inverse_effective, other.lag);
         } else if other.is_alive() {
             self.blend(other, share);
+        }
+        if other.is_alive() {
+            self.bonus += share * (other.bonus - self.bonus);
         }
         self.samples += other.samples;
         self.is_resampled |= other.is_resampled;

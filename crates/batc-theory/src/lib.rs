@@ -22,8 +22,8 @@ pub use bounds::Bounds;
 pub use call::Call;
 pub use check::Scope;
 pub use density::{
-    Density, Family, LOG_POINT_MASS, Listing, Measure, Possibility, expand_densities,
-    is_point_mass, weigh_rival_points, weigh_varying_points,
+    Density, Family, Listing, Measure, Possibility, Ranked, bonus_for, earns_a_bonus,
+    expand_densities, is_point_mass,
 };
 pub use expr::*;
 pub use kernel::{CellTable, Kernel, Latitude, Roundings, Store};

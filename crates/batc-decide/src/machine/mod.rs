@@ -7,9 +7,10 @@ mod frames;
 mod relevance;
 
 use batc_infer::{Error, Situation};
-use batc_syntax::Diagnostic;
+use batc_syntax::{Diagnostic, Span};
 use batc_theory::{
-    Arena, Call, Expr, ExprMap, ExprSet, Step, Theory, Transition, Update, first_fault, guard,
+    Arena, Call, Expr, ExprMap, ExprSet, Step, Theory, Transition, Update, earns_a_bonus,
+    first_fault, guard,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -261,7 +262,8 @@ fn lower_all(
         if let Node::Act(act) = program.node(id)
             && !transitions.contains_key(&act.call)
         {
-            let transition = lower(theory, &act.call).map_err(|it| it.or_at(&act.span))?;
+            let mut transition = lower(theory, &act.call).map_err(|it| it.or_at(&act.span))?;
+            refuse_bonus(theory, &mut transition.step, &act.span);
             transitions.insert(act.call.clone(), transition);
         }
     }
@@ -276,6 +278,19 @@ fn lower(theory: &mut Theory, call: &Call) -> Result<Transition, Diagnostic> {
         transition.step.log_weights.clear();
     }
     Ok(transition)
+}
+
+/// A run's weight has no room for a point mass that outweighs a density.
+fn refuse_bonus(theory: &mut Theory, step: &mut Step, span: &Span) {
+    let earns = earns_a_bonus(&mut theory.arena, &step.log_weights);
+    if earns != Expr::FALSE {
+        let problem = "a program cannot weigh an exact reading against a density; give the sensor a small variance";
+        let code = theory.vocabulary.add_site(span, problem).code();
+        let arena = &mut theory.arena;
+        let code = arena.real(code);
+        let fault = arena.select(earns, code, Expr::ZERO);
+        step.fault = first_fault(arena, [step.fault, fault]);
+    }
 }
 
 /// What is read of an action whichever of its effects matter.

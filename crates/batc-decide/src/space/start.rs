@@ -4,7 +4,9 @@ use batc_infer::{Engine, Error};
 use batc_passes::{StepId, independent_parts};
 use batc_syntax::Diagnostic;
 use batc_theory::special::log_sum;
-use batc_theory::{Contents, Expr, ExprSet, Function, Op, Start, Step, Tape, Update};
+use batc_theory::{
+    Contents, Expr, ExprSet, Function, Op, Start, Step, Tape, Update, earns_a_bonus,
+};
 use rustc_hash::FxHashMap;
 
 use super::Halt;
@@ -18,6 +20,9 @@ use crate::outset::Outset;
 pub const MOST_WORLDS: usize = 1 << 22;
 /// The most successors in a whole history, for each world that is allowed.
 const WORK_FOR_A_WORLD: usize = 64;
+
+/// The fault code, which no site has, of a point mass that outweighs a density.
+const OUTWEIGHS: f64 = u32::MAX as f64;
 
 /// Values of some fluents, with their probabilities.
 #[derive(Clone, Debug)]
@@ -217,6 +222,11 @@ impl Walk {
             .map(|&it| arena.call(Function::Equal, &[it, never]))
             .collect();
         let is_ruled_out = arena.any(vetoes);
+        let (outweighs, code) = (
+            earns_a_bonus(arena, &step.log_weights),
+            arena.real(OUTWEIGHS),
+        );
+        whole.fault = arena.select(outweighs, code, whole.fault);
         whole.fault = arena.select(is_ruled_out, Expr::ZERO, whole.fault);
         whole.log_weight = arena.select(is_ruled_out, never, whole.log_weight);
         let stages = stages(engine, &self.variables, &whole, 0, false)?;
@@ -243,6 +253,9 @@ impl Walk {
             self.advance(stage, arguments).map_err(|trouble| {
                 let occasion = occasion(engine);
                 match trouble {
+                    Trouble::Fault(OUTWEIGHS) => Halt::Inexact(Error::no_answer(format!(
+                        "an exact reading is weighed against a density {occasion}"
+                    ))),
                     Trouble::Fault(code) => engine.theory.explain_fault(code, &occasion).into(),
                     Trouble::TooMany => too_many(&occasion),
                     Trouble::Impossible => {

@@ -93,7 +93,7 @@ impl Filter {
         let start = engine.planner.start(method);
         let route = engine.follow(start, &script, None, None)?;
         let mut filter = Self {
-            layout: route.end.number(),
+            layout: engine.planner.after_prior(route.end).number(),
             islands: vec![Population::new(1, setup.seed, 0)],
             width: 1,
             log_kept: 0.0,

@@ -265,7 +265,7 @@ impl Population {
     /// Evaluates the questions, and leaves the belief as it was.
     pub fn read(&mut self, program: Program, readout: &CompiledReadout) -> Result<Tally, Stop> {
         self.evaluate(program, readout)?;
-        let tally = self.particles.tally(&readout.outputs);
+        let tally = self.particles.tally(readout);
         let mut tally = tally.map_err(|it| it.at(Moment::Query))?;
         match &mut self.mode {
             Mode::Steered(steering) if steering.resamples() => tally.count_as_one_sample(),

@@ -5,6 +5,7 @@ use batc_theory::Cell;
 use smallvec::SmallVec;
 
 use super::particles::Particles;
+use crate::engine::CompiledReadout;
 use crate::error::Failure;
 use crate::tally::{Moments, Tally};
 
@@ -13,16 +14,18 @@ const LONE_BELOW: usize = 1024;
 const BATCHES: usize = 8;
 
 impl Particles {
-    pub fn tally(&mut self, outputs: &[Output]) -> Result<Tally, Failure> {
+    pub fn tally(&mut self, readout: &CompiledReadout) -> Result<Tally, Failure> {
         if self.ledger.is_weighed {
             self.memory.weigh(LOG_WEIGHT);
         }
+        let outputs = &readout.outputs;
         let moments: SmallVec<[Moments; 2]> = outputs.iter().map(|&it| self.moments(it)).collect();
         if moments.iter().any(|it| !it.mean.is_finite()) {
             return Err(Failure::NotANumber);
         }
         Ok(Tally {
             log_mass: self.log_mass() + (self.samples() as f64).ln(),
+            bonus: readout.bonus.map_or(0.0, |it| self.column_moments(it).mean),
             inverse_effective: 1.0 / self.ledger.effective,
             is_resampled: self.ledger.resamplings > 0,
             moments,

@@ -9,7 +9,7 @@ mod panel;
 mod reduce;
 mod rule;
 
-use batc_theory::{Arena, Contents, Expr, weigh_varying_points};
+use batc_theory::{Arena, Cell, Expr};
 
 use crate::route::{Ending, Journey, Route};
 use crate::unroll::{Unrolled, Unroller};
@@ -75,7 +75,15 @@ impl Quadrature<'_> {
             quantities.push(belief.value(arena, output.mean));
             quantities.push(variance.map_or(Expr::ZERO, |it| belief.value(arena, it)));
         }
-        let (mass, method) = self.integrate(&belief, quantities)?;
+        quantities.extend(
+            readout
+                .bonus
+                .map(|it| belief.value(arena, Cell::Column(it))),
+        );
+        let (mut mass, method) = self.integrate(&belief, quantities)?;
+        if readout.bonus.is_some() {
+            mass.log -= mass.moments.last()?.mean;
+        }
         let mut results = Vec::new();
         for (question, [mean, spread]) in readout.questions.iter().zip(mass.moments.as_chunks().0) {
             let sd = (mean.variance + spread.mean.max(0.0)).sqrt();
@@ -111,8 +119,7 @@ impl Quadrature<'_> {
         let arena = &mut self.unroller.arena;
         // An infinite weight keeps a stretch that may hold a fault from ever looking negligible.
         let unbounded = arena.real(f64::INFINITY);
-        let weighed = |&it: &Expr| weigh_varying_points(arena, it, Contents::NOISE);
-        let mut log_weights: Vec<Expr> = belief.log_weights.iter().map(weighed).collect();
+        let mut log_weights = belief.log_weights.clone();
         let faults = belief.faults.iter();
         log_weights.extend(faults.map(|&it| arena.select(it, unbounded, Expr::ZERO)));
         let integral = Integral {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use batc_theory::{Arena, Builder, Expr, ExprMap, ExprSet, Function, Op, Update};
+use batc_theory::{Arena, Builder, Expr, ExprMap, ExprSet, Function, Op, Update, bonus_for};
 
 use super::affine::{Unknowns, specialise};
 use super::branch::{Branch, Brancher, is_finite_draw};
@@ -15,7 +15,7 @@ use super::layout::{Entry, Group};
 use super::mix::{is_ruled_out, log_product};
 use super::outcome::{Outcome, Specialised};
 use super::parts::Part;
-use super::ranks::bonus_of;
+
 use super::report::{Blame, Obstacle};
 
 /// A block of this many variables is filtered by matrix operations, where it can be.
@@ -182,7 +182,7 @@ impl Task<'_> {
         let mut log_weights = std::mem::take(&mut outcome.log_weights);
         let size = outcome.spread.len().max(outcome.model.before.len());
         let is_plain = !is_mixture && !self.is_varying && self.root_count == 0;
-        let mut points = Vec::new();
+        let mut hits = Expr::ZERO;
         let outputs = if is_plain && (LEAST_MATRIX..=MOST_VARIABLES).contains(&size) {
             let target = |&it: &usize| self.outputs[it].target;
             let variables: Vec<Expr> = outcome.spread.iter().map(target).collect();
@@ -198,7 +198,7 @@ impl Task<'_> {
                 return Err(self.too_large(emitter.arena, unknowns, is_mixture));
             }
             let unrolled = unroll(emitter.arena, &outcome.model, &mut log_weights);
-            points = outcome.points(emitter.arena, &unrolled.uncertain);
+            hits = outcome.hits(emitter.arena, &unrolled.uncertain);
             unrolled.outputs
         };
         let entries = outcome.entries(outputs);
@@ -229,7 +229,8 @@ impl Task<'_> {
             case: flows.cases.insert_full(entries).0,
             chance: branch.chance,
             log_weight: log,
-            bonus: bonus_of(arena, &points),
+            carried: arena.sum(joint.bonuses.iter().copied()),
+            earned: bonus_for(arena, hits),
         });
         flows.has_density |= outcome.has_density;
         flows.log_weights = log_weights;

@@ -23,10 +23,7 @@ impl Layout {
     pub fn admit(&mut self, arena: &mut Arena, flat: &[Expr]) {
         let homes = self.homes();
         for &fluent in flat.iter().filter(|it| !homes.contains_key(it)) {
-            let cases = vec![Case {
-                log_probability: Expr::ZERO,
-                entries: vec![Entry::flat(arena, None)],
-            }];
+            let cases = vec![Case::only(vec![Entry::flat(arena, None)])];
             self.groups.push(Arc::new(Group {
                 variables: vec![fluent],
                 cases,

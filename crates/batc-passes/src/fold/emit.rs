@@ -17,6 +17,8 @@ pub struct Emitter<'a> {
     pub step: Step,
     /// They run before `step`, on operands that `preparation` computes.
     pub matrices: Vec<Matrix>,
+    /// How much of the step's log weight is [bonus](super::ranks).
+    pub bonus: Expr,
     preparation: Step,
     operands: ExprMap<Expr>,
     scratch_count: usize,
@@ -30,6 +32,7 @@ impl<'a> Emitter<'a> {
             names,
             step,
             matrices: Vec::new(),
+            bonus: Expr::ZERO,
             preparation: Step::default(),
             operands: ExprMap::default(),
             scratch_count: 0,
@@ -96,6 +99,9 @@ impl<'a> Emitter<'a> {
             }
         }
         self.step.forgotten.extend(idle);
+        if self.bonus != Expr::ZERO {
+            self.set(Expr::BONUS, self.bonus);
+        }
         self.groups.sort_by_key(|group| group.variables[0]);
         layout.groups = self.groups;
         let preparation = (!self.matrices.is_empty()).then_some(Piece::Step(self.preparation));
@@ -161,6 +167,7 @@ impl<'a> Emitter<'a> {
             case,
             Case {
                 log_probability,
+                bonus,
                 entries,
             },
         ) in group.cases.iter_mut().enumerate()
@@ -168,6 +175,7 @@ impl<'a> Emitter<'a> {
             if is_mixed {
                 let auxiliary = self.names.of(self.arena, Role::LogProbability(first, case));
                 self.set(auxiliary, std::mem::replace(log_probability, auxiliary));
+                self.hold(Role::Bonus(first, case), bonus);
             }
             for (&variable, entry) in group.variables.iter().zip(entries) {
                 if !entry.is_constant(self.arena) {
@@ -233,13 +241,12 @@ impl Group {
             }
             entry
         };
-        let case = |case: &Case| Case {
-            log_probability: if is_mixed {
-                case.log_probability
-            } else {
-                Expr::ZERO
-            },
-            entries: positions.iter().map(|&it| entry(case, it)).collect(),
+        let case = |case: &Case| {
+            let entries = positions.iter().map(|&it| entry(case, it)).collect();
+            match is_mixed {
+                true => Case { entries, ..*case },
+                false => Case::only(entries),
+            }
         };
         Self {
             variables: positions.iter().map(|&it| self.variables[it]).collect(),

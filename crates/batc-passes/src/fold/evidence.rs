@@ -3,8 +3,8 @@
 use std::f64::consts::TAU;
 
 use batc_theory::{
-    Arena, Bounds, Builder, Contents, Density, Expr, Function, Op, expand_densities, is_point_mass,
-    weigh_rival_points,
+    Arena, Bounds, Builder, Contents, Density, Expr, Function, Op, Ranked, expand_densities,
+    is_point_mass,
 };
 
 use super::affine::{Affine, Unknowns};
@@ -20,8 +20,8 @@ const MOST_TERMS: usize = 100_000;
 pub struct Evidence {
     pub log_weights: Vec<Expr>,
     pub readings: Vec<Reading>,
-    /// For each other density in the weight, whether it is a point mass.
-    pub points: Vec<Expr>,
+    /// For each other term of the weight, how many of its readings are point masses.
+    pub hits: Vec<Expr>,
     /// Whether anything in the weight may be a continuous density.
     pub has_density: bool,
 }
@@ -109,20 +109,7 @@ impl Reader<'_> {
     fn sort(&mut self, piece: Piece) -> Result<(), Blame> {
         use Function::*;
         if self.is_certain(piece.log) {
-            let log = match self.arena.op(piece.log) {
-                Op::LogDensity(density) => {
-                    let is_point = is_point_mass(self.arena, piece.log);
-                    let is_spread = is_point != Expr::TRUE && !density.measure().is_summed();
-                    self.evidence.has_density |= is_spread;
-                    self.evidence
-                        .points
-                        .push(self.arena.all([piece.applies, is_point]));
-                    expand_densities(self.arena, &[piece.log])[0]
-                }
-                _ => weigh_rival_points(self.arena, piece.log, Contents::NOTHING),
-            };
-            let log = self.arena.times(piece.scale, log);
-            self.weigh(log, piece.applies);
+            self.weigh_certain(piece);
             return Ok(());
         }
         let (op, operands) = (
@@ -155,6 +142,34 @@ impl Reader<'_> {
             _ => return Err(self.nonlinear(piece)),
         }
         Ok(())
+    }
+
+    fn weigh_certain(&mut self, piece: Piece) {
+        let ranked = match self.arena.op(piece.log) {
+            Op::LogDensity(density) => {
+                let is_point = is_point_mass(self.arena, piece.log);
+                self.evidence.has_density |=
+                    is_point != Expr::TRUE && !density.measure().is_summed();
+                Some(Ranked {
+                    log: piece.log,
+                    hits: self.arena.select(is_point, Expr::ONE, Expr::ZERO),
+                })
+            }
+            _ => {
+                let ranked = Ranked::of(self.arena, piece.log, Contents::NOTHING);
+                self.evidence.has_density |= ranked.is_some();
+                ranked
+            }
+        };
+        let mut log = piece.log;
+        if let Some(ranked) = ranked {
+            let hits = self.arena.select(piece.applies, ranked.hits, Expr::ZERO);
+            self.evidence.hits.push(hits);
+            // Its densities lose their names, so that no later pass counts the hits again.
+            log = expand_densities(self.arena, &[ranked.log])[0];
+        }
+        let log = self.arena.times(piece.scale, log);
+        self.weigh(log, piece.applies);
     }
 
     /// Blames the innermost operation that is not linear, or else all of the piece.

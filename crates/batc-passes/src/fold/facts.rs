@@ -72,6 +72,7 @@ impl Group {
         group.variables.iter_mut().for_each(&mut rename);
         for case in &mut group.cases {
             rename(&mut case.log_probability);
+            rename(&mut case.bonus);
             for entry in &mut case.entries {
                 rename(&mut entry.mean);
                 rename(&mut entry.variance);
@@ -166,6 +167,7 @@ impl Role {
         let mut role = self;
         match &mut role {
             Self::LogProbability(subject, _)
+            | Self::Bonus(subject, _)
             | Self::Mean(subject, _)
             | Self::Variance(subject, _)
             | Self::Parameter { root: subject, .. }

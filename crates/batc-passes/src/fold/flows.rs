@@ -30,8 +30,10 @@ pub struct Inflow {
     pub case: usize,
     pub chance: f64,
     pub log_weight: Expr,
-    /// For the readings that are point masses there.
-    pub bonus: Expr,
+    /// The bonus of the cases that it comes from.
+    pub carried: Expr,
+    /// The bonus for the readings that are point masses there.
+    pub earned: Expr,
 }
 
 impl Task<'_> {
@@ -49,9 +51,7 @@ impl Task<'_> {
                     value: Expr::ZERO,
                 }));
         }
-        let correction = self.rank(emitter.arena, &mut flows);
-        let weights = &mut emitter.step.log_weights;
-        weights.extend((correction != Expr::ZERO).then_some(correction));
+        let bonuses = self.rank(emitter, &mut flows);
         let mut mixtures = vec![Mixture::new(); flows.cases.len()];
         for inflow in flows.inflows {
             *mixtures[inflow.case].entry(inflow.log_weight).or_default() += inflow.chance;
@@ -65,41 +65,42 @@ impl Task<'_> {
                 normalise(emitter, &mut logs, !self.is_varying);
             }
         }
-        let case = |(entries, log_probability)| Case {
-            log_probability,
+        let case = |(number, entries): (usize, _)| Case {
+            log_probability: logs[number],
+            bonus: bonuses[number],
             entries,
         };
-        let mut cases: Vec<Case> = flows.cases.into_iter().zip(logs).map(case).collect();
-        // Keeping the cases that have died makes the layouts only grow, so that they are few.
-        if let [old] = self.groups[..]
-            && old.variables == variables
-            && old.is_wholly_finite(emitter.arena)
-        {
-            let living: BTreeSet<_> = cases
-                .iter()
-                .map(|case| finite_values(emitter.arena, &case.entries))
-                .collect();
-            let dead = old
-                .cases
-                .iter()
-                .filter(|case| !living.contains(&finite_values(emitter.arena, &case.entries)));
-            // But objects that each kept all the values of their past would have nothing in common.
-            let has_grown = old.cases.len() - dead.clone().count() < living.len();
-            let room = match self.is_part && has_grown {
-                true => 0,
-                false => self.limits.cases.saturating_sub(cases.len()),
-            };
-            cases.extend(dead.take(room).map(|case| Case {
-                log_probability: never,
-                ..case.clone()
-            }));
-        }
+        let mut cases: Vec<Case> = flows.cases.into_iter().enumerate().map(case).collect();
+        cases.extend(self.dead_cases(emitter.arena, &variables, &cases));
         cases.sort_by_cached_key(|case| finite_values(emitter.arena, &case.entries));
         emitter.store(&Group {
             variables,
             cases,
             flat: self.all_flat(),
         });
+    }
+
+    /// Keeping the cases that have died makes the layouts only grow, so that they are few.
+    fn dead_cases(&self, arena: &mut Arena, variables: &[Expr], living: &[Case]) -> Vec<Case> {
+        let old = match self.groups[..] {
+            [old] if old.variables == variables && old.is_wholly_finite(arena) => old,
+            _ => return Vec::new(),
+        };
+        let never = arena.real(f64::NEG_INFINITY);
+        let values = |case: &Case| finite_values(arena, &case.entries);
+        let kinds: BTreeSet<_> = living.iter().map(values).collect();
+        let dead = old.cases.iter().filter(|it| !kinds.contains(&values(it)));
+        // But objects that each kept all the values of their past would have nothing in common.
+        let has_grown = old.cases.len() - dead.clone().count() < kinds.len();
+        if self.is_part && has_grown {
+            return Vec::new();
+        }
+        let buried = |case: &Case| Case {
+            log_probability: never,
+            ..case.clone()
+        };
+        let room = self.limits.cases.saturating_sub(living.len());
+        dead.take(room).map(buried).collect()
     }
 }
 

@@ -14,6 +14,7 @@ const MOST_COMPARED: usize = 24;
 #[derive(Clone, Debug)]
 pub struct Joint {
     pub log_probabilities: Vec<Expr>,
+    pub bonuses: Vec<Expr>,
     /// The variables that have no spread here.
     pub points: ExprMap<Expr>,
     /// The others, roots first. Loadings are by position in this list.
@@ -40,6 +41,7 @@ impl Joint {
     pub fn of(names: &Names, groups: &[&Group], mut number: usize) -> Self {
         let mut joint = Self {
             log_probabilities: Vec::new(),
+            bonuses: Vec::new(),
             points: ExprMap::default(),
             members: IndexMap::new(),
         };
@@ -48,6 +50,7 @@ impl Joint {
             let case = &group.cases[number % group.cases.len()];
             number /= group.cases.len();
             joint.log_probabilities.push(case.log_probability);
+            joint.bonuses.push(case.bonus);
             for (&variable, entry) in group.variables.iter().zip(&case.entries) {
                 if entry.is_point() {
                     joint.points.insert(variable, entry.mean);

@@ -34,6 +34,8 @@ pub(super) struct Group {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Case {
     pub log_probability: Expr,
+    /// The part of that which is [bonus](super::ranks). It is 0 in the likeliest case.
+    pub bonus: Expr,
     /// One for each variable.
     pub entries: Vec<Entry>,
 }
@@ -94,7 +96,7 @@ impl Group {
     pub fn parameters(&self, arena: &Arena) -> Vec<Expr> {
         let mut parameters = Vec::new();
         for case in &self.cases {
-            parameters.push(case.log_probability);
+            parameters.extend([case.log_probability, case.bonus]);
             parameters.extend(case.entries.iter().flat_map(Entry::numbers));
         }
         parameters.retain(|&it| arena.is_state(it));
@@ -128,6 +130,17 @@ impl Group {
 
     pub fn is_wholly_finite(&self, arena: &Arena) -> bool {
         (0..self.variables.len()).all(|position| self.is_finite(arena, position))
+    }
+}
+
+impl Case {
+    /// The one case of a group that is no mixture.
+    pub fn only(entries: Vec<Entry>) -> Self {
+        Self {
+            log_probability: Expr::ZERO,
+            bonus: Expr::ZERO,
+            entries,
+        }
     }
 }
 
@@ -184,6 +197,7 @@ impl Entry {
 pub(super) enum Role {
     /// Named by the group's first variable.
     LogProbability(Expr, usize),
+    Bonus(Expr, usize),
     Mean(Expr, usize),
     Variance(Expr, usize),
     Loading {

@@ -29,8 +29,8 @@ pub struct Outcome {
     pub failures: Vec<Expr>,
     /// For each of the model's readings, whether it has no noise.
     exact: Vec<Expr>,
-    /// For each other density, whether it is a point mass.
-    points: Vec<Expr>,
+    /// For each other term, how many of its readings are point masses.
+    hits: Vec<Expr>,
     pub has_density: bool,
 }
 
@@ -104,19 +104,20 @@ impl Outcome {
             log_weights: evidence.log_weights,
             failures,
             exact: evidence.readings.iter().map(|it| it.is_exact).collect(),
-            points: evidence.points,
+            hits: evidence.hits,
             has_density: evidence.has_density,
         })
     }
 
-    /// Whether each reading is a point mass, given whether the model's were `uncertain`.
-    pub fn points(&self, arena: &mut Arena, uncertain: &[Expr]) -> Vec<Expr> {
-        let mut points = self.points.clone();
+    /// How many readings are point masses, given whether the model's were `uncertain`.
+    pub fn hits(&self, arena: &mut Arena, uncertain: &[Expr]) -> Expr {
+        let mut hits = self.hits.clone();
         for (&is_exact, &is_uncertain) in self.exact.iter().zip(uncertain) {
             let is_certain = arena.not(is_uncertain);
-            points.push(arena.all([is_exact, is_certain]));
+            let is_hit = arena.all([is_exact, is_certain]);
+            hits.push(arena.select(is_hit, Expr::ONE, Expr::ZERO));
         }
-        points
+        arena.sum(hits)
     }
 
     /// The variables afterwards, given the model's outputs.

@@ -1,50 +1,69 @@
-//! Worlds that differ in how many of a step's readings are certain in them.
+//! Cases that differ in how many of their readings were certain in them.
 //!
-//! A point mass outweighs any density, so each such reading adds [`LOG_POINT_MASS`] to the log
-//! weight of its world. Where all the worlds are in view, what the leaders gain is taken off the
-//! evidence again.
+//! Each such hit adds a [bonus](batc_theory::bonus_for) to the log weight of its case. A case
+//! remembers how far its bonus lags behind the leader's, since later evidence may rule the leader
+//! out. What the leader gains at each step is reported, so that the evidence can go without it.
 
-use batc_theory::{Arena, Contents, Expr, Function, LOG_POINT_MASS};
+use batc_theory::{Arena, Contents, Expr, Function};
 
 use super::advance::Task;
 use super::arithmetic::Arithmetic;
+use super::emit::Emitter;
 use super::flows::Flows;
-use super::mix::{balanced, is_ruled_out};
 
-/// What the readings that are `points` add to a log weight.
-pub fn bonus_of(arena: &mut Arena, points: &[Expr]) -> Expr {
-    let weight = arena.real(LOG_POINT_MASS);
-    points.iter().fold(Expr::ZERO, |bonus, &is_point| {
-        let own = arena.select(is_point, weight, Expr::ZERO);
-        arena.plus(bonus, own)
-    })
+/// A log weight, and the bonus that is in it.
+#[derive(Clone, Copy)]
+struct Contender {
+    log_weight: Expr,
+    bonus: Expr,
 }
 
 impl Task<'_> {
-    /// Adds each branch's bonus to its weight where that matters, and gives what the step's log
-    /// weight must then gain.
-    pub fn rank(&self, arena: &mut Arena, flows: &mut Flows) -> Expr {
-        let first = flows.inflows.first().map_or(Expr::ZERO, |it| it.bonus);
-        let is_common = flows.inflows.iter().all(|it| it.bonus == first);
-        if !flows.has_density || is_common && !self.varies(arena, first) {
-            return Expr::ZERO;
+    /// Adds what each branch has earned to its weight where that matters, and gives the bonus of
+    /// each case afterwards.
+    pub fn rank(&self, emitter: &mut Emitter, flows: &mut Flows) -> Vec<Expr> {
+        let arena = &mut *emitter.arena;
+        let first = flows.inflows[0].earned;
+        let is_common = flows.inflows.iter().all(|it| it.earned == first);
+        let matters = flows.has_density && (!is_common || self.varies(arena, first));
+        if !matters && flows.inflows.iter().all(|it| it.carried == Expr::ZERO) {
+            return vec![Expr::ZERO; flows.cases.len()];
         }
-        let mut living = Vec::new();
-        for inflow in flows.inflows.iter_mut().filter(|it| it.bonus != Expr::ZERO) {
-            let is_dead = is_ruled_out(arena, inflow.log_weight);
-            living.push(arena.select(is_dead, Expr::ZERO, inflow.bonus));
-            inflow.log_weight = arena.plus(inflow.log_weight, inflow.bonus);
+        let mut by_case = vec![Vec::new(); flows.cases.len()];
+        for inflow in &mut flows.inflows {
+            let earned = if matters { inflow.earned } else { Expr::ZERO };
+            inflow.log_weight = arena.plus(inflow.log_weight, earned);
+            by_case[inflow.case].push(Contender {
+                log_weight: inflow.log_weight,
+                bonus: arena.plus(inflow.carried, earned),
+            });
         }
-        flows.log_weights.push(first);
-        if self.is_varying {
-            return Expr::ZERO;
-        }
-        let greatest = balanced(arena, Function::Max, living);
-        arena.minus(Expr::ZERO, greatest)
+        flows.log_weights.extend(matters.then_some(first));
+        let cases: Vec<Contender> = by_case.iter().map(|it| heaviest(arena, it)).collect();
+        let gained = heaviest(arena, &cases).bonus;
+        emitter.bonus = arena.plus(emitter.bonus, gained);
+        cases
+            .iter()
+            .map(|it| arena.minus(it.bonus, gained))
+            .collect()
     }
 
     fn varies(&self, arena: &Arena, expr: Expr) -> bool {
         let read = arena.find(&[expr], Contents::STATE);
         arena.contains(expr, Contents::NOISE) || read.iter().any(|it| self.varying.contains(it))
+    }
+}
+
+/// There is at least one of `all`.
+fn heaviest(arena: &mut Arena, all: &[Contender]) -> Contender {
+    if let [only] = all {
+        return *only;
+    }
+    let (left, right) = all.split_at(all.len() / 2);
+    let (left, right) = (heaviest(arena, left), heaviest(arena, right));
+    let is_right = arena.call(Function::Less, &[left.log_weight, right.log_weight]);
+    Contender {
+        log_weight: arena.select(is_right, right.log_weight, left.log_weight),
+        bonus: arena.select(is_right, right.bonus, left.bonus),
     }
 }

@@ -58,10 +58,7 @@ pub fn unfold(
     let entries = (root_count..group.variables.len()).map(entry).collect();
     let belief = Group {
         variables: group.variables[root_count..].to_vec(),
-        cases: vec![Case {
-            log_probability: Expr::ZERO,
-            entries,
-        }],
+        cases: vec![Case::only(entries)],
         flat: group.flat.clone(),
     };
     Unfolded {

@@ -7,8 +7,8 @@
 use std::collections::BTreeSet;
 
 use batc_theory::{
-    Arena, Builder, Contents, Expr, ExprMap, ExprSet, FluentId, Function, Op, Step, Theory,
-    first_fault, guard, is_point_mass, weigh_rival_points,
+    Arena, Builder, Contents, Expr, ExprMap, ExprSet, FluentId, Function, Op, Ranked, Step, Theory,
+    first_fault, guard, is_point_mass,
 };
 
 use super::continuous::{continuous_fluents, ingredients};
@@ -30,13 +30,11 @@ impl Folder {
         step: &Step,
         varying: &ExprSet,
     ) -> Option<Step> {
+        if varying.is_empty() {
+            return None;
+        }
         let mut refusing = None;
-        for (index, &term) in step
-            .log_weights
-            .iter()
-            .enumerate()
-            .filter(|_| !varying.is_empty())
-        {
+        for (index, &term) in step.log_weights.iter().enumerate() {
             for (reading, is_point) in exact_readings(&mut theory.arena, term) {
                 let fluents = self
                     .continuous
@@ -51,7 +49,7 @@ impl Folder {
                 };
                 let is_contested = arena.find(&[is_point], Contents::STATE).iter().any(differs)
                     || !held.folded.is_empty()
-                    || weigh_rival_points(arena, term, Contents::STATE) != term;
+                    || has_rival(arena, term);
                 let is_unseen = held.is_unseen(arena, reading, is_point);
                 if is_contested && is_unseen != Expr::FALSE {
                     let failure = self.unseen_failure(theory, culprit);
@@ -87,6 +85,12 @@ fn exact_readings(arena: &mut Arena, term: Expr) -> Vec<(Expr, Expr)> {
     tested.filter(|it| it.1 != Expr::FALSE).collect()
 }
 
+/// Whether `term` has a density beside a point mass, in a mixture or in other worlds.
+fn has_rival(arena: &mut Arena, term: Expr) -> bool {
+    let ranked = Ranked::of(arena, term, Contents::NOTHING);
+    ranked.is_some_and(|it| it.log != term || arena.contains(it.hits, Contents::STATE))
+}
+
 /// The world keeps its weight, since a fault counts only in one that has some.
 fn refuse(
     arena: &mut Arena,
@@ -109,8 +113,8 @@ fn refuse(
 }
 
 impl Continuous {
-    /// Those that `reading` compares. One that its spread is made of may have a point mass just
-    /// where the spread vanishes, as a distance does at a wall.
+    /// Those that `reading` compares. One that its spread is smoothly made of is read exactly only
+    /// at a few points, where it may have a point mass, as a distance does at a wall.
     fn of(
         arena: &Arena,
         fluents: &BTreeSet<FluentId>,
@@ -121,7 +125,10 @@ impl Continuous {
         let (compared, spread) = arena.operands(reading).split_at(2);
         let mut read = arena.find(compared, Contents::STATE);
         read.retain(|&it| matches!(arena.op(it), Op::Fluent(id) if fluents.contains(&id)));
-        let in_spread = ingredients(arena, spread[0]);
+        let mut in_spread = ingredients(arena, spread[0]);
+        if may_vanish_over_a_stretch(arena, spread[0]) {
+            in_spread.clear();
+        }
         let is_sampled = |it: &Expr| varying.contains(it) && !in_spread.contains(it);
         Self {
             sampled: read.iter().copied().filter(is_sampled).collect(),
@@ -143,8 +150,44 @@ impl Continuous {
         };
         let ragged: Vec<Expr> = self.sampled.iter().map(is_ragged).collect();
         let is_ragged = arena.any(ragged);
-        arena.all([is_point, sampled, is_not_folded, is_ragged])
+        let is_within = self.is_within_a_stretch(arena, reading, is_point);
+        arena.all([is_point, sampled, is_not_folded, is_ragged, is_within])
     }
+
+    /// Whether the reading is also exact on both sides of the sample. Where it reads a sampled
+    /// variable outright, it must be exact at the value that was read as well.
+    fn is_within_a_stretch(&self, arena: &mut Arena, reading: Expr, is_point: Expr) -> Expr {
+        const NUDGE: f64 = 1e-9;
+        let compared = arena.copy_operands(reading);
+        let mut tests = Vec::new();
+        for &variable in &self.sampled {
+            let builder = Builder::new(arena);
+            let nudged = [1.0 - NUDGE, 1.0 + NUDGE].map(|it| (builder.term(variable) * it).expr);
+            let read = match compared[..2] {
+                [own, other] | [other, own] if own == variable => Some(other),
+                _ => None,
+            };
+            let read = read.filter(|&it| !arena.contains(it, Contents::STATE | Contents::NOISE));
+            for value in nudged.into_iter().chain(read) {
+                let moved = ExprMap::from_iter([(variable, value)]);
+                tests.push(arena.substitute_in(is_point, &moved));
+            }
+        }
+        arena.all(tests)
+    }
+}
+
+/// Whether a factor of `spread` is made in pieces. Its size vanishes only where it does.
+fn may_vanish_over_a_stretch(arena: &Arena, spread: Expr) -> bool {
+    use Function::*;
+    let mut factors = arena.flatten(Mul, spread);
+    for factor in &mut factors {
+        while let (Op::Call(Abs | Sqrt), &[inner]) = arena.view(*factor) {
+            *factor = inner;
+        }
+    }
+    let joins_pieces = |&it: &Expr| matches!(arena.op(it), Op::Call(Max | Min | Abs | If));
+    arena.children_first(&factors).iter().any(joins_pieces)
 }
 
 /// When one of the two numbers that `reading` compares moves smoothly with a source.

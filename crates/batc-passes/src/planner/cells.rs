@@ -103,6 +103,10 @@ impl Columns {
         self.numbers.keys().copied()
     }
 
+    pub fn bonus(&self) -> Option<u32> {
+        self.numbers.get(&Expr::BONUS).copied()
+    }
+
     /// The columns that hold the state.
     pub fn in_use(&self) -> Arc<[u32]> {
         self.numbers.values().copied().collect()

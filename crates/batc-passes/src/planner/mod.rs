@@ -6,6 +6,7 @@
 mod algebra;
 mod atoms;
 mod backward;
+mod bonus;
 mod cells;
 mod flat;
 mod folding;
@@ -87,6 +88,8 @@ pub struct Advance {
 pub struct Readout {
     pub stages: Vec<Stage>,
     pub outputs: Vec<Output>,
+    /// The column of each sample's bonus for exact readings, if samples differ in that.
+    pub bonus: Option<u32>,
 }
 
 /// Where a readout leaves one query's moments, given all that is sampled.
@@ -178,7 +181,11 @@ impl Planner {
                 variance: Some(cell_of(pair[1])?).filter(|_| moments.variance != Expr::ZERO),
             });
         }
-        Ok(Readout { stages, outputs })
+        Ok(Readout {
+            stages,
+            outputs,
+            bonus: layout.columns.bonus(),
+        })
     }
 
     /// Where a belief holds its sampled variables, and those of `atoms` that have a value and

@@ -6,12 +6,11 @@ use std::sync::Arc;
 use batc_syntax::Diagnostic;
 use batc_theory::{
     Arena, Builder, Cell, CellTable, Contents, Expr, ExprMap, Function, Kernel, Latitude, Op,
-    Roundings, Step, Store, Theory, expand_densities, weigh_rival_points, weigh_varying_points,
-    with_stack,
+    Roundings, Step, Store, Theory, expand_densities, with_stack,
 };
 
 use super::cells::{Columns, FAULT_COLUMN, FAULT_SCALAR, LOG_EVIDENCE, LOG_WEIGHT, Scalars};
-use super::{Freedom, MatrixStage, algebra, atoms};
+use super::{Freedom, MatrixStage, algebra, atoms, bonus};
 
 /// A kernel, and what its runner must look at afterwards.
 #[derive(Clone, Debug)]
@@ -69,14 +68,8 @@ impl Stage {
         freedom: Freedom,
     ) -> Result<Self, Diagnostic> {
         let mut named = read_from_cells(theory, scalars, columns, step)?;
-        for term in &mut named.log_weights {
-            *term = weigh_rival_points(&mut theory.arena, *term, Contents::VARYING);
-        }
-        let mut step = named.clone();
-        for term in &mut step.log_weights {
-            *term = weigh_varying_points(&mut theory.arena, *term, Contents::VARYING);
-        }
-        let step = step.map(|roots| expand_densities(&mut theory.arena, roots));
+        bonus::account_for(theory, scalars, columns, &mut named)?;
+        let step = named.map(|roots| expand_densities(&mut theory.arena, roots));
         let truths = columns.truths(theory);
         let step = algebra::simplify(&mut theory.arena, step, &truths);
         place_updates(&theory.arena, columns, &step, freedom);

@@ -14,19 +14,6 @@ pub enum Gaussian {
     ByDeviation,
 }
 
-impl Gaussian {
-    /// The log density, or `log_point` at a point mass.
-    pub fn log_density_or<'b>(&self, x: Term<'b>, p: &[Term<'b>], log_point: f64) -> Term<'b> {
-        let variance = match self {
-            Self::ByVariance => p[1],
-            Self::ByDeviation => p[1].square(),
-        };
-        let spread = (x - p[0]).square() * (-0.5 / variance) + (variance * TAU).ln() * -0.5;
-        let point = within(x.equals(p[0]), x.real(log_point));
-        variance.equals(0.0).select(point, spread)
-    }
-}
-
 impl Family for Gaussian {
     fn parameters(&self) -> &'static [&'static str] {
         match self {
@@ -60,7 +47,13 @@ impl Family for Gaussian {
     }
 
     fn log_density<'b>(&self, x: Term<'b>, p: &[Term<'b>]) -> Term<'b> {
-        self.log_density_or(x, p, 0.0)
+        let variance = match self {
+            Self::ByVariance => p[1],
+            Self::ByDeviation => p[1].square(),
+        };
+        let spread = (x - p[0]).square() * (-0.5 / variance) + (variance * TAU).ln() * -0.5;
+        let point = within(x.equals(p[0]), x.real(0.0));
+        variance.equals(0.0).select(point, spread)
     }
 
     fn quantile_formula<'b>(&self, u: Term<'b>, p: &[Term<'b>]) -> Option<Term<'b>> {

@@ -14,7 +14,7 @@ use rand_distr::Open01;
 
 use crate::{Arena, Builder, Contents, Expr, Function, Op, Support, Term};
 pub use outcomes::{Listing, Possibility};
-pub use point::{LOG_POINT_MASS, is_point_mass, weigh_rival_points, weigh_varying_points};
+pub use point::{Ranked, bonus_for, earns_a_bonus, is_point_mass};
 
 /// The sizes that a parameter of each kind may have. Beyond them a square overflows, or the spread
 /// is lost between neighbouring doubles.

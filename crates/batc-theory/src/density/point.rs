@@ -1,14 +1,31 @@
 //! Exact sensors in worlds that differ in whether they are exact.
 //!
 //! A point mass outweighs any density: where a reading is certain in some worlds and spread in
-//! others, and it comes out as those worlds said, only they are left.
+//! others, and it comes out as those worlds said, only they are left. Such a *hit* earns a world a
+//! *bonus* on its log weight. Each world's bonus is recorded beside its weight, and what the winners
+//! earned is taken off the evidence again.
 
-use super::location::Gaussian;
 use crate::{Arena, Bounds, Builder, Contents, Density, Expr, ExprMap, Function, Op, Term};
 
-/// The log weight of a point mass beside a density. No density's logarithm is as great, and it is
-/// small enough to leave twelve decimal places in a sum.
-pub const LOG_POINT_MASS: f64 = 1024.0;
+/// What one hit earns. No density's logarithm is as great, and it is small enough to leave twelve
+/// decimal places in a sum.
+const BONUS_OF_A_HIT: f64 = 1024.0;
+
+/// A term of a log weight, in which a hit counts by its probability.
+#[derive(Clone, Copy, Debug)]
+pub struct Ranked {
+    /// Of a mixture, it keeps only the parts with the most hits.
+    pub log: Expr,
+    /// How many of its readings are point masses.
+    pub hits: Expr,
+}
+
+pub fn bonus_for(arena: &mut Arena, hits: Expr) -> Expr {
+    match hits {
+        Expr::ZERO => Expr::ZERO,
+        _ => (Builder::new(arena).term(hits) * BONUS_OF_A_HIT).expr,
+    }
+}
 
 /// Whether the [`Op::LogDensity`] at `node` is that of a point mass.
 pub fn is_point_mass(arena: &mut Arena, node: Expr) -> Expr {
@@ -31,72 +48,95 @@ fn is_positive(arena: &Arena, spread: Expr) -> bool {
     factors.into_iter().all(is_positive)
 }
 
-/// A term of a log weight, with [`LOG_POINT_MASS`] for each point mass in it that has a density
-/// for a rival: in a mixture, or across a test that holds these `contents`.
-pub fn weigh_rival_points(arena: &mut Arena, term: Expr, contents: Contents) -> Expr {
-    let is_choice = |it: Expr| match arena.view(it) {
-        (Op::Call(Function::If), &[test, ..]) => arena.contains(test, contents),
-        // As the logarithm of a sum is written.
-        (op, _) => op == Op::Call(Function::Max),
-    };
-    if !with_densities(arena, term).into_iter().any(is_choice) {
-        return term;
+/// When a world with these log weights earns a bonus, for a method that cannot record one.
+pub fn earns_a_bonus(arena: &mut Arena, log_weights: &[Expr]) -> Expr {
+    let mut tests = Vec::new();
+    for &term in log_weights {
+        if let Some(ranked) = Ranked::of(arena, term, Contents::STATE | Contents::NOISE) {
+            let builder = Builder::new(arena);
+            tests.push(living_hits(&builder, ranked).above(0.0).expr);
+        }
     }
-    let mut readings = continuous_readings(arena, term);
-    if readings
-        .iter()
-        .all(|it| it.is_point == readings[0].is_point)
-    {
-        return term;
+    arena.any(tests)
+}
+
+impl Ranked {
+    /// `None` unless a point mass in `term` may have a density for a rival: another in `term`, or
+    /// itself in a world with other `contents`.
+    pub fn of(arena: &mut Arena, term: Expr, contents: Contents) -> Option<Self> {
+        let nodes = arena.children_first_where(&[term], |it| arena.contains(it, Contents::DENSITY));
+        let mut points = ExprMap::default();
+        for &node in &nodes {
+            if matches!(arena.op(node), Op::LogDensity(it) if !it.measure().is_summed()) {
+                points.insert(node, is_point_mass(arena, node));
+            }
+        }
+        let first = *points.values().next()?;
+        if points.values().all(|&it| it == first) && !arena.contains(first, contents) {
+            return None;
+        }
+        let mut done = ExprMap::default();
+        for node in nodes {
+            let ranked = match arena.op(node) {
+                Op::LogDensity(_) => Self::of_density(arena, node, &points),
+                _ => Self::of_operation(arena, node, &done),
+            };
+            done.insert(node, ranked);
+        }
+        Some(done[&term])
     }
-    readings.retain(|it| it.is_point != Expr::FALSE);
-    weighed(arena, term, &readings)
-}
 
-/// The same for each density that is a point mass or not according to these `contents`.
-pub fn weigh_varying_points(arena: &mut Arena, term: Expr, contents: Contents) -> Expr {
-    let mut readings = continuous_readings(arena, term);
-    readings.retain(|it| arena.contains(it.is_point, contents));
-    weighed(arena, term, &readings)
-}
-
-struct Reading {
-    log_density: Expr,
-    is_point: Expr,
-}
-
-fn with_densities(arena: &Arena, term: Expr) -> Vec<Expr> {
-    arena.children_first_where(&[term], |it| arena.contains(it, Contents::DENSITY))
-}
-
-fn continuous_readings(arena: &mut Arena, term: Expr) -> Vec<Reading> {
-    let mut nodes = with_densities(arena, term);
-    nodes.retain(|&it| matches!(arena.op(it), Op::LogDensity(it) if !it.measure().is_summed()));
-    let reading = |log_density| Reading {
-        log_density,
-        is_point: is_point_mass(arena, log_density),
-    };
-    nodes.into_iter().map(reading).collect()
-}
-
-fn weighed(arena: &mut Arena, term: Expr, readings: &[Reading]) -> Expr {
-    if readings.is_empty() {
-        return term;
+    /// `points` says whether each continuous density is a point mass. A summed density of a reading
+    /// that one of them is about is a probability too.
+    fn of_density(arena: &mut Arena, log: Expr, points: &ExprMap<Expr>) -> Self {
+        let is_point = points.get(&log).copied().unwrap_or_else(|| {
+            let reading = |it: Expr| arena.operands(it)[0];
+            let rivals = points.iter().filter(|it| reading(*it.0) == reading(log));
+            let rivals: Vec<Expr> = rivals.map(|it| *it.1).collect();
+            arena.any(rivals)
+        });
+        let hits = arena.select(is_point, Expr::ONE, Expr::ZERO);
+        Self { log, hits }
     }
-    let image = |it: &Reading| (it.log_density, outweighing(arena, it.log_density));
-    let images: ExprMap<Expr> = readings.iter().map(image).collect();
-    arena.substitute_in(term, &images)
+
+    fn of_operation(arena: &mut Arena, node: Expr, done: &ExprMap<Self>) -> Self {
+        let ranked = |&log: &Expr| {
+            let hits = Expr::ZERO;
+            done.get(&log).copied().unwrap_or(Self { log, hits })
+        };
+        let operands: Vec<Self> = arena.operands(node).iter().map(ranked).collect();
+        let mut logs: Vec<Expr> = operands.iter().map(|it| it.log).collect();
+        let hits = match (arena.op(node), &operands[..]) {
+            (Op::Call(Function::Add), &[a, b]) => arena.sum([a.hits, b.hits]),
+            (Op::Call(Function::Sub), &[a, _]) => a.hits,
+            (Op::Call(Function::If), &[test, yes, no]) => arena.select(test.log, yes.hits, no.hits),
+            // The logarithm of a sum is written with the greater and the lesser of its parts.
+            (Op::Call(Function::Max | Function::Min), &[a, b]) => {
+                keep_leaders(arena, [a, b], &mut logs)
+            }
+            _ => Expr::ZERO,
+        };
+        let log = arena.with_operands(node, &logs);
+        Self { log, hits }
+    }
 }
 
-fn outweighing(arena: &mut Arena, density: Expr) -> Expr {
-    let spelling = match arena.op(density) {
-        Op::LogDensity(Density::Normal) => Gaussian::ByDeviation,
-        _ => Gaussian::ByVariance,
-    };
-    let operands = arena.copy_operands(density);
+/// Gives the most hits among a mixture's `parts`, and rules out the `logs` of those with fewer.
+fn keep_leaders(arena: &mut Arena, parts: [Ranked; 2], logs: &mut [Expr]) -> Expr {
     let builder = Builder::new(arena);
-    let terms: Vec<Term> = builder.terms(&operands);
-    spelling
-        .log_density_or(terms[0], &terms[1..], LOG_POINT_MASS)
-        .expr
+    let [first, second] = parts.map(|it| living_hits(&builder, it));
+    let most = first.binary(Function::Max, second);
+    for (log, part) in logs.iter_mut().zip(parts) {
+        let is_behind = builder.term(part.hits).below(most);
+        *log = is_behind
+            .select(f64::NEG_INFINITY, builder.term(part.log))
+            .expr;
+    }
+    most.expr
+}
+
+/// Its hits, or 0 if it has no weight.
+fn living_hits<'b>(builder: &'b Builder, part: Ranked) -> Term<'b> {
+    let is_alive = builder.term(part.log).above(f64::NEG_INFINITY);
+    is_alive.select(builder.term(part.hits), 0.0)
 }

@@ -19,6 +19,8 @@ impl Expr {
     pub const ZERO: Self = Self(2);
     pub const ONE: Self = Self(3);
     pub const NAN: Self = Self(4);
+    /// The state variable for what a world has [earned](crate::bonus_for) by exact readings.
+    pub const BONUS: Self = Self(5);
 
     /// Its position in the arena, for tables that cover every node.
     pub fn index(self) -> usize {
@@ -64,6 +66,7 @@ impl Default for Arena {
         for value in [0.0, 1.0, f64::NAN] {
             arena.real(value);
         }
+        arena.leaf(Op::Auxiliary(0));
         arena
     }
 }

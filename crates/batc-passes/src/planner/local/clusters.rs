@@ -19,6 +19,8 @@ pub struct Manner {
     holds_past: bool,
     may_hold_nan: bool,
     may_hold_atoms: bool,
+    /// Whether a column holds [`Expr::BONUS`], which any step may add to.
+    has_bonus: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -125,9 +127,10 @@ impl From<Layout> for Parts {
         } = layout;
         let (folded, report) = folded.into_facts();
         let statuses = unset.0.into_iter();
+        let varying = columns.variables().filter(|&it| it != Expr::BONUS);
         let facts = (folded.into_iter().map(Fact::Folded))
             .chain(statuses.map(|(variable, status)| Fact::Status(variable, status)))
-            .chain(columns.variables().map(Fact::InColumn));
+            .chain(varying.map(Fact::InColumn));
         Self {
             facts: facts.collect(),
             manner: Manner {
@@ -136,6 +139,7 @@ impl From<Layout> for Parts {
                 holds_past,
                 may_hold_nan: columns.may_hold_nan,
                 may_hold_atoms: columns.may_hold_atoms,
+                has_bonus: columns.bonus().is_some(),
             },
             columns: columns.numbers.into_iter().collect(),
             report,
@@ -159,6 +163,7 @@ impl From<Parts> for Layout {
             may_hold_nan: parts.manner.may_hold_nan,
             may_hold_atoms: parts.manner.may_hold_atoms,
         };
+        varying.extend(parts.manner.has_bonus.then_some(Expr::BONUS));
         columns.claim(varying);
         Self {
             method: parts.manner.method,

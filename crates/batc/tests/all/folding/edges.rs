@@ -2,12 +2,7 @@
 
 use batc::{Error, History, Query, Theory, Watch};
 
-use super::{ask, assert_close, assert_moments, log_gaussian, try_ask};
-
-#[track_caller]
-fn refusal(theory: &str, plan: &str, number: &str) -> String {
-    try_ask(theory, plan, &[number]).unwrap_err().to_string()
-}
+use super::{ask, assert_close, assert_moments, log_gaussian, refusal, try_ask};
 
 fn progressed(theory: &str, plan: &str) -> Result<String, Error> {
     Theory::parse(theory)?.progressed_text(&History::text(plan), &Watch::default())
@@ -146,51 +141,6 @@ fn a_small_multiple_of_a_partly_pinned_fluent_is_flat() {
 }
 
 #[test]
-fn a_point_mass_outweighs_a_density() {
-    let coin = "(define-fluent c (draw BINARY .3))";
-    let sampled = "(define-fluent u (draw UNIFORM 0 1)) (define c (< u .3))";
-    let likelihoods = [
-        "(GAUSSIAN z (if c 1 x) 0)",
-        "(if c (NORMAL z 1 0) (NORMAL z x 0))",
-        "(if c (GAUSSIAN z 1 0) (LAPLACE z x 1))",
-        "(GAUSSIAN z (if c 1 x) (if c 0 1))",
-    ];
-    for (choice, likelihood) in [coin, sampled]
-        .into_iter()
-        .flat_map(|it| likelihoods.map(|l| (it, l)))
-    {
-        let theory = format!(
-            "{choice} (define-fluent x (draw NORMAL 0 1)) (define-l-exprs (see z) {likelihood})"
-        );
-        for (plan, expected) in [("(see 1)", 1.0), ("(see .5)", 0.0)] {
-            let answer = try_ask(&theory, plan, &["c"]).unwrap();
-            assert!(
-                (answer.results[0].value - expected).abs() < 1e-9,
-                "{theory} {answer:?}"
-            );
-        }
-    }
-    let theory = format!(
-        "{coin} (define-fluent x (draw NORMAL 0 1)) (define-l-exprs (see z) {})",
-        likelihoods[0]
-    );
-    assert_close(ask(&theory, "(see 1)", &["c"]).log_evidence, 0.3_f64.ln());
-    let twice = ask(&theory, "(see .5) (see .5)", &["x"]);
-    assert_close(twice.log_evidence, 0.7_f64.ln() + log_gaussian(0.5, 1.0));
-}
-
-#[test]
-fn a_point_mass_is_a_probability_beside_others() {
-    let theory = "(define-fluent c (draw BINARY .5))
-        (define-l-exprs (see z) (if c (GAUSSIAN z 1 0) (DISCRETE z 1 .5 2 .5)))";
-    assert_close(ask(theory, "(see 1)", &["c"]).results[0].value, 2.0 / 3.0);
-    // A reading at the sensor's limit says nothing of where the wall is.
-    let beam = "(define-fluent h (draw UNIFORM 2 12))
-        (define-l-exprs (see z) (+ (* .1 (GAUSSIAN z 10 0)) (* .9 (GAUSSIAN z h 1))))";
-    assert_moments(&ask(beam, "(see 10)", &["h"]), 0, 7.0, 100.0 / 12.0);
-}
-
-#[test]
 fn extreme_parameters_are_right_or_refused() {
     const WITHIN_ONE_SD: f64 = 0.682_689_492_137;
     let theory = |draw| format!("(define-fluent x (draw {draw}))");
@@ -218,39 +168,5 @@ fn extreme_parameters_are_right_or_refused() {
             (found.value - expected).abs() < 1e-8 + 5.0 * found.std_error,
             "{draw}: {found:?}"
         );
-    }
-}
-
-#[test]
-fn an_exact_reading_that_no_sample_can_hit_is_refused_beside_a_density() {
-    let theory = |likelihood| {
-        format!(
-            "(define-fluents c x y n) (define-l-exprs (see z) {likelihood})
-             (define-init c (draw BINARY .5) x (draw UNIFORM 0 2) y (draw NORMAL 0 1) n (floor x))"
-        )
-    };
-    for likelihood in [
-        "(GAUSSIAN z x (if c 0 1))",
-        "(if (< y 0) (GAUSSIAN z x 0) (GAUSSIAN z x 1))",
-        "(GAUSSIAN z x (if (< x 1.5) 0 1))",
-        "(+ (GAUSSIAN z x 0) (GAUSSIAN z x 1))",
-        "(GAUSSIAN z (if c x y) 0)",
-    ] {
-        let message = refusal(&theory(likelihood), "(see 1)", "(and c (< x 1))");
-        assert!(message.contains("exact sensor reads `x`"), "{message}");
-    }
-    // A count can be hit, and folded noise gives a density to its sum with anything.
-    let chance =
-        |likelihood, plan| try_ask(&theory(likelihood), plan, &["c"]).unwrap().results[0].value;
-    assert!(chance("(GAUSSIAN z n (if c 0 1))", "(see 1)") > 1.0 - 1e-9);
-    let is_even = |it: f64| (it - 0.5).abs() < 0.01;
-    assert!(is_even(chance(
-        "(GAUSSIAN z (+ (sin x) y) (if c 0 1e-12))",
-        "(see 1)"
-    )));
-    let wall = "(define-fluent h (max 0 (draw NORMAL 0 1))) (define-l-exprs (see z) (NORMAL z h (* .1 h)))";
-    let contact = wall.replace("(* .1 h)", "(if (> h 0) 1 0)");
-    for theory in [wall, &contact] {
-        assert!(try_ask(theory, "(see 0)", &["h"]).unwrap().results[0].value < 1e-9);
     }
 }

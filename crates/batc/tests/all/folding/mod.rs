@@ -4,6 +4,7 @@ mod closed_forms;
 mod edges;
 mod finite;
 mod kalman;
+mod points;
 mod random_theories;
 
 use batc::{Answer, Error, Query, Row, Sink, Theory, Tracking};
@@ -20,6 +21,11 @@ fn ask(theory: &str, plan: &str, numbers: &[&str]) -> Answer {
     let answer = try_ask(theory, plan, numbers).unwrap();
     assert!(answer.results.iter().all(|it| it.exact), "{answer:?}");
     answer
+}
+
+#[track_caller]
+fn refusal(theory: &str, plan: &str, number: &str) -> String {
+    try_ask(theory, plan, &[number]).unwrap_err().to_string()
 }
 
 struct Answers(Vec<Answer>);
