@@ -14,6 +14,7 @@ use rand_distr::Open01;
 
 use crate::{Arena, Builder, Contents, Expr, Function, Op, Support, Term};
 pub use outcomes::{Listing, Possibility};
+pub(crate) use point::has_exact_sensor;
 pub use point::{Ranked, bonus_for, earns_a_bonus, is_point_mass};
 
 /// The sizes that a parameter of each kind may have. Beyond them a square overflows, or the spread

@@ -5,7 +5,9 @@
 //! *bonus* on its log weight. Each world's bonus is recorded beside its weight, and what the winners
 //! earned is taken off the evidence again.
 
-use crate::{Arena, Bounds, Builder, Contents, Density, Expr, ExprMap, Function, Op, Term};
+use crate::{
+    Arena, Bounds, Builder, Contents, Density, Expr, ExprMap, ExprSet, Function, Op, Term,
+};
 
 /// What one hit earns. No density's logarithm is as great, and it is small enough to leave twelve
 /// decimal places in a sum.
@@ -46,6 +48,27 @@ fn is_positive(arena: &Arena, spread: Expr) -> bool {
     let is_positive =
         |it| arena.op(it) == Op::Call(Function::Exp) || bounds.of(arena, it).excludes(0.0);
     factors.into_iter().all(is_positive)
+}
+
+/// Whether a density among these factors is written with a spread of 0, in some branch at least.
+pub(crate) fn has_exact_sensor(arena: &Arena, factors: &[Expr]) -> bool {
+    let spread_of = |density| match arena.view(density) {
+        (Op::Density(Density::Gaussian | Density::Normal), &[_, _, spread]) => Some(spread),
+        _ => None,
+    };
+    let densities = arena.find(factors, Contents::DENSITY);
+    let mut pending: Vec<Expr> = densities.into_iter().filter_map(spread_of).collect();
+    let mut seen = ExprSet::default();
+    while let Some(spread) = pending.pop() {
+        match arena.view(spread) {
+            _ if arena.constant(spread) == Some(0.0) => return true,
+            (Op::Call(Function::If), &[_, yes, no]) if seen.insert(spread) => {
+                pending.extend([yes, no])
+            }
+            _ => {}
+        }
+    }
+    false
 }
 
 /// When a world with these log weights earns a bonus, for a method that cannot record one.

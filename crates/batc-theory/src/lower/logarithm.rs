@@ -1,5 +1,6 @@
 //! Weights as logarithms, taken inside the expression so that no density underflows.
 
+use crate::density::has_exact_sensor;
 use crate::{Arena, Bounds, Builder, Expr, ExprMap, Function, Op, SiteId, Sort, with_stack};
 
 /// The factors of a product, other than 1.
@@ -13,6 +14,7 @@ pub fn factors(arena: &Arena, product: Expr) -> Vec<Expr> {
 /// on `site`.
 pub fn log_terms(arena: &mut Arena, factors: &[Expr], site: Option<SiteId>) -> Vec<Expr> {
     let mut logarithms = Logarithms {
+        has_exact_sensor: has_exact_sensor(arena, factors),
         arena,
         site,
         bounds: Bounds::default(),
@@ -24,6 +26,8 @@ pub fn log_terms(arena: &mut Arena, factors: &[Expr], site: Option<SiteId>) -> V
 struct Logarithms<'a> {
     arena: &'a mut Arena,
     site: Option<SiteId>,
+    /// A point mass can be ranked only as a part of a mixture, so sums are then always taken apart.
+    has_exact_sensor: bool,
     bounds: Bounds,
     done: ExprMap<Expr>,
 }
@@ -95,6 +99,9 @@ impl Logarithms<'_> {
 
     fn is_mixture(&mut self, a: Expr, b: Expr) -> bool {
         let has_density = |it| self.arena.contains(it, crate::Contents::DENSITY);
+        if self.has_exact_sensor {
+            return has_density(a) || has_density(b);
+        }
         has_density(a) && has_density(b) && self.is_weight(a) && self.is_weight(b)
     }
 

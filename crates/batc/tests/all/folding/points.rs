@@ -144,6 +144,8 @@ fn the_evidence_counts_a_hit_by_its_probability() {
             ("(* .2 (GAUSSIAN z 10 0))", 0.04),
             ("(* .1 (GAUSSIAN z 10 0)) (* .1 (DISCRETE z 10 1))", 0.04),
             ("(* (if c .2 0) (GAUSSIAN z 10 0))", 0.3 * 0.04),
+            ("(* .2 (GAUSSIAN z 10 0)) .01", 0.04),
+            ("(* (- 1 (* .8 c)) (GAUSSIAN z 10 0))", 0.3 * 0.04 + 0.7),
         ] {
             assert_evidence(&beam(limit), "(see 10) (see 10)", f64::ln(chance));
         }
