@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::{mem, process, thread};
 
+use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 #[derive(Default)]
@@ -41,5 +42,17 @@ impl Threads {
 impl Drop for Threads {
     fn drop(&mut self) {
         self.disown_if_forked();
+    }
+}
+
+/// The results of `work`, in order.
+pub fn on_each<T: Send, R: Send>(
+    items: &mut [T],
+    pool: Option<&ThreadPool>,
+    work: impl Fn(&mut T) -> R + Sync + Send,
+) -> Vec<R> {
+    match pool.filter(|_| items.len() > 1) {
+        Some(pool) => pool.install(|| items.par_iter_mut().map(work).collect()),
+        None => items.iter_mut().map(work).collect(),
     }
 }

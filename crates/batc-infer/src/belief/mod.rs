@@ -26,7 +26,7 @@ pub use bulk::Bulk;
 pub use draws::Draws;
 pub(crate) use draws::{pick, shares_of, value_in, weights_in};
 use exact::Asking;
-pub(crate) use filter::{Filter, LOST_MODE, is_death, on_each};
+pub(crate) use filter::{Filter, LOST_MODE, is_death};
 pub use lines::Lines;
 
 const SHORT_LINE: usize = 256;

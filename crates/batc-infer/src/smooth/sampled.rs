@@ -18,12 +18,13 @@ use super::Retrospect;
 use super::audit::{Smoothed, audit};
 use super::genealogy::{Bequest, Genealogy};
 use super::ties::{View, bequests, strongest_tie, values};
-use crate::belief::{Filter, Setup, is_death, on_each, shares_of};
+use crate::belief::{Filter, Setup, is_death, shares_of};
 use crate::engine::CompiledReadout;
 use crate::error::{Failure, Moment, Stop};
 use crate::population::{Population, Program};
 use crate::route::Route;
 use crate::tally::Tally;
+use crate::threads::on_each;
 use crate::{Answer, Engine, Error, Sampling};
 
 /// The fewest moments between two looks back.

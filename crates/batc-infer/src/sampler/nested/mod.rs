@@ -19,11 +19,12 @@ use super::sizing::share;
 use super::strategy::PILOT;
 use super::{Design, Halt, Replicate, Sampled, Sampler};
 use crate::Effort;
-use crate::belief::{is_death, on_each};
+use crate::belief::is_death;
 use crate::error::Stop;
 use crate::population::{Population, Steering};
 use crate::rounds::{BUDGET, growth};
 use crate::tally::Tally;
+use crate::threads::on_each;
 use mixture::Mixture;
 pub use pins::Pins;
 
