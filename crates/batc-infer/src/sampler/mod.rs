@@ -26,6 +26,8 @@ use strategy::{Decision, Findings, Strategy};
 
 /// A lag from before this many of the history's last actions is not chased.
 const CHASED: usize = 512;
+/// The moves of a chase leave a bias that all islands share, so this multiplies its errors.
+const WIDENING_OF_A_CHASE: f64 = 2.5;
 
 /// What the samples say at each of a journey's endings.
 pub struct Sampled {
@@ -89,7 +91,12 @@ impl Sampler<'_> {
             let count = replicates.len().max(round.replicates.end);
             replicates.resize(count, self.fresh_replicate());
             self.run_round(&round, &mut replicates, &sobol, head_start)?;
-            let endings = self.conclude(round.design, &replicates);
+            let mut endings = self.conclude(round.design, &replicates);
+            if round.chases {
+                let moments = endings.iter_mut().flatten().flat_map(|it| &mut it.moments);
+                moments
+                    .for_each(|it| it.squared_error *= WIDENING_OF_A_CHASE * WIDENING_OF_A_CHASE);
+            }
             let findings = self.findings(&endings);
             let has_a_cure = strategy.has_a_cure(&round, findings);
             let decision = strategy.after(&round, findings);

@@ -143,6 +143,10 @@ impl Strategy {
             self.has_grown = true;
             return self.restart(round, cost, larger);
         }
+        // More islands of the same size cannot take a lag out of the error.
+        if findings.lag > 2.0 * tolerance && findings.worth < WORN_ISLAND {
+            return Decision::Stop(Halt::OutOfBudget { tolerance });
+        }
         let wanted = match findings.is_too_heavy {
             true => (15 * self.taken).min(MOST_FOR_A_TAIL.saturating_sub(self.taken)),
             false if findings.error <= tolerance => return Decision::Stop(Halt::Done),
