@@ -2,13 +2,16 @@
 //!
 //! The smoother's samples are never moved, so a reading far from the belief leaves all of its
 //! islands short in the same direction, which their spread cannot show. The tempering filter
-//! does get there. The gap between the two filters widens each answer that was open just then.
+//! does get there. The gap between the two filters widens each answer that was open just then, and
+//! those that had just closed by less.
 
 use crate::belief::LOST_MODE;
 use crate::{Answer, Estimate};
 
 /// A gap of up to this many standard errors may be chance.
 const CHANCE: f64 = 3.5;
+/// A closed answer may still have this correlation with the present, which goes on falling as fast.
+const TIE_AT_CLOSING: f64 = 0.03;
 /// Gaps come in runs, so a few of them show how large they get.
 const MOST_GAPS: usize = 256;
 
@@ -40,12 +43,14 @@ pub fn audit(mut all: Vec<Smoothed>, reference: &[Answer]) -> Vec<Answer> {
             .collect();
         for (moment, smoothed) in all.iter_mut().enumerate() {
             let later = gaps[gaps.partition_point(|it| it.0 < moment)..].iter();
-            let while_open = later
-                .take(MOST_GAPS)
-                .take_while(|it| it.0 < smoothed.closed_at);
+            let span = smoothed.closed_at.saturating_sub(moment).max(1) as f64;
+let reaching_back = |&(at, gap): &(usize, f64)| match at < smoothed.closed_at {
+    true => gap,
+    false => gap * TIE_AT_CLOSING.powf((at - moment) as f64 / span),
+};
             let estimate = &mut smoothed.answer.results[question];
             if !estimate.exact {
-                let widest = while_open.map(|it| it.1).fold(0.0, f64::max);
+                let widest = later.take(MOST_GAPS).map(reaching_back).fold(0.0, f64::max);
                 estimate.std_error = estimate.std_error.hypot(widest);
             }
         }
