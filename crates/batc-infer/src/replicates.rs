@@ -98,8 +98,13 @@ impl Tally {
 
     fn widen_for_tails(&mut self, replicates: &[Self]) {
         let living = replicates.iter().filter(|it| it.is_alive());
-        let spread = self.moments.iter_mut().enumerate().filter(|it| it.1.has_spread());
-for (index, moments) in spread { let variances = living.clone().map(|it| it.moments[index].variance);
+        let spread = self
+            .moments
+            .iter_mut()
+            .enumerate()
+            .filter(|it| it.1.has_spread());
+        for (index, moments) in spread {
+            let variances = living.clone().map(|it| it.moments[index].variance);
             moments.tail = Tail::of(variances, self.is_resampled);
             moments.squared_error *= moments.tail.widening().powi(2);
         }

@@ -125,6 +125,13 @@ impl Population {
         }
     }
 
+    /// If it is robust, it rewinds only for a wreck once it has taken this many actions.
+    pub fn be_patient_after(&mut self, actions: usize) {
+        if let Mode::Robust(robust) = &mut self.mode {
+            robust.until_patient = actions;
+        }
+    }
+
     pub fn steered(self, steering: Steering) -> Self {
         Self {
             mode: Mode::Steered(steering),

@@ -25,6 +25,8 @@ pub struct Robust {
     pub strain: Strain,
     /// The actions until it may chase a belief that outruns it.
     pub until_chasing: usize,
+    /// The actions until it leaves a mild collapse for later noise to mend.
+    pub until_patient: usize,
 }
 
 impl Robust {
@@ -35,6 +37,7 @@ impl Robust {
             scouts: None,
             strain: Strain::default(),
             until_chasing: usize::MAX,
+            until_patient: usize::MAX,
         }
     }
 
@@ -49,6 +52,7 @@ impl Robust {
             stages, summary, ..
         } = &program.moves[id.index()];
         self.until_chasing = self.until_chasing.saturating_sub(1);
+        self.until_patient = self.until_patient.saturating_sub(1);
         let Some(last) = stages.last() else {
             return Ok(());
         };
@@ -143,7 +147,7 @@ impl Robust {
             if pass.stage.plan.weight != Spread::Varying {
                 continue;
             }
-            let is_early = self.journal.reaches_the_start();
+            let is_early = self.journal.reaches_the_start() && self.until_patient > 0;
             let is_ailing =
                 || particles.has_collapsed() || particles.is_worn(&pass.stage.plan.columns);
             if particles.is_wrecked() || (is_early && is_ailing()) {

@@ -18,6 +18,7 @@ use crate::route::Journey;
 use crate::tally::{Doubt, Tally};
 use crate::{Estimate, Question, Sampling};
 use head_start::HeadStart;
+use nested::Pins;
 use second_look::SecondLook;
 pub use sizing::{Design, filter_replicates};
 use sizing::{Island, Round};
@@ -28,6 +29,9 @@ use strategy::{Decision, Findings, Strategy};
 const CHASED: usize = 512;
 /// The moves of a chase leave a bias that all islands share, so this multiplies its errors.
 const WIDENING_OF_A_CHASE: f64 = 2.5;
+
+/// The actions in which a wide prior meets its first readings.
+const OPENING: usize = 16;
 
 /// What the samples say at each of a journey's endings.
 pub struct Sampled {
@@ -198,12 +202,16 @@ impl Sampler<'_> {
             .watch
             .plan(round.samples.saturating_mul(self.journey.length() as u64));
         let columns = self.journey.summary().columns;
+        let is_long = round.design == Design::Filter && self.outlasts_its_start();
         let work = |(position, replicate): (usize, &mut Replicate)| {
             let number = round.replicates.start + position;
             round.islands(number, columns).try_for_each(|island| {
                 let mut population = self.populate(round.design, island, number, sobol, head_start);
                 if number == 0 && !self.questions.is_empty() {
                     population.send_scouts(round.samples, self.sampling.seed);
+                }
+                if is_long {
+                    population.be_patient_after(self.journey.prior.legs.len() + OPENING);
                 }
                 if round.chases {
                     let history =
@@ -226,6 +234,14 @@ impl Sampler<'_> {
                 results.find_first(Result::is_err).unwrap_or(Ok(()))
             }),
         }
+    }
+
+    /// Whether so much noise follows the first readings that it mends what they do to the samples.
+    fn outlasts_its_start(&self) -> bool {
+        const LONG_IN_DRAWS: usize = 256;
+        let has_constants =
+            || Pins::of(self.program, self.journey).is_some_and(|it| it.has_constants);
+        self.journey.history.summary.noises > LONG_IN_DRAWS && !has_constants()
     }
 
     fn populate(

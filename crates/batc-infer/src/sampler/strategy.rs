@@ -167,7 +167,7 @@ impl Strategy {
         let is_worn = findings.worth < WORN_ISLAND && findings.extra_cost > 0.0;
         let lags = match self.may_grow() {
             true => findings.lag > BEYOND_LARGER_ISLANDS,
-            false => findings.lag > WORTH_A_CHASE || is_worn,
+            false => findings.lag > self.tolerable_lag() || is_worn,
         };
         match round.design {
             Design::Sobol | Design::Plain if is_heavy && is_coarse && !self.summary.weighs => {
@@ -188,13 +188,21 @@ impl Strategy {
         }
     }
 
+    /// A chase costs tens of runs. Where no error has to be reached, a slight lag only widens it.
+    fn tolerable_lag(&self) -> f64 {
+        match self.effort {
+            Effort::Samples(_) => 3.0 * WORTH_A_CHASE,
+            _ => WORTH_A_CHASE,
+        }
+    }
+
     fn may_grow(&self) -> bool {
         !self.has_grown && !matches!(self.effort, Effort::Samples(_))
     }
 
     /// Whether worn islands would more likely be cured by a restart than by a second look.
     pub fn has_a_cure(&self, round: &Round, findings: Findings) -> bool {
-        self.may_grow() || (findings.lag > WORTH_A_CHASE && !round.chases)
+        self.may_grow() || (findings.lag > self.tolerable_lag() && !round.chases)
     }
 
     /// The further samples that should divide the error by `excess`.

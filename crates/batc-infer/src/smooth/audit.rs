@@ -44,10 +44,10 @@ pub fn audit(mut all: Vec<Smoothed>, reference: &[Answer]) -> Vec<Answer> {
         for (moment, smoothed) in all.iter_mut().enumerate() {
             let later = gaps[gaps.partition_point(|it| it.0 < moment)..].iter();
             let span = smoothed.closed_at.saturating_sub(moment).max(1) as f64;
-let reaching_back = |&(at, gap): &(usize, f64)| match at < smoothed.closed_at {
-    true => gap,
-    false => gap * TIE_AT_CLOSING.powf((at - moment) as f64 / span),
-};
+            let reaching_back = |&(at, gap): &(usize, f64)| match at < smoothed.closed_at {
+                true => gap,
+                false => gap * TIE_AT_CLOSING.powf((at - moment) as f64 / span),
+            };
             let estimate = &mut smoothed.answer.results[question];
             if !estimate.exact {
                 let widest = later.take(MOST_GAPS).map(reaching_back).fold(0.0, f64::max);
