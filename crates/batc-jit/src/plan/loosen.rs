@@ -9,6 +9,7 @@ use std::collections::VecDeque;
 use batc_theory::{Arena, Cell, Expr, ExprMap, Function, Latitude, Op, Operands, Roundings};
 use rustc_hash::FxHashSet;
 
+use super::repeatable::repeatable_terms;
 use super::standard::single_shape;
 use super::{count_uses, is_varying, varying_nodes};
 
@@ -39,8 +40,11 @@ pub fn loosen(arena: &mut Arena, latitude: Latitude, columns: &[u32], values: &[
     };
     let stores = columns.iter().zip(values);
     let strict = stores.filter(|&(&column, &value)| !is_free(column, value));
+    let mut strict: Vec<Expr> = strict.map(|(_, &value)| value).collect();
+    let repeatable = repeatable_terms(arena, latitude, columns, values);
+    strict.extend(&repeatable);
     let nodes = varying_nodes(arena, values);
-    let strict = strict_nodes(arena, &nodes, strict.map(|(_, &value)| value).collect());
+    let strict = strict_nodes(arena, &nodes, strict);
     let uses = count_uses(arena, values, &nodes);
     let mut regrouping = Regrouping {
         arena,
@@ -51,11 +55,10 @@ pub fn loosen(arena: &mut Arena, latitude: Latitude, columns: &[u32], values: &[
         regrouping.visit(node, &uses);
     }
     let values = values.iter().map(|&it| regrouping.whole(it)).collect();
-    regrouping.fusable.retain(|sum| !strict.contains(sum));
-    Loosened {
-        values,
-        fusable: regrouping.fusable,
-    }
+    let Regrouping { mut fusable, .. } = regrouping;
+    let is_repeatable = |term: &Expr| repeatable.contains(term);
+    fusable.retain(|&sum| !strict.contains(&sum) && !arena.operands(sum).iter().any(is_repeatable));
+    Loosened { values, fusable }
 }
 
 /// Whether the column's old value is plainly part of its new one.

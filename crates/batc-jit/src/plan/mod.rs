@@ -8,6 +8,7 @@ mod fuse;
 mod loosen;
 mod order;
 mod places;
+mod repeatable;
 mod stages;
 mod standard;
 

@@ -102,6 +102,27 @@ fn tests_roots_and_derived_values_keep_their_roundings() {
 }
 
 #[test]
+fn a_term_that_was_added_can_be_taken_away_exactly() {
+    // Neither product is a double, so fusing it would leave its rounding error behind.
+    let speeds = [0.1, 1.0 / 3.0];
+    let gone = speeds.map(|it| ARGUMENT * it);
+    for speeds_up in [false, true] {
+        for width in Width::available() {
+            let mut arena = Arena::default();
+            let [weight, x, speed] = [0, 1, 2].map(|it| column(&mut arena, it));
+            let argument = arena.leaf(Op::Argument(0));
+            let distance = arena.call(Mul, &[argument, speed]);
+            let mut values = vec![weight, arena.call(Sub, &[x, distance])];
+            if speeds_up {
+                values.push(arena.call(Add, &[speed, argument]));
+            }
+            let memory = run(width, &mut arena, &values, &[&[0.0; 2], &gone, &speeds]);
+            assert_eq!(memory.column(1), [0.0; 2]);
+        }
+    }
+}
+
+#[test]
 fn a_spread_that_is_an_exponential_weighs_as_the_formula_says() {
     let exponents = [-800.0, -40.0, -2.0, 0.0, 0.5, 3.0, 300.0];
     for (density, power) in [(Density::Gaussian, 1.0), (Density::Normal, 2.0)] {

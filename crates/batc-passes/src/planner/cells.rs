@@ -43,7 +43,7 @@ pub struct Columns {
     pub numbers: BTreeMap<Expr, u32>,
     /// Whether a sample of zero weight may hold NaN, which must not reach its weight.
     pub may_hold_nan: bool,
-    /// Whether a column may hold some value with a chance above 0.
+    /// Whether a column may hold some value, or tie with others, with a chance above 0.
     pub may_hold_atoms: bool,
 }
 

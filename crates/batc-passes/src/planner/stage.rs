@@ -64,10 +64,10 @@ impl Stage {
         theory: &mut Theory,
         scalars: &mut Scalars,
         columns: &mut Columns,
-        step: &Step,
+        written: &Step,
         freedom: Freedom,
     ) -> Result<Self, Diagnostic> {
-        let mut named = read_from_cells(theory, scalars, columns, step)?;
+        let mut named = read_from_cells(theory, scalars, columns, written)?;
         bonus::account_for(theory, scalars, columns, &mut named)?;
         let step = named.map(|roots| expand_densities(&mut theory.arena, roots));
         let truths = columns.truths(theory);
@@ -83,7 +83,7 @@ impl Stage {
             });
         }
         let arena = &mut theory.arena;
-        let latitude = latitude(arena, columns, &stores);
+        let latitude = latitude(arena, columns, written, &stores);
         let total = arena.sum(step.log_weights.iter().copied());
         let weight = split(arena, total, &mut ExprMap::default());
         let fault = Spread::of(arena, step.fault);
@@ -157,13 +157,15 @@ fn place_updates(arena: &Arena, columns: &mut Columns, step: &Step, freedom: Fre
     );
 }
 
-/// `updates` are the stores of the new state.
-fn latitude(arena: &Arena, columns: &mut Columns, updates: &[Store]) -> Latitude {
+/// `updates` are the stores of the state after `step`.
+fn latitude(arena: &Arena, columns: &mut Columns, step: &Step, updates: &[Store]) -> Latitude {
     let in_columns = updates
         .iter()
         .filter(|it| matches!(it.cell, Cell::Column(_)));
     let values: Vec<Expr> = in_columns.map(|it| it.value).collect();
-    columns.may_hold_atoms = columns.may_hold_atoms || !atoms::are_spread(arena, &values);
+    columns.may_hold_atoms = columns.may_hold_atoms
+        || !atoms::are_spread(arena, &values)
+        || atoms::derives_a_fluent(arena, step, columns);
     Latitude {
         log_weights: Some(LOG_WEIGHT),
         recurrences: if columns.may_hold_atoms {

@@ -214,3 +214,24 @@ fn a_walk_on_a_lattice_of_tenths_comes_back_exactly() {
     let answer = theory.query(&query.method(Method::Sample).samples(4096));
     assert_eq!(answer.unwrap().results[0].value, 1.0);
 }
+
+#[test]
+fn continuous_fluents_tie_where_plain_arithmetic_does() {
+    let theory = Theory::parse(
+        "(define-fluents x heading level target)
+         (define-init x 0 heading (draw UNIFORM 0 1) level (draw UNIFORM 0 1) target 0)
+         (define next (+ (* .9 level) .3))
+         (define-ss-exprs x (fwd d) (+ x (* d (cos heading))))
+         (define-ss-exprs target (aim) next)
+         (define-ss-exprs level (fill) next)",
+    )
+    .unwrap();
+    for (plan, tie) in [
+        ("(fwd 3) (fwd -3)", "(= x 0)"),
+        ("(aim) (fill)", "(= level target)"),
+    ] {
+        let query = Query::new().after(plan).bel(tie);
+        let answer = theory.query(&query.method(Method::Sample).samples(4096));
+        assert_eq!(answer.unwrap().results[0].value, 1.0, "{plan}");
+    }
+}
