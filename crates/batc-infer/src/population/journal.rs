@@ -186,6 +186,11 @@ impl Journal {
         Arc::clone(older.unwrap_or(&self.newer))
     }
 
+    /// Lets the window move on, though it still reaches back over the trouble.
+    pub fn unpin(&mut self) {
+        self.pinned = None;
+    }
+
     /// The stages from the [anchor](Self::pin) to the end of the latest action.
     pub fn passes<'p>(&'p self, program: Program<'p>) -> Vec<Pass<'p>> {
         let count = match self.start {

@@ -1,6 +1,7 @@
 //! One island: samples that are weighed and resampled together, apart from all others.
 
 mod bridge;
+mod crowd;
 mod journal;
 mod mirror;
 mod moves;

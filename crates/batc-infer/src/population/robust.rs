@@ -13,7 +13,7 @@ use super::particles::Particles;
 use super::scouts::Scouts;
 use super::strain::Strain;
 use super::trace::Trace;
-use super::{Pass, Program};
+use super::{Pass, Program, crowd};
 use crate::error::Failure;
 use crate::{Move, MoveId};
 
@@ -67,11 +67,11 @@ impl Robust {
             trace.extend(program, particles, &self.journal, passes)?;
         } else if self.meets_trouble(particles, passes)? {
             let may_chase = self.until_chasing == 0 && !self.journal.reaches_the_start();
-            self.retrace(
-                program,
-                particles,
-                if may_chase { Reach::Far } else { Reach::Near },
-            )?;
+            if may_chase {
+                self.retrace(program, particles, Reach::Far)?;
+            } else if !self.crosses_in_a_crowd(program, particles) {
+                self.retrace(program, particles, Reach::Near)?;
+            }
         }
         if summary.noises > 0 {
             self.strain.after_noise();
@@ -124,9 +124,10 @@ impl Robust {
         {
             trace.is_chasing = false;
         }
+        let is_brief = is_windowed || self.until_patient == 0;
         match self
             .trace
-            .take_if(|trace| has_lost_its_anchor || (is_windowed && trace.is_spent()))
+            .take_if(|trace| has_lost_its_anchor || (is_brief && trace.is_spent()))
         {
             Some(_) => self.journal.restart_window(particles, columns),
             None => self.journal.checkpoint_if_due(particles, columns),
@@ -155,6 +156,20 @@ impl Robust {
             }
         }
         Ok(false)
+    }
+
+    /// Tries the cheaper remedy, where later noise will refresh the samples anyway.
+    fn crosses_in_a_crowd(&mut self, program: Program, particles: &mut Particles) -> bool {
+        if self.until_patient > 0 {
+            return false;
+        }
+        let (anchor, resamplings) = (self.journal.pin(Reach::Near), particles.ledger.resamplings);
+        let is_across = crowd::cross(program, particles, &anchor, &self.journal.passes(program));
+        if is_across {
+            particles.ledger.resamplings = resamplings.saturating_add(1);
+            self.journal.unpin();
+        }
+        is_across
     }
 
     fn retrace(

@@ -235,3 +235,53 @@ fn continuous_fluents_tie_where_plain_arithmetic_does() {
         assert_eq!(answer.unwrap().results[0].value, 1.0, "{plan}");
     }
 }
+
+/// Kitagawa's growth model, where a reading now and then lies in a mode that an island has all
+/// but lost. The truth is a filter on a grid.
+#[test]
+fn a_long_log_with_two_modes_has_its_mean_and_its_evidence() {
+    use rand::{Rng, SeedableRng};
+    let drift = |x: f64, forcing: f64| x / 2.0 + 25.0 * x / (1.0 + x * x) + forcing;
+    let normal = |gap: f64, sd: f64| (-0.5 * (gap / sd).powi(2)).exp() / (sd * 2.506_628_274_631);
+    let grid: Vec<f64> = (-200..=200).map(|it| 0.175 * f64::from(it)).collect();
+    let mut masses: Vec<f64> = grid.iter().map(|&x| 0.175 * normal(x, 2.0)).collect();
+    let mut random = rand::rngs::StdRng::seed_from_u64(1);
+    let mut noise = || (0..12).map(|_| random.random::<f64>()).sum::<f64>() - 6.0;
+    let (mut x, mut plan, mut log_evidence) = (0.0, String::new(), 0.0);
+    for step in 0..300 {
+        let forcing = 8.0 * (1.2 * f64::from(step)).cos();
+        x = drift(x, forcing) + 3.0 * noise();
+        let reading = x * x / 20.0 + noise();
+        plan += &format!("(grow {forcing}) (measure {reading})");
+        let centres: Vec<f64> = grid.iter().map(|&x| drift(x, forcing)).collect();
+        let mass_at = |&y: &f64| {
+            let inflows = centres
+                .iter()
+                .zip(&masses)
+                .map(|(c, m)| m * normal(y - c, 3.0));
+            0.175 * inflows.sum::<f64>() * normal(reading - y * y / 20.0, 1.0)
+        };
+        let weighed: Vec<f64> = grid.iter().map(mass_at).collect();
+        let total: f64 = weighed.iter().sum();
+        masses = weighed.iter().map(|it| it / total).collect();
+        log_evidence += total.ln();
+    }
+    let mean: f64 = grid.iter().zip(&masses).map(|(x, mass)| x * mass).sum();
+    let theory = Theory::parse(
+        "(define-fluent x (draw NORMAL 0 2))
+         (define-ss-exprs x (grow u) (+ (/ x 2) (/ (* 25 x) (+ 1 (sqr x))) u (draw NORMAL 0 3)))
+         (define-l-exprs (measure z) (NORMAL z (/ (sqr x) 20) 1))",
+    )
+    .unwrap();
+    let query = Query::new().after(&plan).expect("x").samples(32_768);
+    let answer = theory.query(&query).unwrap();
+    let result = &answer.results[0];
+    assert!(
+        (result.value - mean).abs() < 4.0 * result.std_error,
+        "{result:?} for {mean}"
+    );
+    assert!(
+        (answer.log_evidence - log_evidence).abs() < 1.5,
+        "{answer:?} for {log_evidence}"
+    );
+}
