@@ -1,6 +1,7 @@
 //! The state after a history as terms over fresh draws, where folding has taken in all the evidence.
 
 use batc_passes::Method;
+use batc_passes::fold::STILL_FLAT;
 use batc_syntax::Diagnostic;
 use batc_theory::{Call, Expr, Start, Tape, Theory};
 use indexmap::IndexMap;
@@ -62,6 +63,16 @@ impl Engine {
             Err(Error::Input(_)) => return Ok(None),
             other => other?,
         };
+        // A copy of a flat fluent is written with a vast variance, which must never be drawn from.
+        let arena = &self.theory.arena;
+        let is_vast = |it| arena.constant(it).is_some_and(|it| it > STILL_FLAT);
+        if arena
+            .children_first(&snapshot.roots())
+            .into_iter()
+            .any(is_vast)
+        {
+            return Ok(None);
+        }
         Ok(log_evidence.map(|log_evidence| Situation {
             values: snapshot.values,
             log_evidence,

@@ -47,7 +47,7 @@ pub(crate) use constants::{chancy_fluents, strides};
 pub use describe::Description;
 pub use facts::Fact;
 pub(crate) use flat::{drawn_flat, keeps_flat};
-pub use gaussian::FLAT;
+pub use gaussian::{FLAT, STILL_FLAT};
 pub use layout::Layout;
 pub use matrix::{Matrix, Operation, Ports, Runs, Workspace};
 pub use query::{Answers, Moments};

@@ -281,3 +281,18 @@ fn a_saved_belief_about_many_objects_goes_on_as_the_original_does() {
         assert_eq!(go_on(&mut restored), go_on(original));
     }
 }
+
+#[test]
+fn a_program_cannot_use_a_copy_of_a_fluent_that_has_no_value() {
+    let text = format!(
+        "(define-type thing a b c{}) (define-fluents (h thing))
+         (define-init (h a) (draw NORMAL 0 1) (h b) (draw NORMAL 0 1))
+         (define-actions (copy thing thing)) (define-ss-exprs (h y) (copy x y) (h x))",
+        names("o", 10)
+    );
+    let query = Query::new().after("(copy c a)").expect("(h b)");
+    let theory = Theory::parse(&text).unwrap();
+    let outcome = theory.query_program("(copy a b)", &query, batc::Outlook::default());
+    let message = outcome.unwrap_err().to_string();
+    assert!(message.contains("has no initial value"), "{message}");
+}
