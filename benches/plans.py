@@ -159,3 +159,14 @@ def orbit(steps: int, rng: Random) -> Plan:
         speed += dt * (thrust + complex(rng.gauss(0, 0.2), rng.gauss(0, 0.2)))
         yield action("burn", thrust.real, thrust.imag)
         yield action("ping", rng.gauss(abs(place - 1), 0.1))
+
+
+def hares(steps: int, rng: Random) -> Plan:
+    prey = lynxes = 1.0
+    for step in range(steps):
+        food = round(1.3 + 0.3 * math.sin(step / 19), 4)
+        births, kittens = 0.1 * (food - lynxes - 0.3 * prey), 0.1 * (prey - 1)
+        prey *= (1 + births) * rng.lognormvariate(0, 0.03)
+        lynxes *= (1 + kittens) * rng.lognormvariate(0, 0.03)
+        yield action("month", food)
+        yield action("census", rng.lognormvariate(math.log(prey), 0.25))

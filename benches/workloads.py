@@ -48,13 +48,14 @@ WORKLOADS = [
              expect("ill")),
     Workload("sledge", "trigonometry and a branch", "sledge", plans.sledge, 500, 2**16,
              expect("x")),
+    Workload("growth", "two modes", "growth", plans.growth, 500, 2**16, expect("x")),
     Workload("few", "64 samples", "robot", plans.sonar, 200_000, 64, NEAR),
     Workload("many", "10^7 samples", "robot", plans.sonar, 10, 10_240_000, NEAR),
 ]
 
 # Nothing has been tuned on these. One that is used for tuning moves to the list above.
 HELD_OUT = [
-    Workload("growth", "two modes", "growth", plans.growth, 500, 2**16, expect("x")),
+    Workload("hares", "lognormal noise", "hares", plans.hares, 500, 2**16, expect("hares")),
     Workload("orbit", "roots and quotients", "orbit", plans.orbit, 500, 2**16, expect("x")),
 ]
 # fmt: on
