@@ -221,6 +221,12 @@ impl Memory {
         wide::maximum(self.level, self.column(index))
     }
 
+    /// The sum of the squared differences between a column's values that lie `apart` samples apart.
+    pub fn squared_gaps(&self, index: u32, apart: usize) -> f64 {
+        let values = self.column(index);
+        wide::squared_distance(self.level, values, values.get(apart..).unwrap_or_default())
+    }
+
     /// Sums the weights whose logarithms a column holds. Until that column changes, later calls
     /// of this, [`Self::moments`] and [`Self::resample`] reuse the weights.
     pub fn weigh(&mut self, log_weights: u32) -> WeightSums {

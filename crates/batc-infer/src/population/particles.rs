@@ -296,7 +296,7 @@ impl Particles {
 
     /// How many unrelated samples the least varied column is worth.
     fn families(&self, columns: &[u32]) -> f64 {
-        let counts = columns.iter().map(|&it| families(self.memory.column(it)));
+        let counts = columns.iter().map(|&it| families(&self.memory, it));
         counts.fold(self.samples() as f64, f64::min)
     }
 
@@ -320,22 +320,8 @@ pub fn apply_presets(memory: &mut Memory, program: Program, first: usize) {
 
 /// Resampling keeps relatives side by side, so neighbours differ less than strangers do, by the
 /// share of neighbours that are unrelated. NaN if all are equal.
-fn families(values: &[f64]) -> f64 {
-    let (near, far) = values.split_at(values.len() / 2);
-    squared_distance(values, &values[1..]) / squared_distance(near, far) * near.len() as f64
-}
-
-/// Over the places that both have. Separate sums let the loop run in vectors.
-fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
-    let length = a.len().min(b.len());
-    let ((a, a_rest), (b, b_rest)) = (a[..length].as_chunks::<8>(), b[..length].as_chunks::<8>());
-    let mut sums = [0.0; 8];
-    let mut add = |a: &[f64], b: &[f64]| {
-        for ((sum, a), b) in sums.iter_mut().zip(a).zip(b) {
-            *sum += (a - b) * (a - b);
-        }
-    };
-    a.iter().zip(b).for_each(|(a, b)| add(a, b));
-    add(a_rest, b_rest);
-    sums.iter().sum()
+fn families(memory: &Memory, column: u32) -> f64 {
+    let half = memory.samples() / 2;
+    let strangers = memory.squared_gaps(column, half) / (memory.samples() - half) as f64;
+    memory.squared_gaps(column, 1) / strangers
 }

@@ -102,10 +102,14 @@ fn strict_nodes(arena: &Arena, nodes: &[Expr], roots: Vec<Expr>) -> FxHashSet<Ex
 
 impl Regrouping<'_> {
     fn visit(&mut self, node: Expr, uses: &ExprMap<u32>) {
-        use Function::{Add, Mul, Neg, Sub};
+        use Function::{Add, Div, Mul, Neg, Sub};
         let image = match (self.arena.op(node), &self.arena.copy_operands(node)[..]) {
             (Op::Call(Mul), &[a, b]) => self.product(a, b, uses),
             (Op::Call(function @ (Add | Sub)), &[a, b]) => self.sum(function, a, b),
+            (Op::Call(Div), &[a, b]) if let Some(divisor) = self.moderate(b) => {
+                let reciprocal = self.arena.real(divisor.recip());
+                self.product(reciprocal, a, uses)
+            }
             (Op::Call(Neg), &[a]) if self.scaled(a).factor != Expr::ONE => {
                 let minus_one = self.arena.real(-1.0);
                 self.product(minus_one, a, uses)

@@ -25,7 +25,7 @@ mod weights;
 
 use fearless_simd::{f32x16, prelude::*, u32x16};
 
-pub use moments::{Moments, moments};
+pub use moments::{Moments, moments, squared_distance};
 pub use random::{Random, Shape};
 pub use resample::Resampler;
 pub use search::{Walk, find_nans, walk_up};

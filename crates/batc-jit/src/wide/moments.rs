@@ -139,3 +139,22 @@ fn add_group<S: Simd, const SQUARED: bool, const CARE: bool>(
         }
     }
 }
+
+/// Over the places that both have.
+pub fn squared_distance(level: Level, a: &[f64], b: &[f64]) -> f64 {
+    let length = a.len().min(b.len());
+    let (a, a_rest) = a[..length].as_chunks::<16>();
+    let (b, b_rest) = b[..length].as_chunks::<16>();
+    let whole = dispatch!(level, simd => {
+        let mut sums = [f64x8::splat(simd, 0.0); 2];
+        for (a, b) in a.iter().zip(b) {
+            sums = side_by_side!(k < 2 => {
+                let gap = f64x8::from_slice(simd, &a[8 * k..][..8]) - f64x8::from_slice(simd, &b[8 * k..][..8]);
+                gap.mul_add(gap, sums[k])
+            });
+        }
+        (sums[0] + sums[1]).reduce_sum()
+    });
+    let rest = a_rest.iter().zip(b_rest).map(|(a, b)| (a - b).powi(2));
+    whole + rest.sum::<f64>()
+}

@@ -10,7 +10,7 @@ use super::timing::{Timing, home};
 use crate::lanes::{LaneOp, Program};
 
 /// The lags to try between one vector and the next, in units of the time that each takes.
-const LAGS: [f32; 6] = [0.6, 0.8, 1.0, 1.2, 1.5, 2.0];
+const LAGS: [f32; 4] = [1.0, 1.2, 1.5, 2.0];
 /// More lag leaves the processor fewer independent instructions, but needs fewer registers.
 const SLOWDOWN_BY_LAG: f32 = 0.2;
 /// Registers that are left for operands on their way from memory.

@@ -62,7 +62,13 @@ fn regrouped_arithmetic_is_the_references_to_rounding() {
                 *other.choose(&mut rng).unwrap(),
             ];
             operands.shuffle(&mut rng);
-            pool.push(arena.call(function, &operands[..function.arity()]));
+            let node = arena.call(function, &operands[..function.arity()]);
+            let is_divided = rng.random_bool(0.1);
+            pool.push(if is_divided {
+                arena.call(Div, &[node, uniform[2]])
+            } else {
+                node
+            });
         }
         let values = [0, 1, 2].map(|it| arena.call(Add, &[pool[it], pool[pool.len() - 1 - it]]));
         for width in Width::available() {

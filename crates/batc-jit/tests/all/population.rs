@@ -145,6 +145,7 @@ fn unweighted_moments_are_those_of_the_whole_numbers() {
         let (count, moments) = (memory.samples() as f64, memory.moments(None, 2));
         assert_eq!((moments.weight, moments.weight_squares), (count, count));
         assert_close(moments.mean, (count - 1.0) / 2.0, 1e-9);
+        assert_eq!(memory.squared_gaps(2, 3), 9.0 * (count - 3.0).max(0.0));
         assert_close(moments.variance, (count * count - 1.0) / 12.0, 1e-6);
         memory.column_mut(2).fill(0.1);
         let constant = memory.moments(Some(0), 2);
