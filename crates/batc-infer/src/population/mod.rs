@@ -3,7 +3,7 @@
 mod bridge;
 mod crowd;
 mod journal;
-mod mirror;
+
 mod moves;
 mod particles;
 mod points;

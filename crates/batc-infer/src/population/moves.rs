@@ -20,6 +20,9 @@ const FORGOTTEN: f64 = 2.5;
 const MANY_DRAWS: usize = 12;
 const MANY_STAGES: usize = 5;
 const POLISHING: usize = 4;
+/// Over an island's samples, this is the bias that is left, in standard deviations. It was measured
+/// on rare sums of 20 to 100 draws.
+const BIAS_OF_A_LONG_BRIDGE: f64 = 16.0;
 /// A chase moves this many of the latest sources in turn, for up to this many sweeps each.
 const CHASED_SOURCES: [usize; 3] = [128, 32, 12];
 const CHASING_SWEEPS: usize = 12;
@@ -109,10 +112,11 @@ impl Trace {
     }
 
     /// Moves of many draws fall a little short at each of a bridge's `stages`, and each new fit of
-    /// the proposal adds a bias. Further sweeps under one fit take both out.
+    /// the proposal adds a bias. Further sweeps under one fit take most of both out.
     pub fn polish(&mut self, scene: &mut Scene, stages: usize) -> Result<(), Failure> {
         let count = self.noise.len();
         if count > MANY_DRAWS && stages > MANY_STAGES {
+            self.bias += BIAS_OF_A_LONG_BRIDGE / scene.particles.samples() as f64;
             let (target, sweeps) = (Bridge::Power(1.0), POLISHING * stages);
             self.strides.all = self.mix(scene, target, 0..count, self.strides.all, sweeps)?;
         }

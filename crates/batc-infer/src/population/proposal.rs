@@ -4,7 +4,6 @@
 //! and at full stride it is an independent draw. A Gaussian would do worse: it seldom proposes
 //! the belief's tail, so the tail would thin out from one stage to the next.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use batc_jit::Memory;
@@ -12,7 +11,6 @@ use rand::Rng;
 use rand::rngs::SmallRng;
 use rand_distr::ChiSquared;
 
-use super::mirror::Mirror;
 use crate::statistics::mean;
 
 /// The sources of noise that the readings have changed most get a full covariance.
@@ -35,8 +33,6 @@ pub enum Guides {
 }
 
 pub struct Proposal {
-    /// The sources below are those of the noise as seen in this.
-    mirror: Option<Mirror>,
     /// One for each source of noise, in the order of a Cholesky factor's rows.
     axes: Vec<Axis>,
     /// How many of the first axes share the heavy tails. The rest are Gaussian.
@@ -74,7 +70,7 @@ fn mean_product(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>() / a.len() as f64
 }
 
-pub fn add_scaled(sums: &mut [f64], scale: f64, values: &[f64]) {
+fn add_scaled(sums: &mut [f64], scale: f64, values: &[f64]) {
     sums.iter_mut()
         .zip(values)
         .for_each(|(sum, value)| *sum += scale * value);
@@ -88,11 +84,6 @@ fn surprise(values: &[f64]) -> f64 {
 
 impl Proposal {
     pub fn fit(noise: &[Vec<f64>], guides: Guides) -> Self {
-        let mirror = (noise.len() > MOST_FITTED)
-            .then(|| Mirror::facing(noise))
-            .flatten();
-        let mut noise = Cow::from(noise);
-        mirror.iter().for_each(|it| it.reflect(noise.to_mut()));
         let surprises: Vec<f64> = noise.iter().map(|it| surprise(it)).collect();
         let mut sources: Vec<usize> = (0..noise.len()).collect();
         sources.sort_by(|&a, &b| surprises[b].total_cmp(&surprises[a]));
@@ -100,7 +91,6 @@ impl Proposal {
             .min(noise[0].len() / SAMPLES_EACH)
             .min(noise.len());
         let mut proposal = Self {
-            mirror,
             axes: Vec::new(),
             fitted,
             whitened: Vec::new(),
@@ -198,10 +188,6 @@ impl Proposal {
         for (log_ratio, (after, before)) in proposed.log_ratio.iter_mut().zip(sizes) {
             *log_ratio += 0.5 * self.total_freedom() * (after / before).ln();
         }
-        // The prior's ratio above is a sum of squares, which a reflection leaves alone.
-        self.mirror
-            .iter()
-            .for_each(|it| it.reflect(&mut proposed.noise));
         proposed
     }
 

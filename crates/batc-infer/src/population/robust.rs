@@ -76,6 +76,9 @@ impl Robust {
         if summary.noises > 0 {
             self.strain.after_noise();
         }
+        if let Some(trace) = &mut self.trace {
+            self.strain.lag += std::mem::take(&mut trace.bias);
+        }
         if particles.ledger.resamplings > resamplings {
             self.keep_up(program, particles, &last.plan.columns)?;
         }

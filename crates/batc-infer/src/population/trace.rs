@@ -45,6 +45,8 @@ pub struct Trace {
     pub is_chasing: bool,
     /// How far beyond their reach the samples at the anchor have been pulled.
     excess: f64,
+    /// The likely bias of its bridges, in standard deviations, until someone takes it.
+    pub bias: f64,
 }
 
 /// How well each sample fits the readings since the anchor.
@@ -90,6 +92,7 @@ impl Trace {
             strides: Strides::UNTUNED,
             is_chasing: false,
             excess: 0.0,
+            bias: 0.0,
         }
     }
 

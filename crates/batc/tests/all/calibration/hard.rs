@@ -186,6 +186,13 @@ pub fn slow() -> Vec<Case> {
         creeping.asking_x("A drift far larger than its noise"),
         jumping(0.01, 4.0, 30).asking_x("A level that jumped by 13 sd, 30 readings ago"),
         case(
+            "A sum of 20 normal draws, 6 sd high",
+            &normal.replace("50", &(6.0 * 20f64.sqrt()).to_string()),
+            &("(wait)".repeat(20) + "(late)"),
+            expect("x"),
+            20f64.sqrt() * mean_above(6.0),
+        ),
+        case(
             "A sum of 49 normal draws, 7 sd high",
             &normal,
             &("(wait)".repeat(49) + "(late)"),
