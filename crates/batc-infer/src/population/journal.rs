@@ -17,6 +17,7 @@ const SEGMENT: usize = 64;
 const SHORTEST_WINDOW: usize = 16;
 /// Moves reach the start only while the actions since the first have drawn no more than this.
 const MOST_NOISES: usize = 128;
+const OPENING_NOISES: usize = 16;
 
 /// How far back a window goes.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -134,6 +135,11 @@ impl Journal {
 
     pub fn reaches_the_start(&self) -> bool {
         self.start.is_some()
+    }
+
+    /// Whether so little noise has come that a wide prior may still be narrowing.
+    pub fn has_just_begun(&self) -> bool {
+        self.reaches_the_start() && self.noises <= Some(OPENING_NOISES)
     }
 
     pub fn record(&mut self, id: MoveId, arguments: &[f64], summary: Summary) {

@@ -110,7 +110,7 @@ impl Robust {
                 self.strain.lag += self.trace.as_mut().map_or(0.0, Trace::lag_at_the_anchor);
             }
             // A wide prior that narrows makes kin too, and leaves no lag.
-            _ if self.journal.reaches_the_start() => self.strain.begin_again(),
+            _ if self.journal.has_just_begun() => self.strain.begin_again(),
             _ => self.strain.own_up(),
         }
         Ok(())

@@ -185,6 +185,11 @@ pub fn slow() -> Vec<Case> {
         late.asking_b("A bias of 6 sd, first seen after 300 noisy steps"),
         creeping.asking_x("A drift far larger than its noise"),
         jumping(0.01, 4.0, 30).asking_x("A level that jumped by 13 sd, 30 readings ago"),
+        Log::of(90, |log, i| {
+            log.drift(0.01)
+                .read(0.0, jitter(i) + 8.0 * f64::from(i > 35), 1.0);
+        })
+        .asking_x("A level that jumped after 35 steps"),
         case(
             "A sum of 20 normal draws, 6 sd high",
             &normal.replace("50", &(6.0 * 20f64.sqrt()).to_string()),
