@@ -1,6 +1,6 @@
 //! Weighted samples in memory: running a stage on them, weighing them and resampling them.
 
-use batc_jit::{Code, Memory};
+use batc_jit::{Code, Memory, WeightSums};
 use batc_passes::{
     FAULT_COLUMN, FAULT_SCALAR, LOG_EVIDENCE, LOG_WEIGHT, Preset, Spread, Workspaces,
 };
@@ -62,7 +62,13 @@ pub struct Ledger {
 struct MeanWeight {
     shift: f64,
     rest: f64,
-    is_rough: bool,
+    precision: Precision,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+enum Precision {
+    Full,
+    Rough,
 }
 
 impl MeanWeight {
@@ -130,7 +136,7 @@ impl Particles {
     fn log_mean_weight(&self) -> f64 {
         match self.ledger.mean_weight {
             None => 0.0,
-            Some(mean) if mean.is_rough => {
+            Some(mean) if mean.precision == Precision::Rough => {
                 let sums = self.memory.weight_sums(LOG_WEIGHT);
                 sums.top + (sums.sum / self.samples() as f64).ln()
             }
@@ -160,18 +166,22 @@ impl Particles {
     #[inline]
     fn is_plainly_sound(&mut self) -> bool {
         let sums = self.memory.weigh_roughly(LOG_WEIGHT);
-        let (samples, ledger) = (self.memory.samples() as f64, &mut self.ledger);
-        let effective = sums.sum * sums.sum / sums.sum_squares;
-        let is_sound = effective >= RESAMPLE_BELOW * samples;
+        let is_sound = effective(sums) >= RESAMPLE_BELOW * self.samples() as f64;
         if is_sound {
-            (ledger.is_weighed, ledger.effective) = (true, effective);
-            ledger.mean_weight = Some(MeanWeight {
-                shift: sums.top,
-                rest: sums.sum / samples,
-                is_rough: true,
-            });
+            self.record(sums, Precision::Rough);
         }
         is_sound
+    }
+
+    #[inline]
+    fn record(&mut self, sums: WeightSums, precision: Precision) {
+        self.ledger.is_weighed = true;
+        self.ledger.effective = effective(sums);
+        self.ledger.mean_weight = Some(MeanWeight {
+            shift: sums.top,
+            rest: sums.sum / self.samples() as f64,
+            precision,
+        });
     }
 
     #[inline]
@@ -243,15 +253,9 @@ impl Particles {
         if !(sums.sum + sums.top).is_finite() {
             return Err(Failure::NotANumber);
         }
-        let (samples, ledger) = (self.memory.samples() as f64, &mut self.ledger);
-        ledger.is_weighed = true;
-        ledger.mean_weight = Some(MeanWeight {
-            shift: sums.top,
-            rest: sums.sum / samples,
-            is_rough: false,
-        });
-        ledger.effective = sums.sum * sums.sum / sums.sum_squares;
-        ledger.due = (ledger.effective < RESAMPLE_BELOW * samples).then(|| columns.to_vec());
+        self.record(sums, Precision::Full);
+        let is_due = self.ledger.effective < RESAMPLE_BELOW * self.samples() as f64;
+        self.ledger.due = is_due.then(|| columns.to_vec());
         Ok(())
     }
 
@@ -304,6 +308,11 @@ impl Particles {
         let samples = self.samples() as f64;
         (share * samples).max(fewest.min(samples / 25.0))
     }
+}
+
+/// How many equal weights these are worth.
+fn effective(sums: WeightSums) -> f64 {
+    sums.sum * sums.sum / sums.sum_squares
 }
 
 /// Sets the presets from the one at `first` on.
