@@ -3,6 +3,7 @@
 mod batch;
 mod head_start;
 mod nested;
+mod probe;
 mod second_look;
 mod sizing;
 mod strategy;
@@ -69,7 +70,7 @@ impl Sampler<'_> {
         let head_start = HeadStart::of(self.program, self.journey, &self.sampling.watch);
         let mut second_look = SecondLook::new(self, head_start.as_ref());
         let mut sampled = self.run_rounds(head_start.as_ref(), &mut second_look)?;
-        second_look.probe(&mut sampled)?;
+        self.probe(&mut sampled, head_start.as_ref())?;
         let endings = sampled.endings.into_iter().map(|it| self.vetted(it?));
         Ok(Sampled {
             endings: endings.collect(),

@@ -1,16 +1,12 @@
 //! When the islands' answers are checked by other means, and what comes of it.
 
-use batc_theory::Cell;
-
 use super::head_start::HeadStart;
 use super::nested::{Nested, Pins, Weighing};
 use super::strategy::WORN_ISLAND;
-use super::{Design, Sampled, Sampler};
-use crate::belief::{is_death, value_in};
+use super::{Sampled, Sampler};
 use crate::error::Stop;
-use crate::population::Steering;
+use crate::replicates;
 use crate::tally::{Doubt, Tally};
-use crate::{Question, replicates};
 
 /// Where nothing is known to be wrong, only this share of effective points outdoes the islands.
 const EFFICIENT: f64 = 0.2;
@@ -18,8 +14,6 @@ const EFFICIENT: f64 = 0.2;
 const MOST_PINS_TO_CHECK: usize = 12;
 /// The most by which chance lifts an unbiased estimate's logarithm.
 const MOST_LUCK: f64 = 5.0;
-const PROBES: usize = 2048;
-const PROBE_STREAM: u64 = 1 << 61;
 
 /// Why the constants are weighed by the whole history.
 #[derive(Clone, Copy, PartialEq)]
@@ -88,57 +82,6 @@ impl<'a> SecondLook<'a> {
             tally.log_prior_mass = prior_mass + (tally.samples as f64).ln();
         }
         Ok(sampled)
-    }
-
-    /// Where all samples agree on a mean, rare worlds may not. Stretched noise shows by how much.
-    pub fn probe(&self, sampled: &mut Sampled) -> Result<(), Stop> {
-        let Sampler {
-            program,
-            journey,
-            questions,
-            sampling,
-            ..
-        } = self.sampler;
-        let mut history = None;
-        for (tally, ending) in sampled.endings.iter_mut().zip(&journey.endings) {
-            let Ok(tally) = tally else { continue };
-            let outputs = &ending.readout.outputs;
-            let is_unanimous = |&index: &usize| {
-                matches!(questions[index], Question::Expect(_))
-                    && matches!(outputs[index].mean, Cell::Column(_))
-                    && tally.moments[index].variance == 0.0
-            };
-            let unanimous: Vec<usize> = (0..questions.len()).filter(is_unanimous).collect();
-            if unanimous.is_empty() || sampled.design == Design::Exact {
-                continue;
-            }
-            let history = history.get_or_insert_with(|| {
-                let affordable = tally.samples.clamp(64, PROBES as u64) as usize;
-                let island = self
-                    .sampler
-                    .island(affordable, PROBE_STREAM, self.head_start);
-                let mut island = island.steered(Steering::stretched());
-                self.sampler
-                    .travel(&mut island, self.head_start)
-                    .map(|()| island)
-            });
-            let first = journey.history.legs.len();
-            let island = history.clone().and_then(|mut island| {
-                island.follow(*program, &ending.route, first, &sampling.watch)?;
-                island.evaluate(*program, &ending.readout).map(|()| island)
-            });
-            let island = match island {
-                Err(stop) if is_death(&stop) => continue,
-                other => other?,
-            };
-            let logs = island.log_weights();
-            for index in unanimous {
-                let living = (0..logs.len()).filter(|&it| logs[it].is_finite());
-                let values = living.map(|it| value_in(&island, outputs[index].mean, it));
-                tally.allow_for_unseen(index, values);
-            }
-        }
-        Ok(())
     }
 }
 
