@@ -8,14 +8,13 @@ use batc_passes::{
     Stage, StepId, Steps, Transitions,
 };
 use batc_theory::{Arena, Kernel, ShapeId, Step, Theory};
-use rayon::ThreadPool;
 use rustc_hash::FxHashMap;
 
 use crate::cycle::Cycles;
 use crate::error::Failure;
 use crate::placing::Placed;
 pub use crate::summary::Summary;
-use crate::threads::Threads;
+use crate::threads::{ThreadPool, Threads};
 use crate::twin::{Twin, Twins};
 use crate::{Error, Questions};
 

@@ -10,6 +10,7 @@ mod fit;
 mod listing;
 mod outside;
 mod placing;
+mod pooling;
 mod population;
 mod progress;
 mod quadrature;

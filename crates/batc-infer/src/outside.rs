@@ -22,13 +22,8 @@ impl Tally {
             tally.log_mass = weights.top + weights.sum.ln();
             tally.inverse_effective = weights.sum_squares / (weights.sum * weights.sum);
             for column in columns {
-                let (sums, mut moments) = (
-                    memory.moments(Some(log_weights), column),
-                    Moments::default(),
-                );
-                (moments.mean, moments.variance) = (sums.mean, sums.variance);
-                moments.squared_error = sums.squared_weight_variance / (sums.weight * sums.weight);
-                tally.moments.push(moments);
+                let sums = memory.moments(Some(log_weights), column);
+                tally.moments.push(Moments::from(&sums));
             }
         }
         tally

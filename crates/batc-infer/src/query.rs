@@ -1,14 +1,15 @@
 //! Answers questions about the end of a tape.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use batc_passes::Method;
 use batc_theory::Tape;
 
 use crate::belief::is_death;
 use crate::error::Stop;
+use crate::population::Points;
 use crate::route::{Itinerary, Journey};
-use crate::sampler::{Halt, Sampled, Sampler};
+use crate::sampler::{Halt, Sampled, Sampler, likely_points, suits_points, work_of};
 use crate::{Answer, Engine, Error, Questions, Sampling, Seconds, words};
 
 /// How plans that are asked about together share their sampling.
@@ -99,7 +100,7 @@ impl Engine {
     ) -> Result<Vec<Result<Answer, Error>>, Error> {
         let started = Instant::now();
         let journey = self.journey(itinerary, prior)?;
-        let compile = started.elapsed().as_secs_f64();
+        let mut compile = started.elapsed().as_secs_f64();
         let may_integrate = sampling.method == Method::Auto && journey.summary().varies();
         let exact = may_integrate
             .then(|| self.by_quadrature(&journey))
@@ -107,6 +108,9 @@ impl Engine {
         let exact = exact.filter(|it| batch == Batch::Separate || it.iter().all(Option::is_some));
         let exact = exact.unwrap_or_else(|| vec![None; journey.endings.len()]);
         let rest = Vec::from_iter((0..exact.len()).filter(|&it| exact[it].is_none()));
+        if !rest.is_empty() && batch == Batch::Joint && suits_points(journey.summary(), sampling) {
+            compile += self.prepare_for_points(&journey, sampling).as_secs_f64();
+        }
         let sampled = match rest.len() {
             0 => Vec::new(),
             all if all == exact.len() => self.by_sampling(&journey, itinerary, sampling, batch)?,
@@ -146,6 +150,18 @@ impl Engine {
             Err(stop) => Err(self.explain(stop, itinerary.history, Some(plan))),
         };
         Ok(results.zip(itinerary.continuations).map(complete).collect())
+    }
+
+    /// Compiles what Sobol points need, and says how long that took. Threads that are likely to
+    /// be needed start meanwhile.
+    fn prepare_for_points(&mut self, journey: &Journey, sampling: &Sampling) -> Duration {
+        let work = work_of(likely_points(sampling.effort), journey.summary());
+        if let Some(pool) = self.pool(sampling.threads).filter(|it| it.pays_for(work)) {
+            pool.start();
+        }
+        let started = Instant::now();
+        Points::compile_for(self.program(), journey, sampling.effort);
+        started.elapsed()
     }
 
     /// An answer for each of the journey's endings, without its seed, length and times.
@@ -189,7 +205,7 @@ impl Engine {
                     } else {
                         tally.samples
                     },
-                    method: words::method(design, &tally) + &readout.folding,
+                    method: words::method(design, &tally, &readout.folding),
                     warnings: words::warnings(halt),
                     ..Answer::default()
                 }));

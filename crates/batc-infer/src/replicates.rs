@@ -1,7 +1,8 @@
 //! Error bars from independent replicates, and whether they can be trusted.
 
+use crate::pooling::{Each, Part, mean_of};
 use crate::tails::Tail;
-use crate::tally::{Moments, Tally};
+use crate::tally::{LogOfCount, Moments, Tally};
 
 /// With fewer replicates than this their spread says too little alone.
 const FEWEST: usize = 6;
@@ -13,6 +14,9 @@ const SKEW: f64 = 4.0;
 /// flattened until the second share does.
 const BALANCED: f64 = 0.5;
 const FLATTENED: f64 = 0.8;
+/// The power that flattens them is one of this many whole powers of [`STEP`], or else 0.
+const STEPS: i32 = 24;
+const STEP: f64 = 0.7;
 /// An evidence whose relative error seems larger than this may have any error.
 pub const ROUGH_EVIDENCE: f64 = 0.25;
 
@@ -20,8 +24,13 @@ impl Tally {
     /// Pools islands that each drew their own noise. Resampling ties an island's samples
     /// together, so the error then comes from the spread between islands.
     pub fn of_replicates(replicates: &[Self]) -> Self {
+        Self::of_borrowed(&Each::from_iter(replicates))
+    }
+
+    /// As [`Self::of_replicates`].
+    pub(crate) fn of_borrowed(replicates: &[&Self]) -> Self {
         if replicates.iter().any(|it| it.is_resampled) {
-            return Self::by_spread(replicates);
+            return Self::by_spread_of(replicates);
         }
         let mut pooled = Self::pooled(replicates);
         pooled.widen_for_tails(replicates);
@@ -30,24 +39,24 @@ impl Tally {
 
     /// Pools replicates within which the samples are not independent.
     pub fn by_spread(replicates: &[Self]) -> Self {
-        let pooled = Self::pooled(replicates);
-        let living: Vec<&Self> = replicates.iter().filter(|it| it.is_alive()).collect();
+        Self::by_spread_of(&Each::from_iter(replicates))
+    }
+
+    fn by_spread_of(replicates: &[&Self]) -> Self {
+        let mut living = Each::new();
+        let mut pooled = Self::totals(replicates, &mut living);
         if living.len() < 2 {
+            pooled.mix(&living);
             return pooled;
         }
-        let standings = Standing::of_all(&living);
-        let power = flattening(&standings);
-        let mut shares: Vec<f64> = standings.iter().map(|it| it.mass(power)).collect();
-        let total: f64 = shares.iter().sum();
-        shares.iter_mut().for_each(|it| *it /= total);
-        let mut evened = Self::weighed(living.iter().copied().zip(shares.iter().copied()));
-        for (index, moments) in evened.moments.iter_mut().enumerate() {
-            let spread = spread_error(
-                &shares,
-                living
-                    .iter()
-                    .map(|it| it.moments[index].mean - moments.mean),
-            );
+        pooled.replicates = living.len();
+        pooled.evidence_error = evidence_error(&living);
+        let power = flatten(&mut living);
+        pooled.mix(&living);
+        let (lag, widening) = (mean_of(&living, |it| it.lag), widening_for_few(&living));
+        for (index, moments) in pooled.moments.iter_mut().enumerate() {
+            let deviation = |it: &Part| it.share * (it.tally.moments[index].mean - moments.mean);
+            let spread = widening * living.iter().map(|it| deviation(it).powi(2)).sum::<f64>();
             let own = if living.len() < FEWEST {
                 moments.squared_error
             } else {
@@ -55,18 +64,12 @@ impl Tally {
             };
             moments.squared_error = spread.max(own);
             if pooled.is_resampled {
-                moments.squared_error = with_bias(moments, living.len(), power)
-                    + evened.lag * evened.lag * moments.variance;
+                moments.squared_error =
+                    with_bias(moments, living.len(), power) + lag * lag * moments.variance;
             }
         }
-        evened.widen_for_tails(replicates);
-        Self {
-            moments: evened.moments,
-            inverse_effective: evened.inverse_effective,
-            replicates: living.len(),
-            evidence_error: evidence_error(&standings),
-            ..pooled
-        }
+        pooled.widen_for_tails(replicates);
+        pooled
     }
 
     /// How many independent samples one replicate is worth, for the moments at `index`.
@@ -96,7 +99,7 @@ impl Tally {
             || (is_stuck && self.moments[..questions].iter().any(is_unanimous))
     }
 
-    fn widen_for_tails(&mut self, replicates: &[Self]) {
+    fn widen_for_tails(&mut self, replicates: &[&Self]) {
         let living = replicates.iter().filter(|it| it.is_alive());
         let spread = self
             .moments
@@ -118,15 +121,10 @@ impl Moments {
     }
 }
 
-/// The variance of a weighted mean, widened as Student's t is for few replicates.
-fn spread_error(shares: &[f64], deviations: impl Iterator<Item = f64>) -> f64 {
-    let squares: f64 = shares
-        .iter()
-        .zip(deviations)
-        .map(|(share, it)| (share * it).powi(2))
-        .sum();
-    let effective = 1.0 / shares.iter().map(|share| share * share).sum::<f64>();
-    squares * effective / (effective - 3.0).max(0.5)
+/// What multiplies the variance of a weighted mean, as Student's t does for few replicates.
+fn widening_for_few(parts: &[Part]) -> f64 {
+    let effective = effective(parts);
+    effective / (effective - 3.0).max(0.5)
 }
 
 /// The squared error with room for bias. Each island's own answer is biased by about its spread
@@ -138,46 +136,18 @@ fn with_bias(moments: &Moments, replicates: usize, power: f64) -> f64 {
     moments.squared_error * (1.0 + SKEW * inverse_worth).powi(2) + bias * bias
 }
 
-/// A replicate beside the others.
-struct Standing {
-    samples: f64,
-    /// The log of its mean weight over the greatest.
-    lead: f64,
-}
-
-impl Standing {
-    fn of_all(replicates: &[&Tally]) -> Vec<Self> {
-        let standing = |it: &&Tally| Self {
-            samples: it.samples as f64,
-            lead: it.log_mass - (it.samples as f64).ln(),
-        };
-        let mut all: Vec<Self> = replicates.iter().map(standing).collect();
-        let top = all
-            .iter()
-            .map(|it| it.lead)
-            .fold(f64::NEG_INFINITY, f64::max);
-        all.iter_mut().for_each(|it| it.lead -= top);
-        all
-    }
-
-    /// With its mean weight raised to `power`.
-    fn mass(&self, power: f64) -> f64 {
-        match power {
-            0.0 => self.samples,
-            _ => self.samples * (power * self.lead).exp(),
-        }
-    }
-}
-
 /// The relative standard error of the replicates' mean weight.
-fn evidence_error(standings: &[Standing]) -> f64 {
-    let count = standings.len() as f64;
-    (count / effective(standings, 1.0) - 1.0).max(0.0).sqrt() / (count - 1.0).sqrt()
+fn evidence_error(parts: &[Part]) -> f64 {
+    let count = parts.len() as f64;
+    ((count / effective(parts) - 1.0).max(0.0) / (count - 1.0)).sqrt()
 }
 
-/// How many replicates count when their evidence is raised to `power`.
-fn effective(standings: &[Standing], power: f64) -> f64 {
-    let weights = standings.iter().map(|it| it.mass(power));
+/// How many replicates count.
+fn effective(parts: &[Part]) -> f64 {
+    effective_of(parts.iter().map(|it| it.share))
+}
+
+fn effective_of(weights: impl Iterator<Item = f64>) -> f64 {
     let (sum, squares) = weights.fold((0.0, 0.0), |(sum, squares), it| {
         (sum + it, squares + it * it)
     });
@@ -185,14 +155,63 @@ fn effective(standings: &[Standing], power: f64) -> f64 {
 }
 
 /// Over a long history the replicates' evidence drifts apart by chance alone, until one would
-/// outweigh the rest. This is the power of it that leaves most of them counting.
-fn flattening(standings: &[Standing]) -> f64 {
-    let effective = |power| effective(standings, power);
-    let most = effective(0.0);
-    if effective(1.0) >= BALANCED * most {
+/// outweigh the rest. This raises it to the greatest power that leaves most of them counting, and
+/// gives that power.
+fn flatten(parts: &mut [Part]) -> f64 {
+    let most = effective_of(parts.iter().map(|it| it.tally.samples as f64));
+    if effective(parts) >= BALANCED * most {
         return 1.0;
     }
-    let powers: [f64; 24] = std::array::from_fn(|it| 0.7_f64.powi(it as i32 + 1));
-    let first = powers.partition_point(|&it| effective(it) < FLATTENED * most);
-    powers.get(first).copied().unwrap_or(0.0)
+    let leads = leads(parts);
+    let mut is_flat_enough = |step| {
+        raise(parts, &leads, power_at(step));
+        step > STEPS || effective(parts) >= FLATTENED * most
+    };
+    let mut step = likely_step(&leads);
+    while step > 1 && is_flat_enough(step - 1) {
+        step -= 1;
+    }
+    while !is_flat_enough(step) {
+        step += 1;
+    }
+    power_at(step)
+}
+
+fn power_at(step: i32) -> f64 {
+    if step > STEPS { 0.0 } else { STEP.powi(step) }
+}
+
+/// The step that would be flat enough if the leads were normal.
+fn likely_step(leads: &[f64]) -> i32 {
+    let count = leads.len() as f64;
+    let mean = leads.iter().sum::<f64>() / count;
+    let variance = leads.iter().map(|it| (it - mean).powi(2)).sum::<f64>() / count;
+    let (mut step, mut flattened) = (1, variance * STEP * STEP);
+    while step < STEPS && flattened > 1.0 / FLATTENED - 1.0 {
+        (step, flattened) = (step + 1, flattened * STEP * STEP);
+    }
+    step
+}
+
+/// For each replicate, the log of its mean weight over the greatest.
+fn leads(parts: &[Part]) -> Each<f64> {
+    let (mut leads, mut log_samples) = (Each::from_elem(0.0, parts.len()), LogOfCount::default());
+    let mut top = f64::NEG_INFINITY;
+    for (lead, Part { tally, .. }) in leads.iter_mut().zip(parts) {
+        *lead = tally.log_mass - log_samples.of(tally.samples);
+        top = top.max(*lead);
+    }
+    leads.iter_mut().for_each(|it| *it -= top);
+    leads
+}
+
+/// Gives the replicates the shares that they have with their mean weights raised to `power`.
+fn raise(parts: &mut [Part], leads: &[f64], power: f64) {
+    let mut total = 0.0;
+    for (part, lead) in parts.iter_mut().zip(leads) {
+        part.share = part.tally.samples as f64 * f64::from(((power * lead) as f32).exp());
+        total += part.share;
+    }
+    let scale = total.recip();
+    parts.iter_mut().for_each(|it| it.share *= scale);
 }

@@ -1,8 +1,7 @@
-//! Weighted moments of samples, and pooling them.
+//! Weighted moments of samples, and the estimates that they give.
 
 use batc_passes::Output;
 use batc_theory::Cell;
-use batc_theory::special::log_sum;
 use smallvec::SmallVec;
 
 use crate::tails::Tail;
@@ -64,7 +63,45 @@ pub struct Moments {
     pub tail: Tail,
 }
 
+/// The logarithm of the last count that it was given. Islands nearly all have one size, and a
+/// stream needs its logarithm several times for each at every row.
+#[derive(Clone, Copy)]
+pub(crate) struct LogOfCount {
+    count: u64,
+    log: f64,
+}
+
+impl Default for LogOfCount {
+    fn default() -> Self {
+        Self { count: 1, log: 0.0 }
+    }
+}
+
+impl LogOfCount {
+    #[inline]
+    pub fn of(&mut self, count: u64) -> f64 {
+        if count != self.count {
+            (self.count, self.log) = (count, (count as f64).ln());
+        }
+        self.log
+    }
+}
+
+impl From<&batc_jit::Moments> for Moments {
+    /// Of independent samples.
+    #[inline]
+    fn from(sums: &batc_jit::Moments) -> Self {
+        Self {
+            mean: sums.mean,
+            variance: sums.variance,
+            squared_error: sums.squared_weight_variance / (sums.weight * sums.weight),
+            ..Self::default()
+        }
+    }
+}
+
 impl Default for Tally {
+    #[inline]
     fn default() -> Self {
         Self {
             samples: 0,
@@ -135,82 +172,6 @@ impl Tally {
             matches!(question, Question::Expect(_)) && moments.tail.is_too_heavy
         };
         questions.iter().zip(&self.moments).position(is_too_heavy)
-    }
-
-    /// Pools the samples of both, as if they were all independent.
-    pub fn merge(&mut self, other: &Self) {
-        let total = log_sum(self.log_mass, other.log_mass);
-        self.absorb(other, (other.log_mass - total).exp());
-        self.log_mass = total;
-        self.log_prior_mass = log_sum(self.log_prior_mass, other.log_prior_mass);
-    }
-
-    /// Merges all but the masses, of which `other` has this share.
-    fn absorb(&mut self, other: &Self, share: f64) {
-        if other.is_alive() && share == 1.0 {
-            self.moments.clone_from(&other.moments);
-            (self.inverse_effective, self.lag) = (other.inverse_effective, other.lag);
-        } else if other.is_alive() {
-            self.blend(other, share);
-        }
-        if other.is_alive() {
-            self.bonus += share * (other.bonus - self.bonus);
-        }
-        self.samples += other.samples;
-        self.is_resampled |= other.is_resampled;
-        self.extra_cost += other.extra_cost;
-        if other.doubt > self.doubt {
-            self.doubt.clone_from(&other.doubt);
-        }
-    }
-
-    fn blend(&mut self, other: &Self, share: f64) {
-        let kept = 1.0 - share;
-        let between = |own: f64, new: f64| own + share * (new - own);
-        for (own, new) in self.moments.iter_mut().zip(&other.moments) {
-            let gap = new.mean - own.mean;
-            let apart =
-                (kept * share * gap).powi(2) * (self.inverse_effective + other.inverse_effective);
-            *own = Moments {
-                mean: between(own.mean, new.mean),
-                variance: between(own.variance, new.variance) + kept * share * gap * gap,
-                folded_variance: between(own.folded_variance, new.folded_variance),
-                squared_error: kept * kept * own.squared_error
-                    + share * share * new.squared_error
-                    + apart,
-                tail: Tail::default(),
-            };
-        }
-        self.lag = between(self.lag, other.lag);
-        self.inverse_effective =
-            kept * kept * self.inverse_effective + share * share * other.inverse_effective;
-    }
-
-    /// As merging each in turn, with fewer logarithms: a stream pools its islands at every row.
-    pub fn pooled(tallies: &[Self]) -> Self {
-        let top = |log_of: fn(&Self) -> f64| tallies.iter().map(log_of).fold(f64::MIN, f64::max);
-        let (top, prior_top) = (top(|it| it.log_mass), top(|it| it.log_prior_mass));
-        let weighed = tallies.iter().map(|it| (it, (it.log_mass - top).exp()));
-        let prior_masses = tallies
-            .iter()
-            .map(|it| (it.log_prior_mass - prior_top).exp());
-        let pooled = Self::weighed(weighed);
-        Self {
-            log_mass: top + pooled.log_mass,
-            log_prior_mass: prior_top + prior_masses.sum::<f64>().ln(),
-            ..pooled
-        }
-    }
-
-    /// Pools tallies with these masses in place of their own. It leaves out the prior's.
-    pub(crate) fn weighed<'t>(tallies: impl Iterator<Item = (&'t Self, f64)>) -> Self {
-        let (mut pooled, mut total) = (Self::default(), 0.0);
-        for (tally, mass) in tallies {
-            total += mass;
-            pooled.absorb(tally, if total > 0.0 { mass / total } else { 1.0 });
-        }
-        pooled.log_mass = total.ln();
-        pooled
     }
 
     pub fn estimates(&self, questions: &[Question], outputs: &[Output]) -> Vec<Estimate> {

@@ -13,6 +13,7 @@ use crate::error::Failure;
 pub struct Twin {
     pub code: Code,
     pub noise_columns: Range<u32>,
+    pub normal_columns: Vec<u32>,
     pub distance_column: Option<u32>,
     /// As [`Summary::cost`].
     pub cost: f64,
@@ -20,7 +21,7 @@ pub struct Twin {
 
 /// One stage's twins, which its clones share.
 #[derive(Clone, Default)]
-pub struct Twins(Arc<[OnceLock<Option<Twin>>; 2]>);
+pub struct Twins(Arc<[OnceLock<Option<Twin>>; 3]>);
 
 impl Twins {
     pub fn get(&self, arena: &Arena, stage: &Stage, scale: NoiseScale) -> Result<&Twin, Failure> {
@@ -39,6 +40,7 @@ impl Twin {
                 .compile(&mut supplied.arena, &supplied.kernel)
                 .ok()?,
             noise_columns: supplied.noise_columns,
+            normal_columns: supplied.normal_columns,
             distance_column: supplied.distance_column,
         })
     }

@@ -34,7 +34,8 @@ fn list(theory: &Theory, variables: impl IntoIterator<Item = Expr>) -> Option<St
     }
 }
 
-pub fn method(design: Design, tally: &Tally) -> String {
+/// The method, and then the clauses of [`folding`].
+pub fn method(design: Design, tally: &Tally, folding: &str) -> String {
     let name = match design {
         Design::Exact => EXACT,
         Design::Sobol => "scrambled Sobol points",
@@ -44,7 +45,7 @@ pub fn method(design: Design, tally: &Tally) -> String {
         Design::Filter => "importance sampling",
         Design::Plain => "plain sampling",
     };
-    name.to_owned()
+    [name, folding].concat()
 }
 
 pub fn warnings(halt: Halt) -> Vec<String> {

@@ -44,5 +44,5 @@ pub use cranelift::{NativeFunction, write_object};
 pub use error::JitError;
 pub use memory::Memory;
 pub use recurrence::{Recurrence, RecurrenceCode, Turns};
-pub use wide::{Moments, WeightSums};
+pub use wide::{Moments, SobolRun, WeightSums};
 pub use width::Width;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::buffer::{Buffer, TILE};
-use crate::wide::{self, Moments, Random, Resampler, Shape, WeightSums, Weights};
+use crate::wide::{self, Moments, Random, Resampler, Shape, SobolRun, WeightSums, Weights};
 use crate::{JitError, Width};
 
 /// The cells that kernels work on, and the random state that they draw from.
@@ -216,6 +216,22 @@ impl Memory {
         &mut self.columns[index as usize][..self.samples]
     }
 
+    /// Gives each sample its point of `run`, between 0 and 1.
+    pub fn set_uniform_points(&mut self, column: u32, run: SobolRun) {
+        run.fill_uniforms(self.level, self.padded_column_mut(column));
+    }
+
+    /// Gives each sample the normal quantile of its point of `run`, within 1e-6.
+    pub fn set_normal_points(&mut self, column: u32, run: SobolRun) {
+        run.fill_normals(self.level, self.padded_column_mut(column));
+    }
+
+    fn padded_column_mut(&mut self, index: u32) -> &mut [f64] {
+        self.column_mut(index);
+        let length = self.padded_samples();
+        &mut self.columns[index as usize][..length]
+    }
+
     /// The greatest value in a column, ignoring NaN.
     pub fn column_max(&self, index: u32) -> f64 {
         wide::maximum(self.level, self.column(index))
@@ -229,14 +245,19 @@ impl Memory {
 
     /// Sums the weights whose logarithms a column holds. Until that column changes, later calls
     /// of this, [`Self::moments`] and [`Self::resample`] reuse the weights.
+    #[inline]
     pub fn weigh(&mut self, log_weights: u32) -> WeightSums {
         if self.weighed != Some(log_weights) {
-            self.pad_log_weights(log_weights);
-            self.weights
-                .exponentiate(self.level, &self.columns[log_weights as usize]);
-            self.weighed = Some(log_weights);
+            self.weigh_afresh(log_weights);
         }
         self.weights.sums
+    }
+
+    fn weigh_afresh(&mut self, log_weights: u32) {
+        self.pad_log_weights(log_weights);
+        self.weights
+            .exponentiate(self.level, &self.columns[log_weights as usize]);
+        self.weighed = Some(log_weights);
     }
 
     /// As [`Self::weigh`], several times sooner, but each weight may be off by 3%. The sum is 0 or
@@ -245,6 +266,14 @@ impl Memory {
     pub fn weigh_roughly(&mut self, log_weights: u32) -> WeightSums {
         self.pad_log_weights(log_weights);
         wide::rough_sums(self.level, &self.columns[log_weights as usize])
+    }
+
+    /// Gives what [`Self::weigh_roughly`] does, and in the same pass does [`Self::weigh`].
+    pub fn weigh_both_ways(&mut self, log_weights: u32) -> WeightSums {
+        self.pad_log_weights(log_weights);
+        self.weighed = Some(log_weights);
+        let logs = &self.columns[log_weights as usize];
+        self.weights.exponentiate_with_rough_sums(self.level, logs)
     }
 
     /// As [`Self::weigh`], but it keeps nothing.
@@ -268,25 +297,35 @@ impl Memory {
     /// The moments of a column, with equal weights if none are given. Samples of no weight are
     /// ignored, whatever they hold.
     pub fn moments(&mut self, log_weights: Option<u32>, column: u32) -> Moments {
-        self.moments_with::<true>(log_weights, column)
+        self.moments_with::<true, 1>(log_weights, [column])[0]
     }
 
     /// As [`Self::moments`], but quicker, with only a guess at the sum under the squared weights.
     pub fn mean_and_variance(&mut self, log_weights: Option<u32>, column: u32) -> Moments {
-        self.moments_with::<false>(log_weights, column)
+        self.moments_with::<false, 1>(log_weights, [column])[0]
     }
 
-    fn moments_with<const SQUARED: bool>(
+    /// [`Self::mean_and_variance`] of two columns, in one pass.
+    pub fn means_and_variances(
         &mut self,
         log_weights: Option<u32>,
-        column: u32,
-    ) -> Moments {
-        self.reserve_columns(column as usize + 1);
+        pair: [u32; 2],
+    ) -> [Moments; 2] {
+        self.moments_with::<false, 2>(log_weights, pair)
+    }
+
+    fn moments_with<const SQUARED: bool, const N: usize>(
+        &mut self,
+        log_weights: Option<u32>,
+        columns: [u32; N],
+    ) -> [Moments; N] {
+        self.reserve_columns(columns.into_iter().fold(0, u32::max) as usize + 1);
         if let Some(log_weights) = log_weights {
             self.weigh(log_weights);
         }
         let weights = log_weights.map(|_| &self.weights);
-        wide::moments::<SQUARED>(self.level, weights, self.column(column))
+        let columns = std::array::from_fn(|it| &self.columns[columns[it] as usize][..self.samples]);
+        wide::moments::<SQUARED, N>(self.level, weights, columns)
     }
 
     /// Resamples `columns` systematically, and sets the log weights to 0. If no sample has any

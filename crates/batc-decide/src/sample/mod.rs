@@ -244,7 +244,8 @@ impl Sampler<'_> {
             .source
             .supply(engine, history, sampling, round, count)?;
         let work = |(index, group)| self.run_group(&supply, group, round << 32 | index as u64);
-        let harvests: Vec<_> = match engine.pool(sampling.threads).filter(|_| round > 0) {
+        let pool = engine.pool(sampling.threads).filter(|_| round > 0);
+        let harvests: Vec<_> = match pool.as_deref().and_then(|it| it.start()) {
             Some(pool) => pool.install(|| {
                 supply
                     .groups

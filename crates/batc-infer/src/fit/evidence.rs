@@ -1,14 +1,13 @@
 //! The evidence of some histories, as a function of the theory's parameters.
 
 use batc_theory::Support;
-use rayon::ThreadPool;
 
 use crate::error::{Failure, Stop};
 use crate::population::{Population, Program};
 use crate::route::Journey;
 use crate::sampler::Sampler;
 use crate::tally::Tally;
-use crate::threads::on_each;
+use crate::threads::{ThreadPool, on_each};
 use crate::{Effort, Sampling};
 
 /// The journeys are planned once; only the parameters change between runs.

@@ -27,7 +27,7 @@ use crate::route::{Journey, Route};
 use crate::tally::Tally;
 use crate::{CompiledStage, Engine, Move, MoveId, Watch};
 pub use particles::Particles;
-pub use points::{Points, Sobol};
+pub use points::Points;
 use robust::Robust;
 use scouts::{FEWEST_TO_SCOUT_FOR, Scouts};
 pub use steering::{Pin, Steering};
@@ -140,13 +140,6 @@ impl Population {
         }
     }
 
-    pub fn on_points(self, points: Points) -> Self {
-        Self {
-            mode: Mode::Even(points),
-            ..self
-        }
-    }
-
     /// Many samples for a stream, with the state of this one, in which nothing has varied yet.
     pub fn spread(&self, samples: usize, seed: u64, stream: u64) -> Self {
         const STREAM_RECALL: usize = 1 << 15;
@@ -176,6 +169,11 @@ impl Population {
     pub fn among(mut self, islands: u64) -> Self {
         self.particles.has_company = islands >= 8;
         self
+    }
+
+    /// Tells it whether questions will follow its next weighing. That changes only its speed.
+    pub fn await_questions(&mut self, will_follow: bool) {
+        self.particles.awaits_questions = will_follow;
     }
 
     pub fn particles(&self) -> &Particles {
@@ -271,6 +269,7 @@ impl Population {
     }
 
     /// Evaluates the questions, and leaves the belief as it was.
+    #[inline]
     pub fn read(&mut self, program: Program, readout: &CompiledReadout) -> Result<Tally, Stop> {
         self.evaluate(program, readout)?;
         let tally = self.particles.tally(readout);
@@ -306,6 +305,10 @@ impl Population {
 
     /// Adds the moments of the state that the questions read, after [`Self::read`].
     pub fn survey(&mut self, readout: &CompiledReadout, tally: &mut Tally) {
+        // Only resampling wears the state down.
+        if matches!(self.mode, Mode::Even(_)) {
+            return;
+        }
         let columns = readout.stages.iter().flat_map(|it| it.plan.columns.iter());
         tally
             .moments

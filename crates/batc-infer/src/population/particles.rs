@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Pass, Program};
 use crate::error::Failure;
+use crate::tally::LogOfCount;
 
 /// They are resampled when their effective number falls below this share.
 pub const RESAMPLE_BELOW: f64 = 0.5;
@@ -34,6 +35,11 @@ pub struct Particles {
     workspaces: Workspaces,
     /// Whether enough other islands run beside it for their spread to give the error bar.
     pub has_company: bool,
+    /// Whether questions follow the next weighing, which then may as well be a full one.
+    #[serde(skip)]
+    pub awaits_questions: bool,
+    #[serde(skip)]
+    pub(super) log_samples: LogOfCount,
     pub log_prior_mass: f64,
     pub ancestors: Option<Vec<u32>>,
     /// The cost of tempering and moves for each sample, in the units of a summary's cost.
@@ -79,14 +85,30 @@ impl MeanWeight {
 
 impl Particles {
     pub fn new(samples: usize, seed: u64, stream: u64) -> Self {
+        Self::in_memory(Memory::new(samples, seed, stream))
+    }
+
+    /// Fresh samples in the memory of some that met no fault. A kernel writes each column of the
+    /// state before any reads it.
+    pub fn reusing(mut memory: Memory) -> Self {
+        memory.scalars_mut(memory.scalars().len()).fill(0.0);
+        if memory.column_count() > LOG_WEIGHT {
+            memory.column_mut(LOG_WEIGHT).fill(0.0);
+        }
+        Self::in_memory(memory)
+    }
+
+    fn in_memory(memory: Memory) -> Self {
         let ledger = Ledger {
-            effective: samples as f64,
+            effective: memory.samples() as f64,
             ..Ledger::default()
         };
         Self {
-            memory: Memory::new(samples, seed, stream),
+            memory,
             ledger,
             has_company: false,
+            awaits_questions: false,
+            log_samples: LogOfCount::default(),
             log_prior_mass: 0.0,
             ancestors: None,
             workspaces: Workspaces::default(),
@@ -97,13 +119,18 @@ impl Particles {
     /// Many samples with these scalars.
     pub fn spread(&self, samples: usize, seed: u64, stream: u64) -> Self {
         let mut wide = Self::new(samples, seed, stream);
-        let scalars = self.memory.scalars();
-        wide.memory
+        wide.start_from(self);
+        wide
+    }
+
+    /// Takes over the scalars of `origin`, in which nothing has varied.
+    pub fn start_from(&mut self, origin: &Self) {
+        let scalars = origin.memory.scalars();
+        self.memory
             .scalars_mut(scalars.len())
             .copy_from_slice(scalars);
-        wide.ledger.presets_applied = self.ledger.presets_applied;
-        wide.log_prior_mass = self.log_prior_mass;
-        wide
+        self.ledger.presets_applied = origin.ledger.presets_applied;
+        self.log_prior_mass = origin.log_prior_mass;
     }
 
     /// Scalars that have come into use since `saved` go back to 0.
@@ -165,7 +192,11 @@ impl Particles {
     /// Takes stock roughly, if that shows that no resampling is due.
     #[inline]
     fn is_plainly_sound(&mut self) -> bool {
-        let sums = self.memory.weigh_roughly(LOG_WEIGHT);
+        // The rough sums decide either way, so that asking does not change the samples.
+        let sums = match self.awaits_questions {
+            true => self.memory.weigh_both_ways(LOG_WEIGHT),
+            false => self.memory.weigh_roughly(LOG_WEIGHT),
+        };
         let is_sound = effective(sums) >= RESAMPLE_BELOW * self.samples() as f64;
         if is_sound {
             self.record(sums, Precision::Rough);

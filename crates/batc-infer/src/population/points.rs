@@ -1,66 +1,68 @@
 //! Scrambled Sobol points as an island's noise.
 
-use std::ops::Range;
-use std::sync::Arc;
+use std::cell::Cell;
 
+use batc_jit::{Memory, SobolRun};
 use batc_passes::{NoiseScale, Spread};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
 use super::particles::Particles;
-use super::{Pass, Program};
+use super::{Mode, Pass, Population, Program};
 use crate::error::Failure;
+use crate::route::Journey;
+use crate::{Effort, Sampling};
 
-/// The library makes four dimensions at a time, to this many bits.
-const GROUP: usize = 4;
-const BITS: u32 = 23;
-/// A double between 1 and 2 has this many bits after the point.
-const FRACTION_BITS: u32 = 52;
+/// Up to these efforts, the errors are far above what single precision does to a normal quantile.
+const FINEST_TOLERANCE_FOR_SINGLES: f64 = 1e-5;
+const MOST_SAMPLES_FOR_SINGLES: u64 = 1 << 21;
 
-/// The first points of one scrambled sequence, by dimension.
-#[derive(Clone, Default)]
-pub struct Sobol {
-    digits: Vec<Vec<u32>>,
+thread_local! {
+    /// The memory of the last island on points. Making it anew would take as long as using it.
+    static SPARE: Cell<Option<Box<Memory>>> = const { Cell::new(None) };
 }
 
-impl Sobol {
-    pub const LONGEST: usize = 1 << 16;
+/// A run of the sequence under one replicate's scrambles, which make the replicates independent.
+#[derive(Clone)]
+pub struct Points {
+    first: usize,
+    dimension: usize,
+    scrambles: SmallRng,
+    scale: NoiseScale,
+}
 
-    /// Makes sure of the first `length` points.
-    pub fn extend_to(&mut self, length: usize, dimensions: usize, seed: u64) {
-        self.digits
-            .resize(dimensions.next_multiple_of(GROUP), Vec::new());
-        let scramble = SmallRng::seed_from_u64(seed).random();
-        for (group, digits) in self.digits.chunks_mut(GROUP).enumerate() {
-            for index in digits[0].len()..length.min(Self::LONGEST) {
-                let point = sobol_burley::sample_4d(index as u32, group as u32, scramble);
-                for (digits, coordinate) in digits.iter_mut().zip(point) {
-                    digits.push((coordinate * (1 << BITS) as f32) as u32);
-                }
-            }
-        }
+fn scale_for(effort: Effort) -> NoiseScale {
+    match effort {
+        Effort::Tolerance(it) if it < FINEST_TOLERANCE_FOR_SINGLES => NoiseScale::Uniform,
+        Effort::Samples(count) if count > MOST_SAMPLES_FOR_SINGLES => NoiseScale::Uniform,
+        _ => NoiseScale::Mixed,
     }
 }
 
-/// A run of the sequence under one replicate's random digital shifts, which make each point
-/// uniform to a double's precision and the replicates independent.
-#[derive(Clone)]
-pub struct Points {
-    sobol: Arc<Sobol>,
-    indices: Range<usize>,
-    dimension: usize,
-    shifts: SmallRng,
-}
-
 impl Points {
-    pub fn new(sobol: &Arc<Sobol>, indices: Range<usize>, seed: u64, replicate: usize) -> Self {
-        let base: u64 = SmallRng::seed_from_u64(seed).random();
-        let shifts = SmallRng::seed_from_u64(base ^ (replicate as u64).rotate_left(24));
+    /// From the point at `first` on.
+    pub fn new(first: usize, sampling: &Sampling, replicate: usize) -> Self {
+        let base: u64 = SmallRng::seed_from_u64(sampling.seed).random();
         Self {
-            sobol: Arc::clone(sobol),
-            indices,
+            first,
             dimension: 0,
-            shifts,
+            scrambles: SmallRng::seed_from_u64(base ^ (replicate as u64).rotate_left(24)),
+            scale: scale_for(sampling.effort),
+        }
+    }
+
+    /// Makes the code that takes points along `journey`, so that no thread has to wait for it.
+    pub fn compile_for(program: Program, journey: &Journey, effort: Effort) {
+        let endings = journey.endings.iter();
+        let routes = [&journey.prior, &journey.history].into_iter();
+        let routes = routes.chain(endings.clone().map(|it| &it.route));
+        let legs = routes.flat_map(|it| &it.legs);
+        let stages = legs.flat_map(|it| &program.moves[it.id.index()].stages);
+        for stage in stages.chain(endings.flat_map(|it| &it.readout.stages)) {
+            if stage.noises > 0 {
+                // The island that needs it reports a failure, with the action.
+                stage.twin(program.arena, scale_for(effort)).ok();
+            }
         }
     }
 
@@ -73,9 +75,12 @@ impl Points {
         if pass.stage.noises == 0 {
             return particles.run(pass);
         }
-        let twin = pass.stage.twin(program.arena, NoiseScale::Uniform)?;
+        let twin = pass.stage.twin(program.arena, self.scale)?;
         for column in twin.noise_columns.clone() {
-            self.fill(particles.memory.column_mut(column));
+            match twin.normal_columns.contains(&column) {
+                true => particles.memory.set_normal_points(column, self.next_run()),
+                false => particles.memory.set_uniform_points(column, self.next_run()),
+            }
         }
         particles.run_code(&twin.code, pass)?;
         match pass.stage.plan.weight {
@@ -84,15 +89,37 @@ impl Points {
         }
     }
 
-    fn fill(&mut self, column: &mut [f64]) {
-        // The last bit keeps every point off 0.
-        let shift = self.shifts.random::<u64>() >> (64 - FRACTION_BITS) | 1 | 1f64.to_bits();
-        for (value, &digits) in column
-            .iter_mut()
-            .zip(&self.sobol.digits[self.dimension][self.indices.clone()])
-        {
-            *value = f64::from_bits(shift ^ u64::from(digits) << (FRACTION_BITS - BITS)) - 1.0;
-        }
+    fn next_run(&mut self) -> SobolRun {
         self.dimension += 1;
+        SobolRun {
+            dimension: self.dimension - 1,
+            first: self.first,
+            scramble: self.scrambles.random(),
+            shift: self.scrambles.random(),
+        }
+    }
+}
+
+impl Population {
+    /// An island whose noise is `points`. It has the scalars of `start`, where nothing has varied.
+    pub fn on_points(samples: usize, points: Points, start: Option<&Self>) -> Self {
+        let mut particles = match SPARE.take().filter(|it| it.samples() == samples) {
+            Some(memory) => Particles::reusing(*memory),
+            None => Particles::new(samples, 0, 0),
+        };
+        if let Some(start) = start {
+            particles.start_from(&start.particles);
+        }
+        Self {
+            particles,
+            mode: Mode::Even(points),
+        }
+    }
+
+    /// If it is on points, it leaves its memory to this thread's next such island.
+    pub fn retire(self) {
+        if matches!(self.mode, Mode::Even(_)) {
+            SPARE.set(Some(Box::new(self.particles.memory)));
+        }
     }
 }

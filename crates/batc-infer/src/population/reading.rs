@@ -14,42 +14,76 @@ const LONE_BELOW: usize = 1024;
 const BATCHES: usize = 8;
 
 impl Particles {
+    #[inline]
     pub fn tally(&mut self, readout: &CompiledReadout) -> Result<Tally, Failure> {
         if self.ledger.is_weighed {
             self.memory.weigh(LOG_WEIGHT);
         }
-        let outputs = &readout.outputs;
-        let moments: SmallVec<[Moments; 2]> = outputs.iter().map(|&it| self.moments(it)).collect();
-        if moments.iter().any(|it| !it.mean.is_finite()) {
-            return Err(Failure::NotANumber);
-        }
-        Ok(Tally {
-            log_mass: self.log_mass() + (self.samples() as f64).ln(),
+        let log_samples = self.log_samples.of(self.samples() as u64);
+        let mut tally = Tally {
+            log_mass: self.log_mass() + log_samples,
             bonus: readout.bonus.map_or(0.0, |it| self.column_moments(it).mean),
             inverse_effective: 1.0 / self.ledger.effective,
             is_resampled: self.ledger.resamplings > 0,
-            moments,
-            ..self.remains()
-        })
+            ..self.remains_with(log_samples)
+        };
+        for outputs in readout.outputs.chunks(2) {
+            self.add_moments(outputs, &mut tally.moments);
+        }
+        for (moments, output) in tally.moments.iter_mut().zip(&readout.outputs) {
+            if !moments.mean.is_finite() {
+                return Err(Failure::NotANumber);
+            }
+            if let Some(variance) = output.variance {
+                moments.folded_variance = self.cell_moments(variance).mean;
+            }
+        }
+        Ok(tally)
     }
 
     /// What counts even if every sample has died.
     pub fn remains(&self) -> Tally {
-        let samples = self.samples() as f64;
+        self.remains_with((self.samples() as f64).ln())
+    }
+
+    #[inline]
+    fn remains_with(&self, log_samples: f64) -> Tally {
         Tally {
-            samples: samples as u64,
-            log_prior_mass: self.log_prior_mass + samples.ln(),
-            extra_cost: self.extra_cost * samples,
+            samples: self.samples() as u64,
+            log_prior_mass: self.log_prior_mass + log_samples,
+            extra_cost: self.extra_cost * self.samples() as f64,
             ..Tally::default()
         }
     }
 
-    fn moments(&mut self, output: Output) -> Moments {
-        let mut moments = self.cell_moments(output.mean);
-        if let Some(variance) = output.variance {
-            moments.folded_variance = self.cell_moments(variance).mean;
+    /// Two columns share one pass over the weights.
+    #[inline]
+    fn add_moments(&mut self, outputs: &[Output], all: &mut SmallVec<[Moments; 2]>) {
+        if let [first, second] = outputs
+            && let (Cell::Column(first), Cell::Column(second)) = (first.mean, second.mean)
+            && self.leaves_the_error_to_others()
+        {
+            let log_weights = self.log_weights();
+            for sums in &self
+                .memory
+                .means_and_variances(log_weights, [first, second])
+            {
+                all.push(Moments::from(sums));
+            }
+        } else {
+            for output in outputs {
+                all.push(self.cell_moments(output.mean));
+            }
         }
-        moments
+    }
+
+    /// Among resampled islands, the error comes from the spread between them.
+    fn leaves_the_error_to_others(&self) -> bool {
+        self.has_company && self.ledger.resamplings > 0
+    }
+
+    fn log_weights(&self) -> Option<u32> {
+        self.ledger.is_weighed.then_some(LOG_WEIGHT)
     }
 
     fn cell_moments(&mut self, cell: Cell) -> Moments {
@@ -63,22 +97,15 @@ impl Particles {
     }
 
     pub fn column_moments(&mut self, column: u32) -> Moments {
-        let log_weights = self.ledger.is_weighed.then_some(LOG_WEIGHT);
-        // Among resampled islands, the error comes from the spread between them.
-        let sums = match self.has_company && self.ledger.resamplings > 0 {
-            true => self.memory.mean_and_variance(log_weights, column),
-            false => self.memory.moments(log_weights, column),
+        let sums = match self.leaves_the_error_to_others() {
+            true => self.memory.mean_and_variance(self.log_weights(), column),
+            false => self.memory.moments(self.log_weights(), column),
         };
-        let mut squared_error = sums.squared_weight_variance / (sums.weight * sums.weight);
+        let mut moments = Moments::from(&sums);
         if self.ledger.resamplings > 0 && self.samples() < LONE_BELOW && !self.has_company {
-            squared_error = squared_error.max(self.batch_error(column, &sums));
+            moments.squared_error = moments.squared_error.max(self.batch_error(column, &sums));
         }
-        Moments {
-            mean: sums.mean,
-            variance: sums.variance,
-            squared_error,
-            ..Moments::default()
-        }
+        moments
     }
 
     /// Relatives lie side by side, so runs of samples are nearly independent of each other.

@@ -8,20 +8,16 @@ mod second_look;
 mod sizing;
 mod strategy;
 
-use std::sync::Arc;
-
-use rayon::ThreadPool;
-use rayon::prelude::*;
-
 use crate::error::{Failure, Moment, Stop};
-use crate::population::{Points, Population, Program, Sobol};
+use crate::population::{Points, Population, Program};
 use crate::route::Journey;
 use crate::tally::{Doubt, Tally};
+use crate::threads::{ThreadPool, try_each};
 use crate::{Estimate, Question, Sampling};
 use head_start::HeadStart;
 use nested::Pins;
 use second_look::SecondLook;
-pub use sizing::{Design, filter_replicates};
+pub use sizing::{Design, filter_replicates, likely_points, suits_points, work_of};
 use sizing::{Island, Round};
 pub use strategy::Halt;
 use strategy::{Decision, Findings, Strategy};
@@ -87,15 +83,11 @@ impl Sampler<'_> {
         summary.weighs |= self.is_batch;
         let mut strategy = Strategy::new(summary, self.sampling);
         let mut round = strategy.first_round();
-        let (mut replicates, mut sobol) = (Vec::new(), Arc::<Sobol>::default());
+        let mut replicates = Vec::new();
         loop {
-            if round.design == Design::Sobol {
-                let length = (round.offset + round.each()) as usize;
-                Arc::make_mut(&mut sobol).extend_to(length, summary.noises, self.sampling.seed);
-            }
             let count = replicates.len().max(round.replicates.end);
             replicates.resize(count, self.fresh_replicate());
-            self.run_round(&round, &mut replicates, &sobol, head_start)?;
+            self.run_round(&round, &mut replicates, head_start)?;
             let mut endings = self.conclude(round.design, &replicates);
             if round.chases {
                 let moments = endings.iter_mut().flatten().flat_map(|it| &mut it.moments);
@@ -196,7 +188,6 @@ impl Sampler<'_> {
         &self,
         round: &Round,
         replicates: &mut [Replicate],
-        sobol: &Arc<Sobol>,
         head_start: Option<&HeadStart>,
     ) -> Result<(), Stop> {
         self.sampling
@@ -207,7 +198,7 @@ impl Sampler<'_> {
         let work = |(position, replicate): (usize, &mut Replicate)| {
             let number = round.replicates.start + position;
             round.islands(number, columns).try_for_each(|island| {
-                let mut population = self.populate(round.design, island, number, sobol, head_start);
+                let mut population = self.populate(round.design, island, number, head_start);
                 if number == 0 && !self.questions.is_empty() {
                     population.send_scouts(round.samples, self.sampling.seed);
                 }
@@ -222,19 +213,12 @@ impl Sampler<'_> {
                 self.run_island(population, head_start, replicate)
             })
         };
-        let replicates = &mut replicates[round.replicates.clone()];
-        match self.pool.filter(|_| replicates.len() > 1) {
-            None => replicates.iter_mut().enumerate().try_for_each(work),
-            // The first error in order, so that it does not depend on the threads.
-            Some(pool) => pool.install(|| {
-                let results = replicates
-                    .par_iter_mut()
-                    .with_max_len(1)
-                    .enumerate()
-                    .map(work);
-                results.find_first(Result::is_err).unwrap_or(Ok(()))
-            }),
-        }
+        // A filter may find that it needs moves, which no count foresees.
+        let cost = work_of(round.samples as f64, self.journey.summary());
+        let pool = self
+            .pool
+            .filter(|it| round.design == Design::Filter || it.pays_for(cost));
+        try_each(&mut replicates[round.replicates.clone()], pool, work)
     }
 
     /// Whether so much noise follows the first readings that it mends what they do to the samples.
@@ -250,16 +234,16 @@ impl Sampler<'_> {
         design: Design,
         island: Island,
         replicate: usize,
-        sobol: &Arc<Sobol>,
         head_start: Option<&HeadStart>,
     ) -> Population {
-        let seed = self.sampling.seed;
-        let population = self.island(island.samples, island.stream, head_start);
-        let indices = island.offset..island.offset + island.samples;
+        let plain = || self.island(island.samples, island.stream, head_start);
         match design {
-            Design::Exact | Design::Plain | Design::Nested => population,
-            Design::Sobol => population.on_points(Points::new(sobol, indices, seed, replicate)),
-            Design::Filter => population.robust(usize::MAX),
+            Design::Exact | Design::Plain | Design::Nested => plain(),
+            Design::Sobol => {
+                let points = Points::new(island.offset, self.sampling, replicate);
+                Population::on_points(island.samples, points, head_start.map(|it| &it.population))
+            }
+            Design::Filter => plain().robust(usize::MAX),
         }
     }
 
@@ -320,6 +304,7 @@ impl Sampler<'_> {
                 population.survey(&ending.readout, tally);
             }
             fate.add(result, &remains)?;
+            population.retire();
         }
         watch.advance(remains.samples * Population::unreported(journey) as u64);
         if watch.is_cancelled() {

@@ -2,16 +2,21 @@
 
 use std::ops::Range;
 
+use batc_jit::SobolRun;
+
 use crate::engine::Summary;
-use crate::population::Sobol;
+use crate::{Effort, Sampling};
 
 /// The fewest samples that are worth a replicate of their own.
 pub const BLOCK: u64 = 512;
 /// A filter's islands are as large as the second-level cache allows, unless they degenerate.
 pub const USUAL_ISLAND: u64 = 1 << 14;
 pub const PLAIN_REPLICATES: u64 = 64;
-pub const SOBOL_REPLICATES: u64 = 32;
-const SOBOL_BLOCK: u64 = 1024;
+const SOBOL_REPLICATES: u64 = 32;
+const LONGEST_RUN: u64 = SobolRun::LONGEST as u64;
+const SOBOL_BLOCK: u64 = 2048;
+/// Beyond this many sources of noise, Sobol points gain less than they cost.
+const MOST_SOBOL_NOISES: usize = 12;
 
 /// Where the samples' noise comes from, and what is done about their weights.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +63,30 @@ pub struct Round {
     pub chases: bool,
 }
 
+/// Whether a journey with this summary starts on Sobol points.
+pub fn suits_points(summary: Summary, sampling: &Sampling) -> bool {
+    let is_short = summary.noises <= MOST_SOBOL_NOISES && !summary.needs_a_sampler;
+    let has_enough =
+        !matches!(sampling.effort, Effort::Samples(count) if count < 32 * SOBOL_REPLICATES);
+    is_short && has_enough && !sampling.independent
+}
+
+/// The work for this many samples, as a summary counts it, with that of making and reading them.
+pub fn work_of(samples: f64, summary: Summary) -> f64 {
+    const FOR_A_DRAW: f64 = 0.3;
+    const FOR_THE_MOMENTS: f64 = 0.5;
+    samples * (summary.cost + FOR_A_DRAW * summary.noises as f64 + FOR_THE_MOMENTS)
+}
+
+/// About how many Sobol points a test of two draws takes.
+pub fn likely_points(effort: Effort) -> f64 {
+    match effort {
+        Effort::Samples(count) => count as f64,
+        Effort::Tolerance(tolerance) => (2.0 / tolerance).powf(4.0 / 3.0),
+        Effort::Default => likely_points(Effort::Tolerance(Effort::DEFAULT_TOLERANCE)),
+    }
+}
+
 /// Part `index` of `total`, split as evenly as it can be.
 pub fn share(total: u64, parts: u64, index: u64) -> u64 {
     total / parts + u64::from(index < total % parts)
@@ -83,9 +112,7 @@ impl Round {
         let replicates = match design {
             Design::Exact => 1,
             Design::Plain => samples.div_ceil(BLOCK).min(PLAIN_REPLICATES),
-            Design::Sobol => samples
-                .div_ceil(Sobol::LONGEST as u64)
-                .max(SOBOL_REPLICATES),
+            Design::Sobol => samples.div_ceil(LONGEST_RUN).max(SOBOL_REPLICATES),
             Design::Filter | Design::Nested => {
                 filter_replicates(samples).max(samples.div_ceil(USUAL_ISLAND))
             }
@@ -102,7 +129,7 @@ impl Round {
 
     /// A further round of at least `samples`, in islands of at most `largest_island`.
     pub fn next(&self, samples: u64, largest_island: u64) -> Self {
-        let reached = self.offset + self.each();
+        let (reached, so_far) = (self.offset + self.each(), self.replicates.end as u64);
         let fresh = |count: u64| self.replicates.end..self.replicates.end + count as usize;
         let (replicates, each, offset) = match self.design {
             Design::Exact | Design::Plain => {
@@ -113,20 +140,14 @@ impl Round {
                     0,
                 )
             }
-            // Sobol points are at their best in powers of two.
-            Design::Sobol if reached < Sobol::LONGEST as u64 => {
-                let end = (reached + samples.div_ceil(SOBOL_REPLICATES)).next_power_of_two();
-                (
-                    self.replicates.clone(),
-                    end.min(Sobol::LONGEST as u64) - reached,
-                    reached,
-                )
+            // Sobol points are at their best in powers of two. Short of a doubling, more
+            // replicates are the cheaper way.
+            Design::Sobol if self.can_lengthen() && samples >= reached * so_far => {
+                let end = (reached + samples.div_ceil(so_far)).next_power_of_two();
+                let each = end.min(LONGEST_RUN) - reached;
+                (0..self.replicates.end, each, reached)
             }
-            Design::Sobol => (
-                fresh(samples.div_ceil(Sobol::LONGEST as u64)),
-                Sobol::LONGEST as u64,
-                0,
-            ),
+            Design::Sobol => (fresh(samples.div_ceil(reached)), reached, 0),
             Design::Filter | Design::Nested => {
                 let count = filter_replicates(samples)
                     .min(samples / self.each())
@@ -147,6 +168,11 @@ impl Round {
             offset,
             chases: self.chases,
         }
+    }
+
+    /// Whether its replicates are runs of Sobol points that have room for more.
+    pub fn can_lengthen(&self) -> bool {
+        self.design == Design::Sobol && self.offset + self.each() < LONGEST_RUN
     }
 
     /// The most samples that it gives one replicate.

@@ -1,7 +1,7 @@
 //! Which design to sample by, and when to stop.
 
 use super::sizing::{
-    BLOCK, Design, PLAIN_REPLICATES, Round, SOBOL_REPLICATES, USUAL_ISLAND, filter_replicates,
+    BLOCK, Design, PLAIN_REPLICATES, Round, USUAL_ISLAND, filter_replicates, suits_points,
 };
 use crate::engine::Summary;
 use crate::rounds::{BUDGET, growth};
@@ -9,8 +9,6 @@ use crate::{Effort, Sampling};
 
 /// The first round, unless that would take much of the budget.
 pub const PILOT: u64 = 1 << 15;
-/// Beyond this many sources of noise, Sobol points gain less than they cost.
-const MOST_SOBOL_NOISES: usize = 12;
 /// Weights that leave less than this share of Sobol points effective call for a filter.
 const SOBOL_EFFICIENCY: f64 = 0.05;
 /// More Sobol points than this are too many to risk on weights that nothing has tried.
@@ -80,13 +78,10 @@ pub struct Strategy {
 
 impl Strategy {
     pub fn new(summary: Summary, sampling: &Sampling) -> Self {
-        let is_short = summary.noises <= MOST_SOBOL_NOISES && !summary.needs_a_sampler;
-        let has_enough =
-            !matches!(sampling.effort, Effort::Samples(count) if count < 32 * SOBOL_REPLICATES);
         Self {
             summary,
             effort: sampling.effort,
-            allows_sobol: is_short && has_enough && !sampling.independent,
+            allows_sobol: suits_points(summary, sampling),
             is_trial: false,
             taken: 0,
             wasted: 0.0,
@@ -207,9 +202,9 @@ impl Strategy {
 
     /// The further samples that should divide the error by `excess`.
     fn wanted(&self, round: &Round, excess: f64) -> u64 {
-        let growth = match round.design {
-            Design::Sobol if round.replicates.start == 0 => excess.clamp(1.5, 16.0),
-            _ => growth(excess),
+        let growth = match growth(excess) {
+            growth if growth >= 2.0 && round.can_lengthen() => excess.clamp(2.0, 16.0),
+            growth => growth,
         };
         (self.taken as f64 * (growth - 1.0)) as u64
     }

@@ -12,7 +12,6 @@ use std::sync::Arc;
 
 use batc_passes::Method;
 use batc_syntax::Diagnostic;
-use rayon::ThreadPool;
 
 use super::Retrospect;
 use super::audit::{Smoothed, audit};
@@ -24,7 +23,7 @@ use crate::error::{Failure, Moment, Stop};
 use crate::population::{Population, Program};
 use crate::route::Route;
 use crate::tally::Tally;
-use crate::threads::on_each;
+use crate::threads::{ThreadPool, on_each};
 use crate::{Answer, Engine, Error, Sampling};
 
 /// The fewest moments between two looks back.

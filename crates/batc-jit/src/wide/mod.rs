@@ -21,6 +21,7 @@ mod random;
 mod resample;
 mod search;
 mod shapes;
+mod sobol;
 mod weights;
 
 use fearless_simd::{f32x16, prelude::*, u32x16};
@@ -29,6 +30,7 @@ pub use moments::{Moments, moments, squared_distance};
 pub use random::{Random, Shape};
 pub use resample::Resampler;
 pub use search::{Walk, find_nans, walk_up};
+pub use sobol::SobolRun;
 pub use weights::{WeightSums, Weights, maximum, rough_sums};
 
 /// The bits of a single-precision number's fraction.

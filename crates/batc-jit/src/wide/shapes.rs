@@ -71,15 +71,20 @@ pub fn lognormal<S: Simd>(simd: S, normal: f32x16<S>, sigma: f32) -> f32x16<S> {
 }
 
 #[inline(always)]
-fn with_sign<S: Simd>(size: f32x16<S>, bits: u32x16<S>) -> f32x16<S> {
+pub fn with_sign<S: Simd>(size: f32x16<S>, bits: u32x16<S>) -> f32x16<S> {
     (size.bitcast::<u32x16<S>>() ^ (bits & SIGN)).bitcast()
 }
 
 /// -2 ln u, where u is `bits` as a fraction of 2^32.
 #[inline(always)]
 fn twice_exponential<S: Simd>(simd: S, bits: u32x16<S>) -> f32x16<S> {
+    twice_depth(simd, (bits | 1).to_float())
+}
+
+/// -2 ln u, where u is `float` over 2^32.
+#[inline(always)]
+pub fn twice_depth<S: Simd>(simd: S, float: f32x16<S>) -> f32x16<S> {
     const LEAST_MANTISSA: i32 = FRAC_1_SQRT_2.to_bits() as i32;
-    let float: f32x16<S> = (bits | 1).to_float();
     let split = float.bitcast::<i32x16<S>>() - (LEAST_MANTISSA + (32 << 23));
     let mantissa: f32x16<S> = ((split & FRACTION as i32) + LEAST_MANTISSA).bitcast();
     let exponent: f32x16<S> = (split >> 23).to_float();

@@ -31,13 +31,27 @@ impl Weights {
     /// `logs` holds whole tiles.
     #[inline]
     pub fn exponentiate(&mut self, level: Level, logs: &[f64]) {
+        self.fill::<false>(level, logs);
+    }
+
+    /// As [`Self::exponentiate`], and gives what [`rough_sums`] would.
+    pub fn exponentiate_with_rough_sums(&mut self, level: Level, logs: &[f64]) -> WeightSums {
+        self.fill::<true>(level, logs)
+    }
+
+    #[inline(always)]
+    fn fill<const ROUGH: bool>(&mut self, level: Level, logs: &[f64]) -> WeightSums {
         self.values.make_room(logs.len());
-        let weights = &mut *self.values;
+        let (weights, mut rough) = (&mut *self.values, WeightSums::default());
         self.sums = with_good_shift(
             level,
             logs,
-            |top| dispatch!(level, simd => exponentiate(simd, logs, top, weights)),
+            |top| dispatch!(level, simd => exponentiate::<_, ROUGH>(simd, logs, top, weights, &mut rough)),
         );
+        WeightSums {
+            top: self.sums.top,
+            ..rough
+        }
     }
 }
 
@@ -75,42 +89,86 @@ fn with_good_shift(
     }
 }
 
+/// It sets `rough_sums` only with `ROUGH`.
 #[inline(always)]
-fn exponentiate<S: Simd>(simd: S, logs: &[f64], top: f64, weights: &mut [f32]) -> WeightSums {
-    let mut coder = Coder::new(simd, top);
+fn exponentiate<S: Simd, const ROUGH: bool>(
+    simd: S,
+    logs: &[f64],
+    top: f64,
+    weights: &mut [f32],
+    rough_sums: &mut WeightSums,
+) -> WeightSums {
+    let (mut coder, mut rough) = (Coder::new(simd, top), RoughSums::new(simd));
     let [mut sum, mut sum_squares] = [f64x8::splat(simd, 0.0); 2];
     for (logs, weights) in logs.chunks(RUN).zip(weights.chunks_mut(RUN)) {
         let [mut run, mut run_squares] = [f32x16::splat(simd, 0.0); 2];
-        for (logs, out) in logs.as_chunks().0.iter().zip(weights.as_chunks_mut().0) {
-            let weight = power_of_two(simd, coder.codes(simd, logs));
-            weight.store_array(out);
-            run += weight;
-            run_squares = weight.mul_add(weight, run_squares);
+        let logs = logs.as_chunks().0.as_chunks::<2>().0;
+        for (pair, out) in logs
+            .iter()
+            .zip(weights.as_chunks_mut().0.as_chunks_mut::<2>().0)
+        {
+            let codes = side_by_side!(k < 2 => coder.codes(simd, &pair[k]));
+            if ROUGH {
+                rough.add(codes);
+            }
+            for k in 0..2 {
+                let weight = power_of_two(simd, codes[k]);
+                weight.store_array(&mut out[k]);
+                run += weight;
+                run_squares = weight.mul_add(weight, run_squares);
+            }
         }
         let (sums, squares) = (run.widen(), run_squares.widen());
         sum += sums.0 + sums.1;
         sum_squares += squares.0 + squares.1;
     }
+    if ROUGH {
+        *rough_sums = rough.finish(&coder);
+    }
     coder.sums(sum.reduce_sum(), sum_squares.reduce_sum())
 }
 
-/// Read as a number, a code is between 1 and 1.062 times its power of two.
 #[inline(always)]
 fn sum_roughly<S: Simd>(simd: S, logs: &[f64], top: f64) -> WeightSums {
-    const MIDDLE: f64 = 1.03;
-    let mut coder = Coder::new(simd, top);
-    let [mut sums, mut squares] = [[f32x16::splat(simd, 0.0); 2]; 2];
+    let (mut coder, mut rough) = (Coder::new(simd, top), RoughSums::new(simd));
     for pair in logs.as_chunks().0.as_chunks::<2>().0 {
+        rough.add(side_by_side!(k < 2 => coder.codes(simd, &pair[k])));
+    }
+    rough.finish(&coder)
+}
+
+/// Sums of codes. Read as a number, a code is between 1 and 1.062 times its power of two.
+struct RoughSums<S: Simd> {
+    sums: [f32x16<S>; 2],
+    squares: [f32x16<S>; 2],
+}
+
+impl<S: Simd> RoughSums<S> {
+    #[inline(always)]
+    fn new(simd: S) -> Self {
+        let [sums, squares] = [[f32x16::splat(simd, 0.0); 2]; 2];
+        Self { sums, squares }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, codes: [u32x16<S>; 2]) {
+        #[allow(clippy::needless_range_loop)]
         for k in 0..2 {
-            let weight: f32x16<S> = coder.codes(simd, &pair[k]).bitcast();
-            sums[k] += weight;
-            squares[k] = weight.mul_add(weight, squares[k]);
+            let weight: f32x16<S> = codes[k].bitcast();
+            self.sums[k] += weight;
+            self.squares[k] = weight.mul_add(weight, self.squares[k]);
         }
     }
-    coder.sums(
-        f64::from((sums[0] + sums[1]).reduce_sum()) * MIDDLE.recip(),
-        f64::from((squares[0] + squares[1]).reduce_sum()) * MIDDLE.powi(-2),
-    )
+
+    #[inline(always)]
+    fn finish(self, coder: &Coder<S>) -> WeightSums {
+        const MIDDLE: f64 = 1.03;
+        let Self { sums, squares } = self;
+        coder.sums(
+            f64::from((sums[0] + sums[1]).reduce_sum()) * MIDDLE.recip(),
+            f64::from((squares[0] + squares[1]).reduce_sum()) * MIDDLE.powi(-2),
+        )
+    }
 }
 
 /// Turns log weights into the [`power_of_two`] codes of their weights.
@@ -152,7 +210,7 @@ impl<S: Simd> Coder<S> {
     }
 
     #[inline(always)]
-    fn sums(self, sum: f64, sum_squares: f64) -> WeightSums {
+    fn sums(&self, sum: f64, sum_squares: f64) -> WeightSums {
         let is_out_of_range = (self.seen_bits >> 31)
             .simd_gt(ROUNDER.to_bits() >> 31)
             .any_true();

@@ -5,5 +5,6 @@ mod kernels;
 mod latitude;
 mod noise;
 mod object;
+mod points;
 mod population;
 mod support;

@@ -76,6 +76,8 @@ fn weights_sum() {
         );
         memory.column_mut(0);
         assert_eq!(memory.weight_sums(0), sums);
+        assert_eq!(memory.weigh_both_ways(0), rough);
+        assert_eq!(memory.weigh(0), sums);
     }
 }
 
@@ -97,6 +99,7 @@ fn dead_and_faulty_weights_show_in_the_sum() {
             memory.column_mut(0)[77] = fault;
             assert!(memory.weigh(0).sum.is_nan());
             assert!(memory.weigh_roughly(0).sum.is_nan());
+            assert!(memory.weigh_both_ways(0).sum.is_nan());
         }
         store(width, &mut Arena::default(), &[Expr::ONE], &mut memory);
         assert_eq!(memory.weigh(0).sum, 100.0);
@@ -111,6 +114,11 @@ fn moments_keep_their_digits_far_from_zero() {
         assert_eq!(
             (quicker.mean, quicker.variance),
             (moments.mean, moments.variance)
+        );
+        let other = memory.mean_and_variance(Some(0), 2);
+        assert_eq!(
+            memory.means_and_variances(Some(0), [2, 1]),
+            [other, quicker]
         );
         let weights = weights(&memory, moments.top);
         let sum = |term: &dyn Fn(f64, f64) -> f64| -> f64 {

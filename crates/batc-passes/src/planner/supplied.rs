@@ -1,7 +1,7 @@
 //! A stage whose noise is an input, for integrators that choose the noise themselves.
 
 use batc_theory::{
-    Arena, Builder, Cell, Contents, Expr, ExprMap, Function, Kernel, Op, Operands, Store,
+    Arena, Builder, Cell, Contents, Expr, ExprMap, ExprSet, Function, Kernel, Op, Operands, Store,
 };
 
 use super::{FAULT_COLUMN, LOG_WEIGHT, Stage};
@@ -13,6 +13,8 @@ pub enum NoiseScale {
     Uniform,
     /// Their standard normal quantiles, which reach any distance into a Gaussian's tail.
     Normal,
+    /// Such quantiles for noise that is used only through them, and otherwise uniform numbers.
+    Mixed,
 }
 
 /// A kernel that reads its noise from columns, in an arena of its own.
@@ -21,6 +23,8 @@ pub struct Supplied {
     pub kernel: Kernel,
     /// Columns that hold no state, one for each source of noise.
     pub noise_columns: std::ops::Range<u32>,
+    /// Those of them that hold normal quantiles.
+    pub normal_columns: Vec<u32>,
     /// Where it stores how far each sample is from having any weight, if some can have none.
     /// Only on the normal scale.
     pub distance_column: Option<u32>,
@@ -36,19 +40,25 @@ impl Stage {
         let first = self.first_spare_column(source);
         let noises = self.noises(source);
         let noise_columns = first..first + noises.len() as u32;
-        let columns: ExprMap<u32> = noises.into_iter().zip(noise_columns.clone()).collect();
+        let columns: ExprMap<u32> = noises.iter().copied().zip(noise_columns.clone()).collect();
+        let uniform = self.uniform_noises(source, scale);
+        let normal = noises.iter().filter(|&it| !uniform.contains(it));
+        let normal_columns = normal.map(|it| columns[it]).collect();
         let mut arena = Arena::default();
         let mut images = ExprMap::<Expr>::default();
         for expr in source.children_first(&self.kernel.values()) {
-            let image = match (source.view(expr), scale) {
-                ((Op::Noise(_), _), _) => uniform_from(&mut arena, columns[&expr], scale),
-                ((Op::Cell(own), _), _) => arena.leaf(Op::Cell(self.cell(own))),
-                ((Op::Call(Function::NormalQuantile), [noise]), NoiseScale::Normal)
-                    if columns.contains_key(noise) =>
+            let image = match source.view(expr) {
+                (Op::Noise(_), _) if uniform.contains(&expr) => {
+                    arena.leaf(Op::Cell(Cell::Column(columns[&expr])))
+                }
+                (Op::Noise(_), _) => uniform_from_normal(&mut arena, columns[&expr]),
+                (Op::Cell(own), _) => arena.leaf(Op::Cell(self.cell(own))),
+                (Op::Call(Function::NormalQuantile), [noise])
+                    if columns.contains_key(noise) && !uniform.contains(noise) =>
                 {
                     arena.leaf(Op::Cell(Cell::Column(columns[noise])))
                 }
-                ((op, operands), _) => arena.make(
+                (op, operands) => arena.make(
                     op,
                     &operands.iter().map(|it| images[it]).collect::<Operands>(),
                 ),
@@ -77,7 +87,23 @@ impl Stage {
             arena,
             kernel,
             noise_columns,
+            normal_columns,
             distance_column,
+        }
+    }
+
+    /// The sources of noise whose columns hold uniform numbers.
+    fn uniform_noises(&self, arena: &Arena, scale: NoiseScale) -> ExprSet {
+        match scale {
+            NoiseScale::Uniform => self.noises(arena).into_iter().collect(),
+            NoiseScale::Normal => ExprSet::default(),
+            NoiseScale::Mixed => {
+                let values = self.kernel.values();
+                let users = arena.children_first(&values).into_iter();
+                let users = users.filter(|&it| arena.op(it) != Op::Call(Function::NormalQuantile));
+                let used = users.flat_map(|it| arena.operands(it)).chain(&values);
+                used.copied().filter(|&it| arena.is_noise(it)).collect()
+            }
         }
     }
 
@@ -99,11 +125,8 @@ impl Stage {
     }
 }
 
-fn uniform_from(arena: &mut Arena, column: u32, scale: NoiseScale) -> Expr {
+fn uniform_from_normal(arena: &mut Arena, column: u32) -> Expr {
     let cell = arena.leaf(Op::Cell(Cell::Column(column)));
-    if scale == NoiseScale::Uniform {
-        return cell;
-    }
     let builder = Builder::new(arena);
     let uniform = builder.term(cell).unary(Function::NormalCdf);
     uniform

@@ -131,7 +131,7 @@ impl<S: Sink> Tracker<'_, S> {
         }
         let threads = self.tracking.query.sampling.threads;
         let pool = (self.waiting.load > 0).then(|| self.worker.engine.pool(threads));
-        if let Some(pool) = pool.flatten() {
+        if let Some(pool) = pool.flatten().as_deref().and_then(|it| it.start()) {
             pool.in_place_scope(|scope| {
                 scope.spawn(|_| self.filling.run(&mut self.worker));
                 self.waiting.deliver(self.tracking.every, self.sink)

@@ -31,6 +31,8 @@ struct Line<'t> {
     /// The position in the history of its first action.
     first: usize,
     readout: Option<Arc<CompiledReadout>>,
+    /// Whether the samples are weighed just once, and then asked.
+    asks_after_weighing: bool,
 }
 
 impl Filter {
@@ -45,7 +47,7 @@ impl Filter {
         answer: &mut dyn FnMut(Answer),
     ) -> Result<(), Stop> {
         self.layout = self.layout().number();
-        let lines = self.take_backlog(arguments, first);
+        let lines = self.take_backlog(engine, arguments, first);
         let mut rest = lines.as_slice();
         while !rest.is_empty() && !self.islands.is_empty() {
             let widened = self.widen_for(rest[0].summary(), setup);
@@ -60,7 +62,12 @@ impl Filter {
         Ok(())
     }
 
-    fn take_backlog<'t>(&mut self, mut arguments: &'t [f64], mut first: usize) -> Vec<Line<'t>> {
+    fn take_backlog<'t>(
+        &mut self,
+        engine: &Engine,
+        mut arguments: &'t [f64],
+        mut first: usize,
+    ) -> Vec<Line<'t>> {
         let line = |planned: Planned| {
             let route = Route {
                 legs: planned.legs,
@@ -70,7 +77,12 @@ impl Filter {
                 end: planned.end,
                 summary: planned.summary,
             };
+            let weighings = route
+                .legs
+                .iter()
+                .filter(|it| engine.compiled(it.id).summary.weighs);
             let line = Line {
+                asks_after_weighing: planned.readout.is_some() && weighings.count() == 1,
                 route,
                 first,
                 readout: planned.readout,
@@ -120,7 +132,7 @@ impl Filter {
             let answer = |&(index, line): &(usize, &Line)| {
                 let tallies = passages.iter().filter_map(|it| it.tallies.get(index));
                 living.clear();
-                living.extend(tallies.cloned());
+                tallies.for_each(|it| living.push(it));
                 self.answer(setup, line, &living)
             };
             Vec::from_iter(group.iter().filter_map(answer))
@@ -129,13 +141,13 @@ impl Filter {
         self.bury(&passages)
     }
 
-    fn answer(&self, setup: &Setup, line: &Line, living: &[Tally]) -> Option<Answer> {
+    fn answer(&self, setup: &Setup, line: &Line, living: &[&Tally]) -> Option<Answer> {
         let readout = line.readout.as_ref()?;
         let (mut pooled, mut warnings) = (None, Vec::new());
         let tally = match living {
-            [only] => only,
+            [only] => *only,
             _ => {
-                let tally = pooled.insert(Tally::of_replicates(living));
+                let tally = pooled.insert(Tally::of_borrowed(living));
                 warnings.extend(warning(tally, readout).map(str::to_owned));
                 tally.allow_for_doubt();
                 tally
@@ -147,7 +159,11 @@ impl Filter {
             actions: line.end(),
             samples: if self.varies() { tally.samples } else { 0 },
             seed: setup.seed,
-            method: words::method(Design::without_points(self.summary), tally) + &readout.folding,
+            method: words::method(
+                Design::without_points(self.summary),
+                tally,
+                &readout.folding,
+            ),
             warnings,
             ..Answer::default()
         })
@@ -186,6 +202,7 @@ fn pass(
     tallies: &mut Vec<Tally>,
 ) -> Result<(), Stop> {
     for line in lines {
+        island.await_questions(line.asks_after_weighing);
         island.follow(program, &line.route, line.first, &setup.watch)?;
         if let Some(readout) = &line.readout {
             tallies.push(island.read(program, readout)?);

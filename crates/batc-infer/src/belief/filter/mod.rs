@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use batc_passes::{LayoutId, Method, Spread};
 use batc_theory::Tape;
-use rayon::ThreadPool;
 use serde::{Deserialize, Serialize};
 
 use super::Setup;
@@ -17,12 +16,9 @@ use crate::error::{Failure, Moment, Stop};
 use crate::population::Population;
 use crate::route::{Leg, Route, Script};
 use crate::tally::Tally;
-use crate::threads::on_each;
+use crate::threads::{ThreadPool, on_each};
 use crate::{Engine, Error, Questions};
 pub use backlog::LOST_MODE;
-
-/// Waking threads pays for more than this many nanoseconds of work.
-const WORTH_THREADS: f64 = 5e4;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Filter {
@@ -216,8 +212,8 @@ impl Filter {
     }
 
     fn pool(&self, engine: &mut Engine, setup: &Setup, work: Summary) -> Option<Arc<ThreadPool>> {
-        let is_worthwhile = work.cost * setup.samples as f64 > WORTH_THREADS;
-        is_worthwhile.then(|| engine.pool(setup.threads)).flatten()
+        let pool = work.varies().then(|| engine.pool(setup.threads))?;
+        pool.filter(|it| it.pays_for(work.cost * setup.samples as f64))
     }
 
     /// Goes from one sample to many, if `coming` is the first thing to vary.

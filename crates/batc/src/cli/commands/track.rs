@@ -193,7 +193,17 @@ fn rounded(Measured { value, resolution }: Measured) -> f64 {
             value
         } + 0.0;
     }
-    // Powers of ten up to 10^22 are exact, so the quotient is the nearest number to the decimal.
-    let scale = 10_f64.powi(-resolution.log10().floor() as i32);
+    let is_too_coarse = |scale: &&f64| resolution * **scale < 1.0;
+    let scale = POWERS_OF_TEN[POWERS_OF_TEN[..22].iter().filter(is_too_coarse).count()];
     (value * scale).round() / scale + 0.0
 }
+
+/// These are exact, so a whole number over one of them is the nearest number to the decimal.
+const POWERS_OF_TEN: [f64; 23] = {
+    let (mut powers, mut index) = ([1.0; 23], 1);
+    while index < powers.len() {
+        powers[index] = 10.0 * powers[index - 1];
+        index += 1;
+    }
+    powers
+};
