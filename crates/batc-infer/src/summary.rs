@@ -1,7 +1,7 @@
 //! What a run of stages asks of a sampler.
 
 use batc_passes::{Spread, Stage};
-use batc_theory::{Arena, Contents, Function, Kernel, Op};
+use batc_theory::{Arena, Contents, Density, Expr, Function, Kernel, Op, ScoreTable};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -14,7 +14,7 @@ pub struct Summary {
     pub noises: usize,
     /// The most columns that hold the state at once.
     pub columns: usize,
-    /// Whether some draw has a quantile that takes a search to find.
+    /// Whether some draw has a quantile that takes a search for each sample.
     pub needs_a_sampler: bool,
 }
 
@@ -23,7 +23,12 @@ const COST_OF_WEIGHING: f64 = 0.3;
 impl Summary {
     pub fn of(arena: &Arena, stage: &Stage) -> Self {
         let weighs = stage.weight == Spread::Varying;
-        let is_search = |expr| arena.is_draw(expr);
+        let is_search = |expr| match arena.view(expr) {
+            (Op::Draw(density), [source, parameters @ ..]) => {
+                !arena.is_noise(*source) || has_varying_shape(arena, density, parameters)
+            }
+            _ => false,
+        };
         Self {
             cost: Self::cost_of(arena, &stage.kernel) + if weighs { COST_OF_WEIGHING } else { 0.0 },
             weighs,
@@ -40,6 +45,11 @@ impl Summary {
         use Function::*;
         let cost = |expr| match arena.view(expr) {
             (Op::Draw(_), [source, ..]) if !arena.is_noise(*source) => 1000.0,
+            (Op::AtScore(density), [_, parameters @ ..]) => match () {
+                _ if ScoreTable::suits(arena, density, parameters) => 4.0,
+                _ if density.measure().is_summed() => 25.0,
+                _ => 700.0,
+            },
             (Op::Cdf(_) | Op::Settle, _) => 100.0,
             (Op::Draw(_) | Op::Call(LogGamma | LogBessel), _) => 10.0,
             (Op::Call(NormalCdf), _) => 3.0,
@@ -70,4 +80,9 @@ impl Summary {
     pub fn varies(self) -> bool {
         self.cost > 0.0
     }
+}
+
+fn has_varying_shape(arena: &Arena, density: Density, parameters: &[Expr]) -> bool {
+    let mut parameters = parameters.iter().enumerate();
+    parameters.any(|(index, &it)| density.is_shape(index) && arena.contains(it, Contents::VARYING))
 }

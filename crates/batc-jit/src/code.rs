@@ -19,7 +19,7 @@ use crate::cranelift::Executable;
 use crate::frame::{Frame, FusedLoop, UniformPart};
 use crate::plan::{Call, Needs, Place, Plan, Stage};
 use crate::routine::{self, Input, Routine};
-use crate::{Memory, sampler};
+use crate::{Memory, sampler, scores};
 
 /// A compiled kernel. Its memory is freed when the last clone is dropped.
 #[derive(Clone)]
@@ -241,6 +241,11 @@ impl Compiled {
                         memory,
                         &mut block_mut(slot, frame)[..count],
                     );
+                    buffer::pad(block_mut(slot, frame), count);
+                }
+                Routine::LookUp(density) => {
+                    let (inputs, count) = (Inputs::from_iter(inputs()), frame.samples(memory));
+                    scores::look_up(density, &inputs, &mut block_mut(slot, frame)[..count]);
                     buffer::pad(block_mut(slot, frame), count);
                 }
                 Routine::Apply(op) => {

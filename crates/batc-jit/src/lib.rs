@@ -33,6 +33,7 @@ mod plan;
 mod recurrence;
 mod routine;
 mod sampler;
+mod scores;
 mod wide;
 mod width;
 #[cfg(all(target_arch = "x86_64", unix))]

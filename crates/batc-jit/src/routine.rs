@@ -15,6 +15,8 @@ pub enum Routine {
     Tosses,
     /// Draws; the operands are the parameters.
     Sample(Density),
+    /// [`Op::AtScore`] from a table. All samples share the parameters.
+    LookUp(Density),
     /// The reference value, a sample at a time.
     Apply(Op),
 }
@@ -55,6 +57,7 @@ pub fn apply(op: Op, operands: &[f64]) -> f64 {
         (Op::Call(function), _) => Function::apply(function, operands),
         (Op::Cdf(density), [x, parameters @ ..]) => density.cdf(*x, parameters),
         (Op::Draw(density), [u, parameters @ ..]) => density.quantile(*u, parameters),
+        (Op::AtScore(density), [score, parameters @ ..]) => density.at_score(*score, parameters),
         (Op::Settle, _) => batc_theory::settle(operands),
         _ => f64::NAN,
     }

@@ -5,7 +5,8 @@ use crate::{Cell, Expr};
 /// A step laid out in memory: stores that all happen at once, from the old contents.
 ///
 /// Values hold only constants, [`Op::Argument`], [`Op::Cell`], [`Op::Noise`], [`Op::Call`],
-/// [`Op::Cdf`], [`Op::Draw`] and [`Op::Settle`]. A value stored in a scalar reads no column and no noise.
+/// [`Op::Cdf`], [`Op::Draw`], [`Op::AtScore`] and [`Op::Settle`]. A value stored in a scalar reads
+/// no column and no noise.
 ///
 /// [`Op::Argument`]: crate::Op::Argument
 /// [`Op::Cell`]: crate::Op::Cell
@@ -13,6 +14,7 @@ use crate::{Cell, Expr};
 /// [`Op::Call`]: crate::Op::Call
 /// [`Op::Cdf`]: crate::Op::Cdf
 /// [`Op::Draw`]: crate::Op::Draw
+/// [`Op::AtScore`]: crate::Op::AtScore
 /// [`Op::Settle`]: crate::Op::Settle
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Kernel {

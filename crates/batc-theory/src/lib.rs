@@ -22,7 +22,7 @@ pub use bounds::Bounds;
 pub use call::Call;
 pub use check::Scope;
 pub use density::{
-    Density, Family, Listing, Measure, Possibility, Ranked, bonus_for, earns_a_bonus,
+    Density, Family, Listing, Measure, Possibility, Ranked, ScoreTable, bonus_for, earns_a_bonus,
     expand_densities, is_point_mass,
 };
 pub use expr::*;

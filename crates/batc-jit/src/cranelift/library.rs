@@ -48,7 +48,7 @@ imports! {
 fn numbered_operations() -> impl Iterator<Item = Op> {
     let of_densities = Density::ALL
         .iter()
-        .flat_map(|&it| [Op::Cdf(it), Op::Draw(it)]);
+        .flat_map(|&it| [Op::Cdf(it), Op::Draw(it), Op::AtScore(it)]);
     let functions = Function::ALL.iter().copied().map(Op::Call);
     of_densities.chain(functions).chain([Op::Settle])
 }

@@ -161,7 +161,7 @@ impl<'a, 'f> Scalar<'a, 'f> {
                 self.truths.insert(expr, truth);
                 return Ok(());
             }
-            (Op::Call(_) | Op::Cdf(_) | Op::Draw(_) | Op::Settle, _) => {
+            (Op::Call(_) | Op::Cdf(_) | Op::Draw(_) | Op::AtScore(_) | Op::Settle, _) => {
                 let values: SmallVec<[Value; 4]> = operands
                     .iter()
                     .map(|&operand| self.number(operand))

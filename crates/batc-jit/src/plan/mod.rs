@@ -232,7 +232,8 @@ fn survey(arena: &Arena, nodes: &[Expr]) -> Result<Needs, JitError> {
             (Op::Argument(index), _) => needs.arguments = needs.arguments.max(index as usize + 1),
             (Op::Cell(cell), _) => needs.include(cell),
             (Op::Call(function), operands) if operands.len() == function.arity() => {}
-            (Op::Cdf(_) | Op::Draw(_) | Op::Settle, [_, _, ..]) | (Op::Noise(_), _) => {}
+            (Op::Cdf(_) | Op::Draw(_) | Op::AtScore(_) | Op::Settle, [_, _, ..])
+            | (Op::Noise(_), _) => {}
             _ if arena.constant(node).is_some() => {}
             (op, _) => return Err(JitError::Malformed(format!("{op:?}"))),
         }

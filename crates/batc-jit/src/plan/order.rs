@@ -1,6 +1,6 @@
 //! Puts a kernel's varying work in a line, so that few values are live at once.
 
-use batc_theory::{Arena, Cell, Expr, ExprMap, Function, Op, Operands};
+use batc_theory::{Arena, Cell, Expr, ExprMap, Function, Op, Operands, ScoreTable};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::coins::is_toss;
@@ -26,7 +26,9 @@ impl Item {
 
     pub fn operands(self, arena: &Arena) -> Operands {
         match self {
-            Self::Compute(expr) | Self::Call(Routine::Apply(_), expr) => arena.copy_operands(expr),
+            Self::Compute(expr) | Self::Call(Routine::LookUp(_) | Routine::Apply(_), expr) => {
+                arena.copy_operands(expr)
+            }
             Self::Call(Routine::Sample(_), expr) => {
                 Operands::from_slice(&arena.operands(expr)[1..])
             }
@@ -153,7 +155,10 @@ impl<'a> Walk<'a> {
                 Routine::Singles(shape)
             }
             Op::Draw(density) if owns_noise => Routine::Sample(density),
-            Op::Draw(_) | Op::Cdf(_) | Op::Settle => Routine::Apply(op),
+            Op::AtScore(density) if ScoreTable::suits(self.arena, density, &operands[1..]) => {
+                Routine::LookUp(density)
+            }
+            Op::Draw(_) | Op::AtScore(_) | Op::Cdf(_) | Op::Settle => Routine::Apply(op),
             Op::Call(function) if crate::lanes::cost(function).is_none() => Routine::Apply(op),
             _ => return Some(Item::Compute(expr)),
         };

@@ -2,6 +2,7 @@
 
 use batc_theory::{
     Arena, Builder, Cell, Contents, Expr, ExprMap, ExprSet, Function, Kernel, Op, Operands, Store,
+    Term,
 };
 
 use super::{FAULT_COLUMN, LOG_WEIGHT, Stage};
@@ -45,23 +46,18 @@ impl Stage {
         let normal = noises.iter().filter(|&it| !uniform.contains(it));
         let normal_columns = normal.map(|it| columns[it]).collect();
         let mut arena = Arena::default();
+        let mut supply = Supply::default();
         let mut images = ExprMap::<Expr>::default();
         for expr in source.children_first(&self.kernel.values()) {
-            let image = match source.view(expr) {
-                (Op::Noise(_), _) if uniform.contains(&expr) => {
-                    arena.leaf(Op::Cell(Cell::Column(columns[&expr])))
+            let (op, operands) = source.view(expr);
+            let operands: Operands = operands.iter().map(|it| images[it]).collect();
+            let image = match op {
+                Op::Noise(_) if uniform.contains(&expr) => {
+                    supply.uniform(&mut arena, columns[&expr])
                 }
-                (Op::Noise(_), _) => uniform_from_normal(&mut arena, columns[&expr]),
-                (Op::Cell(own), _) => arena.leaf(Op::Cell(self.cell(own))),
-                (Op::Call(Function::NormalQuantile), [noise])
-                    if columns.contains_key(noise) && !uniform.contains(noise) =>
-                {
-                    arena.leaf(Op::Cell(Cell::Column(columns[noise])))
-                }
-                (op, operands) => arena.make(
-                    op,
-                    &operands.iter().map(|it| images[it]).collect::<Operands>(),
-                ),
+                Op::Noise(_) => supply.normal(&mut arena, columns[&expr]),
+                Op::Cell(own) => arena.leaf(Op::Cell(self.cell(own))),
+                _ => supply.make(&mut arena, op, &operands),
             };
             images.insert(expr, image);
         }
@@ -100,8 +96,11 @@ impl Stage {
             NoiseScale::Mixed => {
                 let values = self.kernel.values();
                 let users = arena.children_first(&values).into_iter();
-                let users = users.filter(|&it| arena.op(it) != Op::Call(Function::NormalQuantile));
-                let used = users.flat_map(|it| arena.operands(it)).chain(&values);
+                let used = users.flat_map(|it| match arena.view(it) {
+                    (Op::Call(Function::NormalQuantile) | Op::Draw(_), [_, rest @ ..]) => rest,
+                    (_, operands) => operands,
+                });
+                let used = used.chain(&values);
                 used.copied().filter(|&it| arena.is_noise(it)).collect()
             }
         }
@@ -125,14 +124,91 @@ impl Stage {
     }
 }
 
-fn uniform_from_normal(arena: &mut Arena, column: u32) -> Expr {
-    let cell = arena.leaf(Op::Cell(Cell::Column(column)));
-    let builder = Builder::new(arena);
-    let uniform = builder.term(cell).unary(Function::NormalCdf);
-    uniform
-        .binary(Function::Max, f64::MIN_POSITIVE)
-        .binary(Function::Min, 1f64.next_down())
-        .expr
+/// Builds a kernel's nodes over columns of noise. A uniform number near 1 has too few digits for
+/// the upper tail, so what can be made from its normal score instead is.
+#[derive(Default)]
+struct Supply {
+    /// The score of each noise whose column holds that.
+    scores: ExprMap<Expr>,
+    /// The noises whose columns hold them as they are.
+    uniforms: ExprSet,
+    /// The noise behind each `1 - noise`.
+    complemented: ExprMap<Expr>,
+}
+
+impl Supply {
+    /// The noise, where `column` holds it.
+    fn uniform(&mut self, arena: &mut Arena, column: u32) -> Expr {
+        let noise = arena.leaf(Op::Cell(Cell::Column(column)));
+        self.uniforms.insert(noise);
+        noise
+    }
+
+    /// The noise, where `column` holds its score.
+    fn normal(&mut self, arena: &mut Arena, column: u32) -> Expr {
+        let cell = arena.leaf(Op::Cell(Cell::Column(column)));
+        let builder = Builder::new(arena);
+        let score = builder.term(cell);
+        let noise = score.below(0.0).select(tail(score), bulk(score)).expr;
+        self.scores.insert(noise, cell);
+        noise
+    }
+
+    fn make(&mut self, arena: &mut Arena, op: Op, operands: &[Expr]) -> Expr {
+        match (op, operands) {
+            (Op::Draw(density), [noise, parameters @ ..])
+                if let Some(&score) = self.scores.get(noise) =>
+            {
+                density.draw_at_score(arena, score, parameters)
+            }
+            (Op::Draw(density), [noise, parameters @ ..]) if self.uniforms.contains(noise) => {
+                let score = arena.call(Function::NormalQuantile, &[*noise]);
+                density.draw_at_score(arena, score, parameters)
+            }
+            (Op::Call(function), _) => self
+                .by_score(&Builder::new(arena), function, operands)
+                .unwrap_or_else(|| arena.make(op, operands)),
+            _ => arena.make(op, operands),
+        }
+    }
+
+    fn by_score(
+        &mut self,
+        builder: &Builder,
+        function: Function,
+        operands: &[Expr],
+    ) -> Option<Expr> {
+        use Function::*;
+        let score_of = |noise: &Expr| self.scores.get(noise).map(|&it| builder.term(it));
+        let term = match (function, operands) {
+            (NormalQuantile, [noise]) => score_of(noise)?,
+            (Sub, [Expr::ONE, noise]) => {
+                let score = score_of(noise)?;
+                let complement = score.below(0.0).select(bulk(score), tail(score));
+                self.complemented.insert(complement.expr, *noise);
+                complement
+            }
+            // An exponential draw, which needs its digits at both ends.
+            (Log, [complement]) => {
+                let score = score_of(self.complemented.get(complement)?)?;
+                let near_zero = (-tail(score)).unary(Log1p);
+                score.below(0.0).select(near_zero, tail(score).ln())
+            }
+            _ => return None,
+        };
+        Some(term.expr)
+    }
+}
+
+/// The chance beyond a score, on its own side. It is kept off 0.
+fn tail(score: Term<'_>) -> Term<'_> {
+    let chance = (-score.abs()).unary(Function::NormalCdf);
+    chance.binary(Function::Max, f64::MIN_POSITIVE)
+}
+
+/// The chance on its other side. It is kept off 1.
+fn bulk(score: Term<'_>) -> Term<'_> {
+    (1.0 - tail(score)).binary(Function::Min, 1f64.next_down())
 }
 
 /// A number that falls as a sample nears the tests that give it weight, and is 0 once it passes.

@@ -3,6 +3,7 @@
 use rand::{Rng, RngCore};
 
 use super::large::{is_large, log_binomial, log_poisson};
+use super::trials::Trials;
 use super::{
     ANY, COUNT, Family, Listing, Measure, Support, is_probability, ln_complement, times_log, within,
 };
@@ -58,7 +59,25 @@ impl Family for Poisson {
     }
 
     fn cdf(&self, k: f64, p: &[f64]) -> f64 {
-        special::gamma_tail(k.floor() + 1.0, p[0])
+        special::gamma_tail(k + 1.0, p[0])
+    }
+
+    fn tail(&self, k: f64, p: &[f64]) -> f64 {
+        special::gamma_cdf(k + 1.0, p[0])
+    }
+
+    fn at_score(&self, score: f64, p: &[f64]) -> Option<f64> {
+        let trials = Trials {
+            family: self,
+            parameters: p,
+            mean: p[0],
+            chance: 0.0,
+        };
+        trials.at_score(score)
+    }
+
+    fn guess(&self, score: f64, p: &[f64]) -> f64 {
+        p[0] + p[0].sqrt() * score
     }
 
     fn sample(&self, p: &[f64], rng: &mut dyn RngCore) -> Option<f64> {
@@ -108,7 +127,29 @@ impl Family for Binomial {
     }
 
     fn cdf(&self, k: f64, p: &[f64]) -> f64 {
-        special::beta_cdf(p[0] - k.floor(), k.floor() + 1.0, 1.0 - p[1], p[1])
+        special::beta_cdf(p[0] - k, k + 1.0, 1.0 - p[1], p[1])
+    }
+
+    fn tail(&self, k: f64, p: &[f64]) -> f64 {
+        special::beta_cdf(k + 1.0, p[0] - k, p[1], 1.0 - p[1])
+    }
+
+    fn at_score(&self, score: f64, p: &[f64]) -> Option<f64> {
+        if p[1] > 0.5 {
+            let misses = self.at_score(-score, &[p[0], 1.0 - p[1]]);
+            return misses.map(|it| p[0] - it);
+        }
+        let trials = Trials {
+            family: self,
+            parameters: p,
+            mean: p[0] * p[1],
+            chance: p[1],
+        };
+        trials.at_score(score)
+    }
+
+    fn guess(&self, score: f64, p: &[f64]) -> f64 {
+        p[0] * p[1] + (p[0] * p[1] * (1.0 - p[1])).sqrt() * score
     }
 
     fn sample(&self, p: &[f64], rng: &mut dyn RngCore) -> Option<f64> {

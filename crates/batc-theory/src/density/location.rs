@@ -4,7 +4,7 @@ use std::f64::consts::{PI, TAU};
 
 use rand::{Rng, RngCore};
 
-use super::large::{LARGE, is_large};
+use super::large::is_large;
 use super::{ANY, COUNT, Family, HUGE, Measure, SCALE, Support, within};
 use crate::{Function, Term, special};
 
@@ -178,6 +178,10 @@ impl Family for StudentT {
         Some(1)
     }
 
+    fn scale(&self) -> Option<(usize, Function)> {
+        Some((2, Function::Mul))
+    }
+
     fn log_density<'b>(&self, x: Term<'b>, p: &[Term<'b>]) -> Term<'b> {
         let (power, width) = ((p[0] + 1.0) * 0.5, p[0] * p[2].square());
         let ratio = match is_large(p[0]) {
@@ -198,6 +202,13 @@ impl Family for StudentT {
         let (inner, outer) = (1.0 / (1.0 + p[0] / square), 1.0 / (1.0 + square / p[0]));
         let tail = 0.5 * special::beta_cdf(p[0] / 2.0, 0.5, outer, inner);
         if x < p[1] { tail } else { 1.0 - tail }
+    }
+
+    /// Wallace's approximation (1959), inverted.
+    fn guess(&self, score: f64, p: &[f64]) -> f64 {
+        let widened = score * (8.0 * p[0] + 3.0) / (8.0 * p[0] + 1.0);
+        let square = p[0] * (widened * widened / p[0]).exp_m1();
+        p[1] + p[2] * square.sqrt().copysign(score)
     }
 
     fn sample(&self, p: &[f64], rng: &mut dyn RngCore) -> Option<f64> {
@@ -246,11 +257,12 @@ impl Family for VonMises {
     }
 
     fn cdf(&self, x: f64, p: &[f64]) -> f64 {
-        // The series needs ever more terms, and the chord is ever more nearly normal.
-        if p[1] > LARGE * LARGE {
-            return special::normal_cdf(2.0 * p[1].sqrt() * ((x - p[0]) / 2.0).sin());
-        }
         special::von_mises_cdf(x - p[0], p[1])
+    }
+
+    /// The chord of a sharp peak is nearly normal.
+    fn guess(&self, score: f64, p: &[f64]) -> f64 {
+        p[0] + 2.0 * (score / (2.0 * p[1].sqrt())).asin()
     }
 
     /// Rejection from a wrapped Cauchy, in the half-angle tangent so that sharp peaks keep

@@ -8,14 +8,17 @@ mod outcomes;
 mod point;
 mod positive;
 mod quantile;
+mod table;
+mod trials;
 
 use rand::{Rng, RngCore};
 use rand_distr::Open01;
 
-use crate::{Arena, Builder, Contents, Expr, Function, Op, Support, Term};
+use crate::{Arena, Builder, Contents, Expr, Function, Op, Operands, Support, Term};
 pub use outcomes::{Listing, Possibility};
 pub(crate) use point::has_exact_sensor;
 pub use point::{Ranked, bonus_for, earns_a_bonus, is_point_mass};
+pub use table::ScoreTable;
 
 /// The sizes that a parameter of each kind may have. Beyond them a square overflows, or the spread
 /// is lost between neighbouring doubles.
@@ -115,6 +118,12 @@ pub trait Family: Sync {
         None
     }
 
+    /// The parameter that only stretches a draw which has no [`Family::quantile_formula`], and the
+    /// function by which it does.
+    fn scale(&self) -> Option<(usize, Function)> {
+        None
+    }
+
     /// A sum, so that the parts which no sample changes can be computed once.
     fn log_density<'b>(&self, x: Term<'b>, p: &[Term<'b>]) -> Term<'b>;
 
@@ -127,8 +136,27 @@ pub trait Family: Sync {
         Support::LINE
     }
 
-    /// The distribution function, for `x` within the support.
+    /// The distribution function, for `x` within the support. That of a count rises smoothly from
+    /// -1, through its values at the whole numbers.
     fn cdf(&self, x: f64, p: &[f64]) -> f64;
+
+    /// 1 less [`Family::cdf`], with its digits kept where it is small.
+    fn tail(&self, x: f64, p: &[f64]) -> f64 {
+        match self.location() {
+            Some(centre) => self.cdf(2.0 * p[centre] - x, p),
+            None => 1.0 - self.cdf(x, p),
+        }
+    }
+
+    /// [`Density::at_score`], where there is a quicker way than a search.
+    fn at_score(&self, _score: f64, _p: &[f64]) -> Option<f64> {
+        None
+    }
+
+    /// Where that search should start, or NaN.
+    fn guess(&self, _score: f64, _p: &[f64]) -> f64 {
+        f64::NAN
+    }
 
     /// A draw, where there is a quicker way than inverting [`Family::cdf`].
     fn sample(&self, _p: &[f64], _rng: &mut dyn RngCore) -> Option<f64> {
@@ -175,8 +203,32 @@ impl Density {
         match x {
             _ if x < support.low => 0.0,
             _ if x >= support.high => 1.0,
+            _ if self.measure() == Measure::Counting => self.family().cdf(x.floor(), parameters),
             _ => self.family().cdf(x, parameters),
         }
+    }
+
+    /// Whether the parameter at `index` does more than shift or stretch a draw.
+    pub fn is_shape(self, index: usize) -> bool {
+        let family = self.family();
+        family.location() != Some(index) && family.scale().is_none_or(|(it, _)| it != index)
+    }
+
+    /// The draw with this score. Its [`Op::AtScore`] reads only the shapes, so that samples which
+    /// differ in location or scale can share a [`ScoreTable`].
+    pub fn draw_at_score(self, arena: &mut Arena, score: Expr, parameters: &[Expr]) -> Expr {
+        let (location, scale) = (self.family().location(), self.family().scale());
+        let standard = parameters.iter().enumerate().map(|(index, &it)| match () {
+            _ if self.is_shape(index) => it,
+            _ if location == Some(index) => Expr::ZERO,
+            _ => Expr::ONE,
+        });
+        let operands: Operands = std::iter::once(score).chain(standard).collect();
+        let mut draw = arena.make(Op::AtScore(self), &operands);
+        if let Some((index, stretch)) = scale {
+            draw = arena.call(stretch, &[draw, parameters[index]]);
+        }
+        location.map_or(draw, |index| arena.sum([parameters[index], draw]))
     }
 
     /// One draw.

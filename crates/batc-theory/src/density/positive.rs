@@ -5,7 +5,7 @@ use rand::{Rng, RngCore};
 use super::large::{is_large, log_binomial, log_poisson};
 use super::location::Gaussian;
 use super::{ANY, Family, SCALE, SHAPE, Support, ln_complement, times_log, within};
-use crate::{Term, special};
+use crate::{Function, Term, special};
 
 pub struct Beta;
 
@@ -45,6 +45,17 @@ impl Family for Beta {
         special::beta_cdf(p[0], p[1], x, 1.0 - x)
     }
 
+    fn tail(&self, x: f64, p: &[f64]) -> f64 {
+        special::beta_cdf(p[1], p[0], 1.0 - x, x)
+    }
+
+    /// One Gamma's share of the sum of two, each of which makes a part of the score.
+    fn guess(&self, score: f64, p: &[f64]) -> f64 {
+        let part = |other: f64| score * (other / (p[0] + p[1])).sqrt();
+        let first = Gamma.guess(part(p[1]), &[p[0], 1.0]);
+        first / (first + Gamma.guess(-part(p[0]), &[p[1], 1.0]))
+    }
+
     fn sample(&self, p: &[f64], rng: &mut dyn RngCore) -> Option<f64> {
         Some(rng.sample(rand_distr::Beta::new(p[0], p[1]).ok()?))
     }
@@ -69,6 +80,10 @@ impl Family for Gamma {
         p[0].above(0.0) & p[1].above(0.0)
     }
 
+    fn scale(&self) -> Option<(usize, Function)> {
+        Some((1, Function::Div))
+    }
+
     fn log_density<'b>(&self, x: Term<'b>, p: &[Term<'b>]) -> Term<'b> {
         if is_large(p[0]) {
             return within(x.at_least(0.0), log_poisson(p[0] - 1.0, p[1] * x)) + p[1].ln();
@@ -83,6 +98,21 @@ impl Family for Gamma {
 
     fn cdf(&self, x: f64, p: &[f64]) -> f64 {
         special::gamma_cdf(p[0], x * p[1])
+    }
+
+    fn tail(&self, x: f64, p: &[f64]) -> f64 {
+        special::gamma_tail(p[0], x * p[1])
+    }
+
+    /// The cube root is nearly normal, except near 0, where the distribution function is a power.
+    fn guess(&self, score: f64, p: &[f64]) -> f64 {
+        let root = 1.0 - 1.0 / (9.0 * p[0]) + score / (3.0 * p[0].sqrt());
+        let cube = p[0] * root.powi(3);
+        if root > 0.7 {
+            return cube / p[1];
+        }
+        let log_power = special::normal_cdf(score).ln() + libm::lgamma(p[0] + 1.0);
+        cube.max((log_power / p[0]).exp()) / p[1]
     }
 
     fn sample(&self, p: &[f64], rng: &mut dyn RngCore) -> Option<f64> {

@@ -16,6 +16,7 @@ pub fn evaluate(arena: &Arena, roots: &[Expr], mut input: impl FnMut(Expr) -> f6
             Op::Call(function) => function.apply(&operands),
             Op::Cdf(density) => density.cdf(operands[0], &operands[1..]),
             Op::Draw(density) => density.quantile(operands[0], &operands[1..]),
+            Op::AtScore(density) => density.at_score(operands[0], &operands[1..]),
             Op::Settle => super::settle(&operands),
             Op::Checked(_) => operands[0],
             Op::Density(_) | Op::LogDensity(_) | Op::Over(_) | Op::Mean => f64::NAN,

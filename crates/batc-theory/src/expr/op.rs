@@ -35,6 +35,8 @@ pub enum Op {
     Cdf(Density),
     /// The quantile at the first operand. Where that is [`Op::Noise`], any sampler will do.
     Draw(Density),
+    /// [`Density::at_score`] of the first operand. Only a kernel whose noise is supplied holds it.
+    AtScore(Density),
     /// A result of rules that run in rounds. See [`settle`](crate::settle).
     Settle,
     /// Operands: the bound [`Op::Variable`], then the body.

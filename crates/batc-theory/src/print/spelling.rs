@@ -46,6 +46,7 @@ impl Printer<'_> {
                 self.about("draw", density, &operands[1..])
             }
             Op::Draw(density) => self.about("quantile", density, operands),
+            Op::AtScore(density) => self.about("at-score", density, operands),
             Op::Over(quantifier) => self.quantified(quantifier, operands[0], operands[1]),
             Op::Settle => self.builtin_over("settle", operands),
             Op::Mean => self.builtin_over("expect", operands),

@@ -41,16 +41,44 @@ fn series(ratio: impl Fn(f64) -> f64) -> f64 {
     sum
 }
 
-/// The distribution function of a von Mises angle about 0, on [-pi, pi].
+/// The distribution function of a von Mises angle about 0, on [-pi, pi]. It keeps its relative
+/// accuracy in the lower tail.
 pub fn von_mises_cdf(angle: f64, concentration: f64) -> f64 {
-    // The Fourier series, summed backwards so that the ratios I(k) / I(k - 1) are stable.
-    let terms = (30.0 + 9.0 * concentration.sqrt()).min(1e6) as u32;
-    let (mut ratio, mut sum) = (0.0, 0.0);
-    for k in (1..=terms).rev().map(f64::from) {
-        ratio = concentration / (2.0 * k + concentration * ratio);
-        sum = ratio * (sum + (k * angle).sin() / k);
+    /// The density falls by a factor of e to this power before the rest is left out.
+    const DEPTH: f64 = 36.0;
+    if concentration < 0.0 {
+        return f64::NAN;
     }
-    (0.5 + (angle + 2.0 * sum) / TAU).clamp(0.0, 1.0)
+    let haversine = |angle: f64| (angle / 2.0).sin().powi(2);
+    let mass_beyond = |start: f64| {
+        let last = (haversine(start) + DEPTH / (2.0 * concentration.abs())).min(1.0);
+        let density = |angle| (-2.0 * concentration * haversine(angle)).exp();
+        integral(density, start, 2.0 * last.sqrt().asin())
+    };
+    let tail = (0.5 * mass_beyond(angle.abs()) / mass_beyond(0.0)).clamp(0.0, 0.5);
+    if angle < 0.0 { tail } else { 1.0 - tail }
+}
+
+/// By Gauss and Legendre's rule of 24 points.
+fn integral(function: impl Fn(f64) -> f64, low: f64, high: f64) -> f64 {
+    const NODES_AND_WEIGHTS: [[f64; 2]; 12] = [
+        [0.06405689286260563, 0.12793819534675202],
+        [0.1911188674736163, 0.12583745634682825],
+        [0.3150426796961634, 0.1216704729278033],
+        [0.4337935076260451, 0.11550566805372552],
+        [0.5454214713888396, 0.10744427011596556],
+        [0.6480936519369755, 0.09761865210411393],
+        [0.7401241915785544, 0.0861901615319532],
+        [0.820001985973903, 0.07334648141108016],
+        [0.8864155270044011, 0.05929858491543636],
+        [0.9382745520027328, 0.04427743881741941],
+        [0.9747285559713095, 0.02853138862893356],
+        [0.9951872199970213, 0.01234122979998869],
+    ];
+    let (middle, half) = (f64::midpoint(low, high), (high - low) / 2.0);
+    let pair = |node: f64| function(middle - half * node) + function(middle + half * node);
+    let terms = NODES_AND_WEIGHTS.map(|[node, weight]| weight * pair(node));
+    half * terms.iter().sum::<f64>()
 }
 
 /// The logarithm of the sum of two numbers, given theirs.

@@ -3,3 +3,4 @@
 mod densities;
 mod functions;
 mod print;
+mod scores;

@@ -17,4 +17,5 @@ mod progression;
 mod quadrature;
 mod relational;
 mod sampling;
+mod tails;
 mod tracking;
