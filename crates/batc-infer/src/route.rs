@@ -172,6 +172,28 @@ impl Engine {
         })
     }
 
+    /// The prior and a history over many objects, with no reading put off.
+    pub(crate) fn filter_routes<'t>(
+        &mut self,
+        history: &'t Tape,
+        questions: &Questions,
+        prior: usize,
+    ) -> Result<[Route<'t>; 2], Error> {
+        let itinerary = Itinerary {
+            history,
+            continuations: &[],
+            questions,
+            method: Method::Auto,
+        };
+        let scripts = self.pruned_instances(itinerary, prior)?;
+        let start = self.planner.start(itinerary.method);
+        let mut rehearsal = Rehearsal::for_theory(&self.theory);
+        let prior = self.follow(start, &scripts.prior, None, rehearsal.as_mut())?;
+        let begun = self.planner.after_prior(prior.end);
+        let history = self.follow(begun, &scripts.history, Some(history), rehearsal.as_mut())?;
+        Ok([prior, history])
+    }
+
     fn pruned_steps(&mut self, itinerary: Itinerary, prior: usize) -> Result<Scripts, Error> {
         let asked = self
             .liveness

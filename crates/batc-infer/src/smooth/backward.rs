@@ -2,6 +2,7 @@
 
 use std::ptr;
 
+use batc_jit::Memory;
 use rustc_hash::FxHashMap;
 
 use super::folded::Passes;
@@ -10,6 +11,7 @@ use crate::belief::Setup;
 use crate::engine::CompiledReadout;
 use crate::error::{Failure, Moment, Stop};
 use crate::population::{Population, Program};
+use crate::route::Route;
 use crate::{Answer, ExactAnswers, MoveId};
 
 /// A wider belief is that of a flat fluent which no reading ever pins down.
@@ -23,6 +25,12 @@ pub struct Smoother<'a> {
     written: Vec<u32>,
     states: Vec<f64>,
     /// Of the readings before each action, and at the end.
+    evidence: Vec<f64>,
+}
+
+/// The end of a pass forwards.
+struct Filtered {
+    belief: Population,
     evidence: Vec<f64>,
 }
 
@@ -97,20 +105,38 @@ impl<'a> Smoother<'a> {
     }
 
     fn forwards(&mut self) -> Result<Population, Stop> {
-        let mut filter = Population::new(1, self.setup.seed, 0);
-        filter.begin(self.program, &self.passes.prior, &self.setup.watch)?;
-        let (history, prior_mass) = (&self.passes.history, filter.log_mass());
-        let mut arguments = history.arguments;
+        let (mut states, passes) = (Vec::new(), self.passes);
+        let whole = passes.whole.as_ref();
+        let whole = whole.map(|[prior, history]| self.filter(prior, history, |_| ()));
+        let whole = whole.transpose()?;
+        let part = self.filter(&passes.prior, &passes.history, |memory| {
+            states.extend(self.written.iter().map(|&it| memory.scalar(it)));
+        })?;
+        self.states = states;
+        self.evidence = whole.map_or(part.evidence, |it| it.evidence);
+        Ok(part.belief)
+    }
+
+    /// Shows `keep` the memory before each action, and at the end.
+    fn filter(
+        &self,
+        prior: &Route,
+        history: &Route,
+        mut keep: impl FnMut(&Memory),
+    ) -> Result<Filtered, Stop> {
+        let mut belief = Population::new(1, self.setup.seed, 0);
+        belief.begin(self.program, prior, &self.setup.watch)?;
+        let (mut arguments, prior_mass) = (history.arguments, belief.log_mass());
+        let mut evidence = Vec::new();
         for position in 0..=history.legs.len() {
-            self.states
-                .extend(self.written.iter().map(|&it| filter.memory().scalar(it)));
-            self.evidence.push(filter.log_mass() - prior_mass);
+            keep(belief.memory());
+            evidence.push(belief.log_mass() - prior_mass);
             if let Some(leg) = history.legs.get(position) {
                 let own = arguments.split_off(..leg.arguments as usize);
-                self.take(&mut filter, leg.id, own.unwrap_or_default(), position)?;
+                self.take(&mut belief, leg.id, own.unwrap_or_default(), position)?;
             }
         }
-        Ok(filter)
+        Ok(Filtered { belief, evidence })
     }
 
     /// Shows `ask` the smoothed belief at each of `moments`, from the last to the first.

@@ -6,7 +6,7 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use batc_passes::{LayoutId, Method, StepId};
-use batc_theory::{Cell, Step};
+use batc_theory::{Cell, Expr, Step};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::backward::Smoother;
@@ -39,6 +39,8 @@ pub struct Retreats {
 pub struct Passes<'t> {
     pub prior: Route<'t>,
     pub history: Route<'t>,
+    /// The whole prior and history, for their checks and evidence, where those above are a part.
+    pub whole: Option<[Route<'t>; 2]>,
     pub retreats: Retreats,
     /// For each moment.
     pub readouts: Vec<Arc<CompiledReadout>>,
@@ -78,21 +80,19 @@ impl Engine {
             return Ok(None);
         }
         let mut roots = asked.questions.roots();
-        let wanted = self.liveness.read_by(&self.theory.arena, &roots);
-        let (mut steps, mut prior) = (
-            self.steps_of(asked.tape)?,
-            self.steps.of_prior(&mut self.theory, prior)?,
-        );
-        let (mut live, mut unions) = (wanted, FxHashMap::default());
-        for step in prior.iter_mut().chain(&mut steps).rev() {
-            let pruned = self
-                .liveness
-                .prune(&self.theory.arena, &mut self.steps, *step, live);
-            *step = pruned.step;
-            live = *unions
-                .entry(pruned.live_before)
-                .or_insert_with(|| self.liveness.union(pruned.live_before, wanted));
+        let whole = match self.theory.is_populous() {
+            true => Some(self.filter_routes(asked.tape, asked.questions, prior)?),
+            false => None,
+        };
+        let whole = whole.filter(|routes| routes.iter().all(|it| !it.summary.varies()));
+        let mut all = self.steps.of_prior(&mut self.theory, prior)?;
+        let count = all.len();
+        all.extend(self.steps_of(asked.tape)?);
+        if whole.is_some() {
+            self.keep_related(&mut all, &roots);
         }
+        self.prune_keeping(&mut all, &roots);
+        let (mut steps, prior) = (all.split_off(count), all);
         let distinct: FxHashSet<StepId> = steps.iter().copied().collect();
         roots.extend(
             distinct
@@ -125,9 +125,25 @@ impl Engine {
         Ok(Some(Passes {
             prior,
             history,
+            whole,
             retreats,
             readouts,
         }))
+    }
+
+    /// Cuts the steps down to what matters to `roots` at any moment.
+    fn prune_keeping(&mut self, steps: &mut [StepId], roots: &[Expr]) {
+        let wanted = self.liveness.read_by(&self.theory.arena, roots);
+        let (mut live, mut unions) = (wanted, FxHashMap::default());
+        for step in steps.iter_mut().rev() {
+            let pruned = self
+                .liveness
+                .prune(&self.theory.arena, &mut self.steps, *step, live);
+            *step = pruned.step;
+            live = *unions
+                .entry(pruned.live_before)
+                .or_insert_with(|| self.liveness.union(pruned.live_before, wanted));
+        }
     }
 
     fn readouts_at(
@@ -154,8 +170,9 @@ impl Engine {
         let (mut known, mut retreats) = (FxHashMap::default(), Retreats::default());
         let mut chain = layouts[steps.len()];
         for (ends, &step) in layouts.windows(2).zip(steps).rev() {
+            // An action that does nothing is the same step as the last, which draws the belief.
             let number = *known
-                .entry((ends[0], step))
+                .entry((ends[0], step, ends[1]))
                 .or_insert(retreats.distinct.len());
             if number == retreats.distinct.len() {
                 let Some(retreat) = self.retreat(ends[0], step, ends[1])? else {

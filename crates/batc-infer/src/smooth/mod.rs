@@ -4,6 +4,7 @@ mod audit;
 mod backward;
 mod folded;
 mod genealogy;
+mod related;
 mod sampled;
 mod ties;
 
