@@ -6,14 +6,14 @@ use std::sync::Arc;
 use batc_passes::{Instance, LayoutId, LocalPlanner, Method, Spread};
 use batc_syntax::Diagnostic;
 use batc_theory::{Contents, Entry, Expr, ShapeId, Tape, Update};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::belief::{Filter, Setup, is_death, pick, value_in};
 use crate::engine::CompiledReadout;
 use crate::error::Stop;
 use crate::population::Population;
 use crate::route::Route;
-use crate::{Engine, Error, Questions, Sampling};
+use crate::{Engine, Error, MoveId, Questions, Sampling};
 
 /// Noise with no sampler of its own is drawn by picking among this many weighed candidates.
 const CANDIDATES: usize = 4096;
@@ -28,6 +28,8 @@ pub struct World {
     enactments: FxHashMap<ShapeId, Enactment>,
     /// Where actions keep the arguments that they draw.
     drawn: Vec<Expr>,
+    /// The moves whose drawn arguments are known to have values.
+    sound_moves: FxHashSet<MoveId>,
     inspections: FxHashMap<LayoutId, Inspection>,
     /// Holds one action at a time.
     tape: Tape,
@@ -64,6 +66,7 @@ impl World {
             setup,
             actions: 0,
             enactments: FxHashMap::default(),
+            sound_moves: FxHashSet::default(),
             inspections: FxHashMap::default(),
             tape: Tape::default(),
         })
@@ -82,6 +85,12 @@ impl World {
         tape.shapes.push(entry.shape);
         tape.arguments.extend(entry.arguments);
         let id = engine.move_of_instance(&mut self.planner, enactment.instance)?;
+        let drawn = &self.drawn[..enactment.readings];
+        if !drawn.is_empty() && self.sound_moves.insert(id) {
+            // A reading of a flat fluent has no density to be drawn from.
+            let layout = self.planner.part_about(engine.workbench(), drawn);
+            (engine.planner).readout(&mut engine.theory, layout, drawn, Expr::ZERO)?;
+        }
         let mut route = Route::begun(engine.compiled(id).next, 1, Some(&tape));
         engine.add_leg(&mut route, id, Some(&tape));
         let followed = self.follow(engine, &route, enactment.needs_candidates);

@@ -68,3 +68,17 @@ fn objects_truths_and_preconditions_are_respected() {
         "{error}"
     );
 }
+
+#[test]
+fn a_flat_fluent_gives_no_reading_until_one_pins_it() {
+    let flat = WALK.replace(
+        "(define-fluent x (draw GAUSSIAN 0 4))",
+        "(define-fluents x)",
+    );
+    let error = simulate(&flat, "(tick) (see _)", 1, LogFormat::Plan)
+        .err()
+        .unwrap();
+    assert!(error.to_string().contains("`x` is needed"), "{error}");
+    let pinned = simulate(&flat, "(see 100) (tick) (see _)", 1, LogFormat::Csv).unwrap();
+    assert_near(column(&pinned.plan, 1)[0], 100.0, 10.0);
+}
