@@ -8,6 +8,8 @@ use crate::{Answer, Effort, Error, Query, Question, Sampling, Theory};
 const BINS: usize = 240;
 /// A value that independent samples hit this often is no coincidence.
 const FEWEST_HITS: usize = 8;
+/// More such values than this are a fine grid, and all but the likely ones count as a density.
+const MOST_POINT_MASSES: usize = 2 * BINS;
 
 /// What is believed about one number, estimated from draws.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -111,8 +113,11 @@ impl Distribution {
         let is_shared = |run: &[Draw]| run.iter().any(|it| it.origin != run[0].origin);
         let has_one_origin = !is_shared(&draws);
         let (mut point_masses, mut rest, mut distinct) = (Vec::new(), Vec::new(), 0);
-        for run in draws.chunk_by(|a, b| a.value == b.value) {
-            if run.len() >= FEWEST_HITS && (has_one_origin || is_shared(run)) {
+        let runs = || draws.chunk_by(|a, b| a.value == b.value);
+        let recurs = |run: &&[Draw]| run.len() >= FEWEST_HITS && (has_one_origin || is_shared(run));
+        let is_grid = runs().filter(recurs).count() > MOST_POINT_MASSES;
+        for run in runs() {
+            if recurs(&run) && !(is_grid && run.len() * BINS < 2 * draws.len()) {
                 point_masses.push(PointMass {
                     value: run[0].value + 0.0,
                     probability: run.len() as f64 / total,

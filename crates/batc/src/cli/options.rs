@@ -164,6 +164,17 @@ impl FromArgMatches for QuestionOptions {
     }
 }
 
+/// A plot's file. No viewer would open an SVG under another format's name.
+pub fn svg_path(text: &str) -> Result<PathBuf, String> {
+    let path = PathBuf::from(text);
+    let extension = path.extension().unwrap_or_default();
+    let others = ["png", "jpg", "jpeg", "gif", "pdf", "eps"];
+    match others.iter().any(|it| extension.eq_ignore_ascii_case(it)) {
+        true => Err("a plot is written as SVG, so end its name in .svg".to_owned()),
+        false => Ok(path),
+    }
+}
+
 pub fn finite(text: &str) -> Result<f64, String> {
     let number = crate::theory::one_form("", text).map(|form| form.kind);
     match number {

@@ -57,8 +57,8 @@ pub(super) fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> Out
     let unwritable =
         |error: io::Error| Diagnostic::new(format!("cannot write {}: {error}", path.display()));
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    if fs::metadata(path).is_ok_and(|it| !it.is_file()) {
-        // A device or a pipe cannot be replaced.
+    if fs::symlink_metadata(&target).is_ok_and(|it| !it.is_file()) {
+        // A device, a pipe or a link that leads to no named file must not be replaced.
         let mut out = BufWriter::new(File::create(path).map_err(unwritable)?);
         return write(&mut out).and_then(|()| Ok(out.flush()?));
     }

@@ -1,6 +1,6 @@
 //! Means and bands over time, in memory that does not grow with the time.
 
-use super::panel::{ACROSS, Anchor, COLOURS, Panel, UP, dot, page, text};
+use super::panel::{ACROSS, COLOURS, Panel, UP, dot, page};
 use super::scale::Scale;
 use crate::{Estimate, Question, Row, Rows};
 
@@ -105,8 +105,7 @@ impl TrackPlot {
             Question::Expect(_) => (hull(spans().map(|it| (it.low, it.high))), "mean ± 2 sd"),
         };
         let y = Scale::new(heights, UP).padded(0.04);
-        let mut panel = Panel::new(question.text(), x, y, 1.0);
-        panel.note(note);
+        let mut panel = Panel::new(question.text(), note, x, y, 1.0);
         for (series, colour) in self.all.iter().zip(COLOURS) {
             draw(&mut panel, &series.bands[index].spans, colour);
         }
@@ -117,8 +116,7 @@ impl TrackPlot {
         });
         let names = self.all.iter().filter_map(|it| it.name.as_deref());
         for (line, (name, colour)) in (0..).zip(names.zip(COLOURS)) {
-            let place = (ACROSS.1 + 6.0, UP.1 + 12.0 + 16.0 * f64::from(line));
-            panel.add(text(name, place, Anchor::Start, colour));
+            panel.name_series(line, name, colour);
         }
         panel
     }

@@ -17,15 +17,14 @@ pub fn plot_beliefs(portraits: &[Portrait]) -> Result<String, Error> {
         let distributions = portrait.distributions.as_ref().map_err(Clone::clone)?;
         let means = portrait.answer.results.iter().filter(|it| it.sd.is_some());
         for (distribution, mean) in distributions.iter().zip(means) {
-            let mut panel = panel(distribution, portrait.answer.series.as_deref());
-            panel.note(&estimate(mean));
-            panels.push(panel);
+            let series = portrait.answer.series.as_deref();
+            panels.push(panel(distribution, series, &estimate(mean)));
         }
     }
     Ok(page(panels))
 }
 
-fn panel(distribution: &Distribution, series: Option<&str>) -> Panel {
+fn panel(distribution: &Distribution, series: Option<&str>, note: &str) -> Panel {
     let Distribution {
         query,
         point_masses,
@@ -37,12 +36,12 @@ fn panel(distribution: &Distribution, series: Option<&str>) -> Panel {
     let probabilities = upward(point_masses.iter().map(|it| it.probability));
     if densities.is_empty() {
         let are_whole = point_masses.iter().all(|it| it.value.fract() == 0.0);
-        let mut panel = Panel::new(&title, x, probabilities, f64::from(are_whole));
+        let mut panel = Panel::new(&title, note, x, probabilities, f64::from(are_whole));
         panel.name_y("probability", 20.0, COLOURS[1]);
         draw_stems(&mut panel, point_masses, probabilities);
         return panel;
     }
-    let mut panel = Panel::new(&title, x, upward(densities.iter().copied()), 0.0);
+    let mut panel = Panel::new(&title, note, x, upward(densities.iter().copied()), 0.0);
     panel.name_y("density", 20.0, COLOURS[0]);
     draw_density(&mut panel, distribution);
     if !point_masses.is_empty() {

@@ -18,9 +18,14 @@ const INK: &str = "#333333";
 const FAINT: &str = "#6b6b6b";
 const GRID: &str = "#e6e6e6";
 const LONGEST_LABEL: usize = 64;
+/// About the width of a character, in ordinary text and in a title.
+const LETTER: f64 = 7.5;
+const TITLE_LETTER: f64 = 9.5;
 
 pub struct Panel {
     group: Group,
+    /// It grows to hold a legend.
+    width: f64,
     pub x: Scale,
     pub y: Scale,
 }
@@ -34,14 +39,22 @@ pub enum Anchor {
 }
 
 impl Panel {
-    /// Ticks along `x` are no closer than `finest`.
-    pub fn new(title: &str, x: Scale, y: Scale, finest: f64) -> Self {
+    /// The `note` is small print at the top right. Ticks along `x` are no closer than `finest`.
+    pub fn new(title: &str, note: &str, x: Scale, y: Scale, finest: f64) -> Self {
         let mut panel = Self {
             group: Group::new(),
+            width: WIDTH,
             x,
             y,
         };
-        let heading = text(title, (ACROSS.0, 24.0), Anchor::Start, INK);
+        panel.add(text(note, (ACROSS.1, 24.0), Anchor::End, FAINT));
+        let room = (ACROSS.1 - ACROSS.0 - width_of(note)) / TITLE_LETTER;
+        let heading = text(
+            &clipped(title, room as usize),
+            (ACROSS.0, 24.0),
+            Anchor::Start,
+            INK,
+        );
         panel.add(heading.set("font-size", 15).set("font-weight", "bold"));
         for (value, label) in y.ticks(5.0, 0.0) {
             let level = y.place(value);
@@ -54,7 +67,9 @@ impl Panel {
             ));
         }
         panel.add(line((ACROSS.0, UP.0), (ACROSS.1, UP.0), FAINT));
-        for (value, label) in x.ticks(9.0, finest) {
+        let widths = x.ticks(9.0, finest).into_iter().map(|it| width_of(&it.1));
+        let most = (ACROSS.1 - ACROSS.0) / (widths.fold(0.0, f64::max) + 2.0 * LETTER);
+        for (value, label) in x.ticks(most.min(9.0), finest) {
             let place = x.place(value);
             panel.add(line((place, UP.0), (place, UP.0 + 4.0), FAINT));
             panel.add(text(&label, (place, UP.0 + 18.0), Anchor::Middle, FAINT));
@@ -66,9 +81,11 @@ impl Panel {
         self.group.append(node);
     }
 
-    /// Small print at the top right.
-    pub fn note(&mut self, note: &str) {
-        self.add(text(note, (ACROSS.1, 24.0), Anchor::End, FAINT));
+    /// One line of the legend, at the right.
+    pub fn name_series(&mut self, line: u32, name: &str, colour: &str) {
+        let place = (ACROSS.1 + 6.0, UP.1 + 12.0 + 16.0 * f64::from(line));
+        self.add(text(name, place, Anchor::Start, colour));
+        self.width = self.width.max(place.0 + width_of(name) + LETTER);
     }
 
     pub fn name_x(&mut self, name: &str) {
@@ -113,30 +130,42 @@ pub fn dot((x, y): (f64, f64), radius: f64, colour: &str) -> Circle {
     circle.set("r", radius).set("fill", colour)
 }
 
-/// [`Text`] escapes markup. What XML cannot hold at all is replaced here.
-pub fn text(content: &str, (x, y): (f64, f64), anchor: Anchor, colour: &str) -> Text {
+/// At most about `longest` characters on one line. What XML cannot hold at all is replaced.
+fn clipped(content: &str, longest: usize) -> String {
     let words = content.split_whitespace().collect::<Vec<_>>().join(" ");
     let is_illegal = |it: char| it.is_control() || matches!(it, '\u{fffe}' | '\u{ffff}');
     let mut shown: String = words.replace(is_illegal, "?");
-    if let Some((end, _)) = shown.char_indices().nth(LONGEST_LABEL) {
+    if let Some((end, _)) = shown.char_indices().nth(longest) {
         shown.replace_range(end.., "…");
     }
+    shown
+}
+
+fn width_of(content: &str) -> f64 {
+    LETTER * clipped(content, LONGEST_LABEL).chars().count() as f64
+}
+
+/// [`Text`] escapes markup.
+pub fn text(content: &str, (x, y): (f64, f64), anchor: Anchor, colour: &str) -> Text {
     let anchor = match anchor {
         Anchor::Start => "start",
         Anchor::Middle => "middle",
         Anchor::End => "end",
     };
-    let text = Text::new(shown).set("x", x).set("y", y);
+    let text = Text::new(clipped(content, LONGEST_LABEL))
+        .set("x", x)
+        .set("y", y);
     text.set("text-anchor", anchor).set("fill", colour)
 }
 
 /// The panels, one above another.
 pub fn page(panels: Vec<Panel>) -> String {
     let height = HEIGHT * panels.len().max(1) as f64;
-    let paper = Rectangle::new().set("width", WIDTH).set("height", height);
+    let width = panels.iter().map(|it| it.width).fold(WIDTH, f64::max);
+    let paper = Rectangle::new().set("width", width).set("height", height);
     let mut page = Document::new()
-        .set("viewBox", (0.0, 0.0, WIDTH, height))
-        .set("width", WIDTH)
+        .set("viewBox", (0.0, 0.0, width, height))
+        .set("width", width)
         .set("height", height)
         .set("font-family", "Helvetica, Arial, sans-serif")
         .set("font-size", 12)

@@ -34,6 +34,7 @@ pub struct Command {
     #[arg(
         long,
         value_name = "FILE.svg",
+        value_parser = crate::cli::options::svg_path,
         requires = "expect",
         conflicts_with_all = ["plans", "program"]
     )]

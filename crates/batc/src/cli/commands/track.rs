@@ -34,7 +34,7 @@ pub struct Command {
     #[arg(long)]
     smooth: bool,
     /// Draw means and bands over time
-    #[arg(long, value_name = "FILE.svg")]
+    #[arg(long, value_name = "FILE.svg", value_parser = crate::cli::options::svg_path)]
     plot: Option<PathBuf>,
     #[command(flatten)]
     sampling: SamplingOptions,

@@ -41,3 +41,12 @@ fn a_long_track_makes_a_small_figure_whose_labels_are_text() {
     let figure = plot.to_svg();
     assert!(figure.len() < 60_000 && figure.contains("&lt;b&gt;&amp;?"));
 }
+
+#[test]
+fn a_fine_grid_of_values_is_a_density() {
+    let query = Query::new().after("(fwd 4)").expect("(round (* h 1000))");
+    let portraits = theory(ROBOT).portray(&query, Detail::Full).unwrap();
+    let distribution = &portraits[0].distributions.as_ref().unwrap()[0];
+    assert_eq!(distribution.point_masses.len(), 1);
+    (distribution.curve()).for_each(|(_, density)| assert_near(density, 1e-4, 1e-5));
+}
