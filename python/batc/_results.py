@@ -90,7 +90,9 @@ class Fit(Result):
 
     parameters: dict[str, float]
     std_errors: dict[str, float | None]
+    sampling_errors: dict[str, float | None] = field(repr=False)
     log_evidence: float
+    log_evidence_std_error: float = field(repr=False)
     exact: bool
     seconds: Seconds = field(repr=False, compare=False)
     warnings: list[str] = field(default_factory=list, repr=False)

@@ -23,7 +23,7 @@ pub use call::Call;
 pub use check::Scope;
 pub use density::{
     Density, Family, Listing, Measure, Possibility, Ranked, ScoreTable, bonus_for, earns_a_bonus,
-    expand_densities, is_point_mass,
+    expand_densities, is_point_mass, log_rising,
 };
 pub use expr::*;
 pub use kernel::{CellTable, Kernel, Latitude, Roundings, Store};

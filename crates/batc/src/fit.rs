@@ -43,8 +43,13 @@ pub struct Fit {
     /// From the curvature of the log evidence. A value at a bound has none.
     #[serde(serialize_with = "in_order")]
     pub std_errors: IndexMap<String, Option<f64>>,
+    /// The part of each standard error that comes of sampling, and that more samples would remove.
+    #[serde(serialize_with = "in_order")]
+    pub sampling_errors: IndexMap<String, Option<f64>>,
     /// At those values.
     pub log_evidence: f64,
+    /// Its standard deviation between seeds, or 0 if it is exact.
+    pub log_evidence_std_error: f64,
     /// Whether the evidence has no sampling error.
     pub exact: bool,
     /// Wall-clock time.
@@ -145,7 +150,9 @@ impl Theory {
         Ok(Fit {
             parameters: names().zip(summit.values).collect(),
             std_errors: names().zip(summit.std_errors).collect(),
+            sampling_errors: names().zip(summit.sampling_errors).collect(),
             log_evidence: summit.log_evidence,
+            log_evidence_std_error: summit.noise,
             exact: summit.noise == 0.0,
             seconds: crate::Seconds {
                 load,

@@ -24,6 +24,19 @@ pub enum End {
 impl End {
     pub const BOTH: [Self; 2] = [Self::Low, Self::High];
 
+    /// The end that a move of this size heads for.
+    pub fn toward(distance: f64) -> Self {
+        if distance < 0.0 {
+            Self::Low
+        } else {
+            Self::High
+        }
+    }
+
+    pub fn opposite(self) -> Self {
+        Self::toward(-self.sign())
+    }
+
     pub fn sign(self) -> f64 {
         match self {
             Self::Low => -1.0,

@@ -4,15 +4,17 @@ use super::axis::{Axis, End};
 use super::evidence::Evidence;
 use super::survey::Survey;
 use super::valley::Headings;
+use crate::statistics::{mean, variance};
 
 const MOST_STEPS: usize = 200;
 /// Sampled evidence is climbed to within its noise in far fewer.
 const MOST_NOISY_STEPS: usize = 40;
 /// The longest step along a logarithmic axis, before it is stretched.
-const LONGEST_LOG_STEP: f64 = 4.0;
+pub const LONGEST_LOG_STEP: f64 = 4.0;
 /// The runs, under different noise, that measure the noise.
 const NOISE_RUNS: u64 = 4;
 
+#[derive(Clone)]
 pub struct Climber<'a> {
     pub evidence: &'a Evidence<'a>,
     pub axes: Vec<Axis>,
@@ -71,9 +73,14 @@ impl<'a> Climber<'a> {
             };
             let newton = survey.quadratic.top(&[]);
             let is_near = |step: &Vec<f64>| survey.quadratic.gain(step) < self.tolerance();
-            if newton.as_ref().is_some_and(is_near) || !self.step(&survey) {
+            if !newton.as_ref().is_some_and(is_near) && self.step(&survey) {
+                continue;
+            }
+            // Noise hides the slope of a valley's floor from strides across it.
+            if is_exact || self.follows_valleys || !self.turn_into_valley(&survey) {
                 return Some(survey);
             }
+            self.follows_valleys = true;
         }
         None
     }
@@ -103,11 +110,27 @@ impl<'a> Climber<'a> {
         let Some((place, height)) = best else {
             return false;
         };
-        let is_higher = height - self.margin() > self.height;
+        let is_higher = height - self.margin() > self.height
+            || (self.noise > 0.0 && height > self.height && self.is_higher_on_average(&place));
         if is_higher {
             (self.place, self.height) = (place, height);
         }
         is_higher
+    }
+
+    /// One run cannot tell where the evidence is very noisy, as it is far from the top.
+    fn is_higher_on_average(&self, place: &[f64]) -> bool {
+        let (here, there) = (self.reruns(&self.place), self.reruns(place));
+        let error = ((variance(&here) + variance(&there)) / here.len() as f64).sqrt();
+        let is_far_quieter = 16.0 * variance(&there) < variance(&here);
+        let doubt = if is_far_quieter { 0.0 } else { 2.0 * error };
+        mean(&there) - mean(&here) > doubt + self.rounding()
+    }
+
+    /// The heights at a place under other noise.
+    fn reruns(&self, place: &[f64]) -> Vec<f64> {
+        let rerun = |replicate| self.heights(vec![place.to_vec()], replicate)[0];
+        (1..NOISE_RUNS).map(rerun).collect()
     }
 
     pub fn go_to(&mut self, place: Vec<f64>) {
@@ -157,6 +180,12 @@ impl<'a> Climber<'a> {
         places.map(|(axis, place)| axis.clamp(place)).collect()
     }
 
+    /// How far a stride along each of the survey's headings moves `axis`.
+    pub fn changes(&self, survey: &Survey, axis: usize) -> Vec<f64> {
+        let change = |&it: &usize| self.strides[it] * self.headings.of(it)[axis];
+        survey.axes.iter().map(change).collect()
+    }
+
     /// A difference of heights that rounding alone can make.
     pub fn rounding(&self) -> f64 {
         let height = if self.height.is_finite() {
@@ -190,15 +219,27 @@ impl<'a> Climber<'a> {
         }
     }
 
+    /// The noise of another estimate of the evidence at its place.
+    pub fn noise_on(&self, evidence: &'a Evidence<'a>) -> f64 {
+        let mut other = Self {
+            evidence,
+            ..self.clone()
+        };
+        other.go_to(self.place.clone());
+        other.measure_noise();
+        if other.height.is_finite() {
+            other.noise
+        } else {
+            f64::INFINITY
+        }
+    }
+
     fn measure_noise(&mut self) {
-        let other = |replicate| self.heights(vec![self.place.clone()], replicate)[0];
-        let mut heights: Vec<f64> = (1..NOISE_RUNS).map(other).collect();
+        let mut heights = self.reruns(&self.place);
         heights.push(self.height);
         heights.retain(|it| it.is_finite());
-        let count = heights.len() as f64;
-        let mean = heights.iter().sum::<f64>() / count;
-        let squares: f64 = heights.iter().map(|it| (it - mean).powi(2)).sum();
-        self.noise = (squares / (count - 1.0)).sqrt().max(1e-9);
+        let noise = (heights.len() > 1).then(|| variance(&heights).sqrt());
+        self.noise = noise.unwrap_or(0.0).max(1e-9);
     }
 
     /// Tries ever shorter steps, which turn toward the slope, until one gains.

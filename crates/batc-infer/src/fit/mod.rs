@@ -3,6 +3,7 @@
 mod axis;
 mod climber;
 mod evidence;
+mod profile;
 mod quadratic;
 mod shares;
 mod simplex;
@@ -23,8 +24,9 @@ use evidence::{Evidence, Refusal};
 use summit::NoSummit;
 pub use summit::Summit;
 
-/// Where a plain filter's log evidence is noisier than this, the search ends with a robust one.
+/// Where a plain filter's log evidence is noisier than this, a robust one may end the search.
 const PLAIN_NOISE: f64 = 1.0;
+const MOST_ESCAPES: usize = 8;
 
 /// What ended a search.
 enum Setback {
@@ -183,8 +185,33 @@ fn search(evidence: &Evidence, written: &[f64], ranges: &[Support]) -> Result<Su
         let lost = Setback::NoSummit(NoSummit::OutOfSteps);
         return Err(refusal.map_or(lost, Setback::Refused));
     }
-    let summit = climber.find_summit();
-    if climber.noise <= PLAIN_NOISE {
+    let mut summit = climber.find_summit();
+    // So much noise more often comes of a poor place than of the theory.
+    for _ in 0..MOST_ESCAPES {
+        if climber.noise <= PLAIN_NOISE || !climber.escape() {
+            break;
+        }
+        summit = climber.find_summit();
+    }
+    let lacks_an_error = summit
+        .as_ref()
+        .is_ok_and(|it| it.std_errors.contains(&None));
+    if !evidence.is_exact()
+        && (summit.is_err() || lacks_an_error)
+        && climber.loses_its_samples_nearby()
+    {
+        let values = climber.values(&climber.place);
+        let axes = climber
+            .axes
+            .iter()
+            .zip(values)
+            .map(|(axis, value)| Axis::new(axis.range, value));
+        return Climber::new(&robust, axes.collect())
+            .find_summit()
+            .map_err(Setback::NoSummit);
+    }
+    // Over a long history the noise comes of its length, and moves do not lessen it.
+    if climber.noise <= PLAIN_NOISE || climber.noise_on(&robust) > 0.5 * climber.noise {
         return summit.map_err(Setback::NoSummit);
     }
     climber.refine_on(&robust).map_err(Setback::NoSummit)

@@ -1,11 +1,12 @@
 //! From a start to the greatest evidence, and what can be said of the parameters there.
 
 use super::axis::End;
-use super::climber::{Climber, Hold};
+use super::climber::{Climber, Hold, LONGEST_LOG_STEP};
 use super::evidence::Evidence;
 use super::quadratic::{Cholesky, Quadratic};
 use super::survey::Survey;
 use super::valley::Headings;
+use crate::error::Failure;
 
 const MOST_CLIMBS: usize = 24;
 /// A bend this many times what the stride was tuned to is a step, which no stride smooths.
@@ -32,6 +33,8 @@ pub struct Summit {
     pub values: Vec<f64>,
     /// None at a bound or an edge, where the bend says nothing of the error.
     pub std_errors: Vec<Option<f64>>,
+    /// The part of each standard error that more samples would remove.
+    pub sampling_errors: Vec<Option<f64>>,
     pub log_evidence: f64,
     /// The standard deviation of one run's log evidence.
     pub noise: f64,
@@ -66,8 +69,9 @@ impl<'a> Climber<'a> {
             if !self.scout(&doubtful)
                 && !self.hold_at_walls(&doubtful)?
                 && !self.hold_one(&doubtful)?
+                && let Some(summit) = self.conclude(survey)?
             {
-                return self.conclude(survey);
+                return Ok(summit);
             }
             self.headings = Headings::along_axes(self.axes.len());
         }
@@ -78,8 +82,37 @@ impl<'a> Climber<'a> {
     pub fn refine_on(&mut self, evidence: &'a Evidence<'a>) -> Result<Summit, NoSummit> {
         self.evidence = evidence;
         self.go_to(self.place.clone());
-        let survey = self.climb().filter(|_| self.height.is_finite());
-        self.conclude(survey.ok_or(NoSummit::OutOfSteps)?)
+        for _ in 0..MOST_CLIMBS {
+            let survey = self.climb().filter(|_| self.height.is_finite());
+            if let Some(summit) = self.conclude(survey.ok_or(NoSummit::OutOfSteps)?)? {
+                return Ok(summit);
+            }
+        }
+        Err(NoSummit::OutOfSteps)
+    }
+
+    /// Whether all samples die a little way off, which a search takes for a wall.
+    pub fn loses_its_samples_nearby(&self) -> bool {
+        let sides = |axis: usize| {
+            let distance = self.strides[axis].max(0.1 * self.axes[axis].unit(self.place[axis]));
+            [-distance, distance].map(|it| self.values(&self.moved(&[(axis, it)])))
+        };
+        let mut points = (0..self.axes.len()).flat_map(sides);
+        points.any(|it| {
+            self.evidence
+                .at(&it, 0)
+                .is_err_and(|it| it.stop.failure == Failure::NoSurvivor)
+        })
+    }
+
+    /// Looks far along every axis, even one that is held, and starts afresh if it sees higher ground.
+    pub fn escape(&mut self) -> bool {
+        let has_moved = self.scout(&Vec::from_iter(0..self.axes.len()));
+        if has_moved {
+            self.held.fill(None);
+            self.headings = Headings::along_axes(self.axes.len());
+        }
+        has_moved
     }
 
     /// Whether the evidence fails to pin an axis down to a small part of its unit.
@@ -108,6 +141,9 @@ impl<'a> Climber<'a> {
                 (true, true) => return Err(NoSummit::NoEffect(axis)),
                 (true, false) => End::Low,
                 (false, true) => End::High,
+                (false, false) if self.has_run_into_a_limit(axis) => {
+                    return Err(NoSummit::Unbounded(axis, End::High));
+                }
                 (false, false) => continue,
             };
             let (limit, inside) = (at(line.limit(end)), at(line.limit(end) - 5.0 * end.sign()));
@@ -122,7 +158,20 @@ impl<'a> Climber<'a> {
         Ok(false)
     }
 
-    fn conclude(&mut self, mut survey: Survey) -> Result<Summit, NoSummit> {
+    /// Whether an axis has climbed a long plateau, up to the greatest number that a density takes.
+    fn has_run_into_a_limit(&self, axis: usize) -> bool {
+        let line = self.axes[axis];
+        let back = self.moved(&[(axis, -LONGEST_LOG_STEP)]);
+        self.noise == 0.0
+            && line.is_logarithmic()
+            && line.range.high.is_infinite()
+            && back[axis] > line.start
+            && self.heights(vec![back], 0)[0] >= self.height - self.margin()
+    }
+
+    /// `None` if a last look round has led to higher ground.
+    fn conclude(&mut self, mut survey: Survey) -> Result<Option<Summit>, NoSummit> {
+        self.check_the_way_on()?;
         if self.noise > 0.0 {
             self.average(&mut survey);
         }
@@ -148,29 +197,54 @@ impl<'a> Climber<'a> {
             self.take_last_step(&survey);
         }
         let bend = factor(&survey)?;
-        // The noise of the slopes moves the top by this many standard errors.
-        let wobble = self.noise / (4.0 * self.fall() * FINAL_SURVEYS as f64).sqrt();
-        let mut std_errors = vec![None; self.axes.len()];
-        for &axis in &survey.axes {
-            let slope = self.axes[axis].slope(self.place[axis]);
-            let change = |&it: &usize| slope * self.strides[it] * self.headings.of(it)[axis];
-            let variance = bend.variance_of(&Vec::from_iter(survey.axes.iter().map(change)));
-            let is_smooth =
-                !self.is_cliff(self.bends_over(&[axis], &[1e-6 * self.strides[axis]])[0]);
-            std_errors[axis] = is_smooth.then(|| variance.sqrt() * wobble.hypot(1.0));
+        if !self.is_on_top(&survey, &bend)? {
+            return Ok(None);
         }
-        let mut values = self.values(&self.place);
-        for (axis, hold) in self.held.iter().enumerate() {
-            if let Some(Hold::Bound(end)) = *hold {
-                values[axis] = self.axes[axis].bound(end);
-            }
-        }
-        Ok(Summit {
-            values,
-            std_errors,
+        Ok(Some(self.summit(&survey, &bend)))
+    }
+
+    fn summit(&self, survey: &Survey, bend: &Cholesky) -> Summit {
+        let mut summit = Summit {
+            values: self.values(&self.place_with_signs_kept()),
+            std_errors: vec![None; self.axes.len()],
+            sampling_errors: vec![None; self.axes.len()],
             log_evidence: self.height,
             noise: self.noise,
-        })
+        };
+        // Each slope is half the difference of two heights, in each of the surveys.
+        let slope_noise = self.noise / (2.0 * FINAL_SURVEYS as f64).sqrt();
+        for &axis in &survey.axes {
+            let (line, place) = (self.axes[axis], self.place[axis]);
+            if self.is_cliff(self.bends_over(&[axis], &[1e-6 * self.strides[axis]])[0]) {
+                continue;
+            }
+            let changes = self.changes(survey, axis);
+            let pulls = bend.solve(&changes).into_iter();
+            let wobble = slope_noise * pulls.fold(0.0, f64::hypot);
+            let error = bend.variance_of(&changes).sqrt().hypot(wobble);
+            summit.std_errors[axis] = Some(line.slope(place) * error);
+            summit.sampling_errors[axis] = Some(line.slope(place) * wobble);
+        }
+        for (axis, hold) in self.held.iter().enumerate() {
+            if let Some(Hold::Bound(end)) = *hold {
+                summit.values[axis] = self.axes[axis].bound(end);
+            }
+        }
+        summit
+    }
+
+    /// A number whose sign does not matter, such as a deviation that is squared, gets its start's.
+    fn place_with_signs_kept(&self) -> Vec<f64> {
+        let mut place = self.place.clone();
+        for (axis, line) in self.axes.iter().enumerate() {
+            if !line.is_logarithmic() && (place[axis] < 0.0) != (line.start < 0.0) {
+                place[axis] = -place[axis];
+                if self.heights(vec![place.clone()], 0)[0] < self.height - self.rounding() {
+                    place[axis] = -place[axis];
+                }
+            }
+        }
+        place
     }
 
     fn average(&self, survey: &mut Survey) {

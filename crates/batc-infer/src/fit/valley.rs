@@ -10,28 +10,39 @@ use super::survey::Survey;
 
 /// An axis lies in a valley if the earlier ones leave it less than this share of its bend.
 const NARROW: f64 = 0.2;
+/// The same where the bends are sampled, and what is left is only known to a tenth or two.
+const NARROW_IN_NOISE: f64 = 0.5;
+/// For each axis. A few find a straight valley through the noise, and a curved one never ends.
+const MOST_NOISY_TURNS: usize = 5;
 
 /// For each axis, how far every axis moves when it moves by one.
-pub struct Headings(Vec<Vec<f64>>);
+#[derive(Clone)]
+pub struct Headings {
+    all: Vec<Vec<f64>>,
+    turns: usize,
+}
 
 impl Headings {
     pub fn along_axes(count: usize) -> Self {
         let heading = |axis| (0..count).map(|it| f64::from(it == axis)).collect();
-        Self((0..count).map(heading).collect())
+        Self {
+            all: (0..count).map(heading).collect(),
+            turns: 0,
+        }
     }
 
     pub fn of(&self, axis: usize) -> &[f64] {
-        &self.0[axis]
+        &self.all[axis]
     }
 
     /// The last axis that takes others with it.
     pub fn last_turned(&self) -> Option<usize> {
-        (0..self.0.len()).rfind(|&axis| self.0[axis][..axis].iter().any(|&it| it != 0.0))
+        (0..self.all.len()).rfind(|&axis| self.all[axis][..axis].iter().any(|&it| it != 0.0))
     }
 
     fn turn(&mut self, axis: usize, toward: usize, share: f64) {
-        for index in 0..self.0.len() {
-            self.0[axis][index] += share * self.0[toward][index];
+        for index in 0..self.all.len() {
+            self.all[axis][index] += share * self.all[toward][index];
         }
     }
 }
@@ -49,7 +60,11 @@ impl Climber<'_> {
         survey
     }
 
-    fn turn_into_valley(&mut self, survey: &Survey) -> bool {
+    /// Turns the first heading that crosses a valley, if there is one.
+    pub fn turn_into_valley(&mut self, survey: &Survey) -> bool {
+        if self.noise > 0.0 && self.headings.turns >= MOST_NOISY_TURNS * self.axes.len() {
+            return false;
+        }
         let bend = &survey.quadratic.bend;
         let mut earlier: Vec<usize> = Vec::new();
         for (index, &axis) in survey.axes.iter().enumerate() {
@@ -61,12 +76,17 @@ impl Climber<'_> {
             let (own, shared) = (bend[index][index], row(index));
             let amends = factor.solve(&shared);
             let left = own - amends.iter().zip(&shared).map(|(a, b)| a * b).sum::<f64>();
-            if left.abs() < NARROW * own {
+            let is_narrow = match self.noise > 0.0 {
+                true => own > self.margin() && left < NARROW_IN_NOISE * own,
+                false => left.abs() < NARROW * own,
+            };
+            if is_narrow {
                 for (&other, strides) in earlier.iter().zip(amends) {
                     let other = survey.axes[other];
                     let share = -strides * self.strides[other] / self.strides[axis];
                     self.headings.turn(axis, other, share);
                 }
+                self.headings.turns += 1;
                 return true;
             }
             earlier.extend((left > 0.0).then_some(index));

@@ -2,7 +2,7 @@
 
 use std::f64::consts::LN_2;
 
-use batc_theory::{Arena, Builder, Density, Expr, Term};
+use batc_theory::{Arena, Builder, Density, Expr, Term, log_rising};
 
 use super::joint::OfRoot;
 use super::layout::Prior;
@@ -65,17 +65,13 @@ impl Prior {
             counts.select(kernel.power, 0.0),
             counts.select(kernel.decay, 0.0),
         );
-        let rising = |base: Term<'_>, steps: Term<'_>| {
-            let (base, steps) = (builder.term(base.expr), builder.term(steps.expr));
-            (base + steps).ln_gamma() - base.ln_gamma()
-        };
         let log_integral = match (density, likelihood.density) {
             (Density::Beta, Density::Binary) => (power.equals(1.0).select(a, b) / (a + b)).ln(),
             (Density::Beta, _) => {
-                rising(a, power) + rising(b, decay) - rising(a + b, power + decay)
+                log_rising(a, power) + log_rising(b, decay) - log_rising(a + b, power + decay)
             }
             _ => {
-                rising(a, power)
+                log_rising(a, power)
                     - a * (decay / b).unary(batc_theory::Function::Log1p)
                     - power * (b + decay).ln()
             }

@@ -14,6 +14,14 @@ pub fn is_large(parameter: Term<'_>) -> bool {
     parameter.constant().is_some_and(|it| it > LARGE)
 }
 
+/// The logarithm of `Gamma(base + steps) / Gamma(base)`, for steps of any size from 0 up.
+pub fn log_rising<'b>(base: Term<'b>, steps: Term<'b>) -> Term<'b> {
+    let end = base + steps;
+    let stirling = (base - 0.5) * (steps / base).unary(Function::Log1p) + steps * (end.ln() - 1.0)
+        - steps / (end * base * 12.0);
+    (base.above(LARGE)).select(stirling, end.ln_gamma() - base.ln_gamma())
+}
+
 /// The logarithm of `mean^k exp(-mean) / k!`, for any real `k` above -1.
 pub fn log_poisson<'b>(k: Term<'b>, mean: Term<'b>) -> Term<'b> {
     let usual = times_log(k, mean.ln()) - mean - (k + 1.0).ln_gamma();

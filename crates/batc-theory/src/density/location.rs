@@ -4,7 +4,7 @@ use std::f64::consts::{PI, TAU};
 
 use rand::{Rng, RngCore};
 
-use super::large::is_large;
+use super::large::{LARGE, is_large};
 use super::{ANY, COUNT, Family, HUGE, Measure, SCALE, Support, within};
 use crate::{Function, Term, special};
 
@@ -184,10 +184,8 @@ impl Family for StudentT {
 
     fn log_density<'b>(&self, x: Term<'b>, p: &[Term<'b>]) -> Term<'b> {
         let (power, width) = ((p[0] + 1.0) * 0.5, p[0] * p[2].square());
-        let ratio = match is_large(p[0]) {
-            true => (p[0] * 0.5).ln() * 0.5 - 0.25 / p[0],
-            false => power.ln_gamma() - (p[0] * 0.5).ln_gamma(),
-        };
+        let usual = power.ln_gamma() - (p[0] * 0.5).ln_gamma();
+        let ratio = (p[0].above(LARGE)).select((p[0] * 0.5).ln() * 0.5 - 0.25 / p[0], usual);
         let normaliser = ratio - (width * PI).ln() * 0.5;
         ((x - p[1]).square() * (1.0 / width)).unary(Function::Log1p) * -power + normaliser
     }

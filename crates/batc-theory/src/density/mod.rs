@@ -15,6 +15,7 @@ use rand::{Rng, RngCore};
 use rand_distr::Open01;
 
 use crate::{Arena, Builder, Contents, Expr, Function, Op, Operands, Support, Term};
+pub use large::log_rising;
 pub use outcomes::{Listing, Possibility};
 pub(crate) use point::has_exact_sensor;
 pub use point::{Ranked, bonus_for, earns_a_bonus, is_point_mass};

@@ -58,7 +58,14 @@ fn for_people(fit: &Fit) -> String {
     let mut rows: Vec<_> = fit.parameters.iter().map(row).collect();
     let evidence = match fit.exact {
         true => format!("{:.4}", fit.log_evidence),
-        false => format!("{:.1}  (sampled)", fit.log_evidence),
+        false => {
+            let error = fit.log_evidence_std_error;
+            format!(
+                "{} ± {}  (sampled)",
+                to_error(fit.log_evidence, error),
+                significant(error, 1)
+            )
+        }
     };
     rows.push(("log evidence".to_owned(), evidence));
     aligned(&rows)

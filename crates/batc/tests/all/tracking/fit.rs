@@ -199,3 +199,119 @@ fn very_noisy_evidence_gives_wide_errors_that_cover_the_exact_maximum() {
     assert_near(sampled.parameters["r"], exact.parameters["r"], 2.0 * error);
     assert!(error < 5.0 * exact.std_errors["r"].unwrap(), "{sampled:?}");
 }
+
+#[test]
+fn evidence_that_levels_off_far_away_has_no_maximum() {
+    let logistic = "(define a 0) (define b 0)
+        (define-l-exprs (see x z) (BINARY z (/ 1 (+ 1 (exp (- (+ a (* b x))))))))";
+    let separated = "(see -2 #f) (see -1 #f) (see 0.1 #f) (see 0.3 #t) (see 1 #t) (see 2 #t)";
+    let half_separated = "(see 0 #f) (see 0 #f) (see 0 #f) (see 1 #t) (see 1 #f) (see 1 #t)";
+    let student = "(define a 5) (define b 1) (define-l-exprs (see z) (STUDENT-T z a 0 b))";
+    let saturating = "(define a 10) (define b .1)
+        (define-l-exprs (see t z) (NORMAL z (* a (- 1 (exp (* -1 (sqr b) t)))) 1))";
+    let convex: String = (0..30)
+        .map(|t| format!("(see {t} {})", 2.0 * f64::from(t) + 0.01 * f64::from(t * t)))
+        .collect();
+    let counts = |prior: &str, reading: &str| {
+        format!(
+            "(define a 1) (define b 1) (define-fluent p 0) (define-ss-exprs p (next) (draw {prior}))
+             (define-l-exprs (see k) ({reading}))"
+        )
+    };
+    let steady = "(next) (see 5) (next) (see 6) (next) (see 7)".repeat(20);
+    for (text, plan) in [
+        (logistic, separated),
+        (logistic, half_separated),
+        (
+            student,
+            &sightings((-50..=50).map(|it| f64::from(it) / 50.0)),
+        ),
+        (saturating, &convex),
+        (&counts("BETA a b", "BINOMIAL k 20 p"), &steady),
+        (&counts("GAMMA a (/ a b)", "POISSON k p"), &steady),
+    ] {
+        let result = fit(text, plan, &["a", "b"]);
+        assert!(
+            matches!(result, Err(Error::NoAnswer(_))),
+            "{text}: {result:?}"
+        );
+    }
+}
+
+fn by_sampling(text: &str, plan: &str, names: &[&str], seed: u64) -> Result<Fit, Error> {
+    let mut fitting = names
+        .iter()
+        .copied()
+        .fold(Fitting::new(History::text(plan)), Fitting::vary);
+    fitting.sampling.method = Method::Sample;
+    fitting.sampling.effort = batc::Effort::Samples(2048);
+    fitting.sampling.seed = seed;
+    theory(text).fit(&fitting)
+}
+
+/// Noise that is drawn afresh for each reading makes it a line by least squares.
+#[test]
+fn sampled_evidence_is_followed_along_a_narrow_valley() {
+    let line = "(define a 0) (define b 0) (define-fluent x 0)
+        (define-ss-exprs x (next) (draw NORMAL 0 .6))
+        (define-l-exprs (see t z) (NORMAL z (+ a (* b t) x) .8))";
+    let point = |(index, miss): (i32, f64)| {
+        format!(
+            "(next) (see {} {})",
+            2000 + index,
+            0.2 * f64::from(index) + miss
+        )
+    };
+    let plan: String = (0..)
+        .zip([1.0, -1.0, -1.0, 1.0].repeat(8))
+        .map(point)
+        .collect();
+    let error = 1.0 / (32.0 * 1023.0 / 12.0_f64).sqrt();
+    for seed in 0..4 {
+        let fit = by_sampling(line, &plan, &["a", "b"], seed).unwrap();
+        assert_near(fit.parameters["b"], 0.2, 0.5 * error);
+        assert_near(fit.std_errors["b"].unwrap(), error, 0.3 * error);
+        assert!(fit.sampling_errors["b"].unwrap() < 0.5 * error);
+    }
+}
+
+#[test]
+fn sampled_evidence_is_climbed_from_where_it_is_very_noisy() {
+    let plan = walk_plan(&readings(100));
+    let exact = fit(WALK, &plan, &["q", "r"]).unwrap();
+    for start in [
+        "(define q 1e-7) (define r 1e4)",
+        "(define q 1e4) (define r 1e-5)",
+    ] {
+        let text = WALK.replace("(define q 0.5) (define r 2)", start);
+        for seed in 0..3 {
+            let sampled = by_sampling(&text, &plan, &["q", "r"], seed).unwrap();
+            assert_near(
+                sampled.parameters["q"],
+                exact.parameters["q"],
+                exact.std_errors["q"].unwrap(),
+            );
+        }
+    }
+}
+
+#[test]
+fn a_huge_shape_keeps_its_digits() {
+    let text =
+        "(define-fluent rate (draw GAMMA 1e14 2.5e13)) (define-l-exprs (see k) (POISSON k rate))";
+    let answer = theory(text).query(&batc::Query::new().after("(see 3)").expect("rate"));
+    assert_near(
+        answer.unwrap().log_evidence,
+        (64.0_f64 / 6.0).ln() - 4.0,
+        1e-9,
+    );
+}
+
+#[test]
+fn a_number_that_is_only_squared_keeps_its_sign() {
+    for start in [-30.0, -0.01, 0.01, 7.0, 30.0, 1e3] {
+        let text = format!("(define s {start}) (define-l-exprs (see z) (GAUSSIAN z 4 (sqr s)))");
+        let fit = fit(&text, FOUR, &["s"]).unwrap();
+        assert_near(fit.parameters["s"], 9.5_f64.sqrt().copysign(start), 1e-3);
+    }
+}
