@@ -124,10 +124,7 @@ impl Stop {
                 Diagnostic::new("the later readings favour worlds that the earlier ones had all but ruled out, and the samples have lost them")
                     .hint("if the world can change between the two, give the theory noise that says so"),
             ),
-            Failure::HeavyTail(question) => Error::NoAnswer(
-                Diagnostic::new(format!("the mean of question {} does not exist, or rests on worlds too rare to sample", question + 1))
-                    .hint("ask for the mean of its logarithm, or for the belief that it exceeds a bound"),
-            ),
+            Failure::HeavyTail(question) => heavy_tail(&format!("question {}", question + 1)),
             Failure::OutOfMemory { needed } => Error::Input(
                 Diagnostic::new(format!("the samples would take {} MB {occasion}, which is more memory than there is", needed / 1_000_000))
                     .hint("give fewer `--samples` or a larger `--tolerance`; each series keeps samples of its own"),
@@ -136,4 +133,12 @@ impl Stop {
             Failure::Interrupted => Error::Interrupted,
         }
     }
+}
+
+/// `what` names the quantity.
+pub fn heavy_tail(what: &str) -> Error {
+    let message =
+        format!("the mean of {what} does not exist, or rests on worlds too rare to sample");
+    let hint = "ask for the mean of its logarithm, or for the belief that it exceeds a bound";
+    Error::NoAnswer(Diagnostic::new(message).hint(hint))
 }

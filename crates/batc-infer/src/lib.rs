@@ -43,7 +43,7 @@ pub use exact_answers::ExactAnswers;
 pub use fit::Summit;
 pub use query::{Batch, cover};
 pub use question::{Asked, Question, Questions};
-pub use rounds::{BUDGET, Goal};
+pub use rounds::{BUDGET, Goal, MOST_FOR_A_TAIL};
 pub use settings::{Effort, Sampling};
 pub use situation::Situation;
 pub use smooth::{Retrospect, Smoothed};

@@ -6,8 +6,9 @@ use batc_jit::Memory;
 use batc_passes::Output;
 use batc_theory::Cell;
 
+use crate::error::heavy_tail;
 use crate::tally::{Moments, Tally};
-use crate::{Estimate, Question};
+use crate::{Error, Estimate, Question};
 
 impl Tally {
     /// Of independent samples, with one question's values in each of `columns`.
@@ -27,6 +28,14 @@ impl Tally {
             }
         }
         tally
+    }
+
+    /// Refuses the first mean among `questions` whose tail is too heavy for any error to hold.
+    pub fn check_tails(&self, questions: &[Question]) -> Result<(), Error> {
+        match self.too_heavy(questions) {
+            Some(index) => Err(heavy_tail(&format!("`{}`", questions[index].text()))),
+            None => Ok(()),
+        }
     }
 
     /// The answers from [`Self::of_columns`].

@@ -4,6 +4,8 @@ use crate::Effort;
 
 /// The default effort's budget, in counted nanoseconds of one core.
 pub const BUDGET: f64 = 1e10;
+/// Worlds that this many samples have not reached are given up on.
+pub const MOST_FOR_A_TAIL: u64 = 1 << 27;
 /// How far past the predicted need a round goes, so that one more is rare.
 const MARGIN: f64 = 1.1;
 

@@ -23,7 +23,7 @@ const NOISE: f64 = 0.5;
 /// A variance that this many replicates share has been seen often enough, and counts as no
 /// heavier than this.
 const HEAVIEST_SHARED: f64 = 0.7;
-const WELL_SHARED: f64 = 15.0;
+pub const WELL_SHARED: f64 = 15.0;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tail {
@@ -35,6 +35,8 @@ pub struct Tail {
     pub index: f64,
     /// Whether the mean rests on worlds too rare to have been drawn, or does not exist.
     pub is_too_heavy: bool,
+    /// What worlds that no sample reached may add to the mean, if they were looked for.
+    pub unseen: f64,
 }
 
 impl Tail {
@@ -62,7 +64,13 @@ impl Tail {
             unevenness: spread.sqrt(),
             index,
             is_too_heavy: index > HEAVIEST + NOISE / count.sqrt(),
+            unseen: 0.0,
         }
+    }
+
+    /// For a rare event with a light tail, whose few hits make the replicates differ as much.
+    pub fn count_as_light(&mut self) {
+        (self.index, self.is_too_heavy) = (0.0, false);
     }
 
     /// What multiplies any error. Where one replicate holds much of the variance, the samples'

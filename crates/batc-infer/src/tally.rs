@@ -143,16 +143,6 @@ impl Tally {
         (self.inverse_effective, self.is_resampled) = (1.0, false);
     }
 
-    /// Gives an error to a mean that all samples agree on, from its `values` in rare worlds.
-    pub(crate) fn allow_for_unseen(&mut self, index: usize, values: impl Iterator<Item = f64>) {
-        let unseen = self.unseen();
-        let moments = &mut self.moments[index];
-        let squares = values.map(|it| (it - moments.mean).powi(2));
-        let squares = Vec::from_iter(squares.filter(|it| it.is_normal()));
-        let mean_square = squares.iter().sum::<f64>() / squares.len().max(1) as f64;
-        moments.squared_error = unseen * unseen * mean_square;
-    }
-
     /// Widens the errors, until they reach a rival's answers if there is one.
     pub(crate) fn allow_for_doubt(&mut self) {
         if self.doubt != Doubt::None {
@@ -215,12 +205,12 @@ impl Tally {
     }
 
     /// The standard error of the probability of what no sample has seen.
-    fn unseen(&self) -> f64 {
+    pub(crate) fn unseen(&self) -> f64 {
         (UNSEEN * self.inverse_effective).min(0.5)
     }
 
     fn error_of_a_mean(&self, moments: &Moments, sd: f64) -> f64 {
-        if moments.variance == 0.0 && moments.squared_error == 0.0 {
+        if moments.variance == 0.0 && moments.squared_error == 0.0 && moments.tail.unseen == 0.0 {
             // Nothing shows how far off an unseen world would be.
             let scales = [sd, moments.mean.abs()];
             return self.unseen() * scales.into_iter().find(|&it| it > 0.0).unwrap_or(1.0);
@@ -235,7 +225,7 @@ impl Tally {
         if self.replicates == 0 && moments.variance > 0.0 && self.inverse_effective * MANY > 1.0 {
             error *= student_widening(1.0 / self.inverse_effective);
         }
-        error.hypot(self.unseen() * moments.variance.sqrt())
+        error.hypot(self.unseen() * moments.variance.sqrt() + moments.tail.unseen)
     }
 }
 

@@ -9,7 +9,8 @@ mod source;
 use std::time::Instant;
 
 use batc_infer::{
-    Answer, BUDGET, Effort, Engine, Error, Estimate, Question, Questions, Tally, budget_warning,
+    Answer, BUDGET, Effort, Engine, Error, Estimate, MOST_FOR_A_TAIL, Question, Questions, Tally,
+    budget_warning,
 };
 use batc_syntax::Diagnostic;
 use rayon::prelude::*;
@@ -185,11 +186,7 @@ impl Sampler<'_> {
             if whole.tally.samples == wanted {
                 run_cost = whole.work / wanted as f64;
                 let affordable = BUDGET / (run_cost + history_cost);
-                let error = shortfall(&estimates(&groups, &self.questions)?);
-                match effort
-                    .goal(wanted, affordable)
-                    .and_then(|it| it.further(error))
-                {
+                match self.further(&groups, effort, wanted, affordable)? {
                     Some(more) => wanted += more,
                     None => break,
                 }
@@ -209,6 +206,27 @@ impl Sampler<'_> {
             method: "sampled runs of the program".to_owned(),
             ..Answer::default()
         })
+    }
+
+    /// The runs to take after `taken`, if any. A tail that looks too heavy may be that of a rare
+    /// event, which more runs would show, so it is refused only once no more are `affordable`.
+    fn further(
+        &self,
+        groups: &[Tally],
+        effort: Effort,
+        taken: u64,
+        affordable: f64,
+    ) -> Result<Option<u64>, Error> {
+        let error = shortfall(&estimates(groups, &self.questions)?);
+        if let Err(refusal) = Tally::of_replicates(groups).check_tails(&self.questions) {
+            let left = (affordable as u64)
+                .min(MOST_FOR_A_TAIL)
+                .saturating_sub(taken);
+            let more = (left >= taken).then(|| left.min(15 * taken));
+            return more.map(Some).ok_or(refusal);
+        }
+        let goal = effort.goal(taken, affordable);
+        Ok(goal.and_then(|it| it.further(error)))
     }
 
     fn warnings(&self, effort: Effort, whole: &Harvest, results: &[Estimate]) -> Vec<String> {

@@ -10,9 +10,6 @@ use super::particles::Particles;
 use super::{Pass, Program};
 use crate::error::Failure;
 
-/// Samples take turns to have all of their noise multiplied by these.
-const STRETCHES: [f64; 4] = [1.0, 2.0, 3.0, 5.0];
-
 /// One source of noise on a journey.
 #[derive(Clone, Copy, Debug)]
 pub struct Pin {
@@ -32,11 +29,9 @@ pub struct Steering {
 #[derive(Clone)]
 enum Noise {
     /// The pins' standard normal values: a point that all samples share, or one for each.
-    Pinned {
-        pins: Arc<[Pin]>,
-        points: Vec<f64>,
-    },
-    Stretched,
+    Pinned { pins: Arc<[Pin]>, points: Vec<f64> },
+    /// It is multiplied by this, and the log weights divided by its square.
+    Heated(f64),
 }
 
 impl Steering {
@@ -48,17 +43,20 @@ impl Steering {
         }
     }
 
-    /// Its samples reach rare worlds, and their weights mean nothing unless they are 0.
-    pub fn stretched() -> Self {
+    /// Its belief is about `stretch` times as wide as the true one.
+    pub fn heated(stretch: f64) -> Self {
         Self {
-            noise: Noise::Stretched,
+            noise: Noise::Heated(stretch),
             stages: 0,
         }
     }
 
     /// Only samples that share their point compete with each other.
     pub(super) fn resamples(&self) -> bool {
-        matches!(&self.noise, Noise::Pinned { pins, points } if points.len() == pins.len())
+        match &self.noise {
+            Noise::Pinned { pins, points } => points.len() == pins.len(),
+            Noise::Heated(_) => true,
+        }
     }
 
     pub(super) fn advance(
@@ -98,14 +96,21 @@ impl Steering {
             }
             self.stages += 1;
         }
-        particles.explore(code, pass);
+        match self.noise {
+            Noise::Heated(stretch) if pass.stage.plan.weight == Spread::Varying => {
+                scale_log_weights(particles, stretch * stretch);
+                particles.explore(code, pass);
+                scale_log_weights(particles, 1.0 / (stretch * stretch));
+            }
+            _ => particles.explore(code, pass),
+        }
         Ok(())
     }
 
     fn steers_next_stage(&self) -> bool {
         match &self.noise {
             Noise::Pinned { pins, .. } => pins.iter().any(|it| it.stage == self.stages),
-            Noise::Stretched => true,
+            Noise::Heated(_) => true,
         }
     }
 
@@ -118,12 +123,14 @@ impl Steering {
                     (normals.iter_mut().zip(points)).for_each(|(it, point)| *it = point[axis]);
                 }
             }
-            Noise::Stretched => {
-                let stretches = STRETCHES.iter().cycle();
-                (normals.iter_mut().zip(stretches)).for_each(|(it, stretch)| *it *= stretch);
-            }
+            Noise::Heated(stretch) => normals.iter_mut().for_each(|it| *it *= stretch),
         }
     }
+}
+
+fn scale_log_weights(particles: &mut Particles, factor: f64) {
+    let logs = particles.memory.column_mut(LOG_WEIGHT).iter_mut();
+    logs.for_each(|it| *it *= factor);
 }
 
 /// Takes stock of the weights. Arithmetic that overflows far out gives a sample none.

@@ -16,6 +16,7 @@ use crate::threads::{ThreadPool, try_each};
 use crate::{Estimate, Question, Sampling};
 use head_start::HeadStart;
 use nested::Pins;
+use probe::Probe;
 use second_look::SecondLook;
 pub use sizing::{Design, filter_replicates, likely_points, suits_points, work_of};
 use sizing::{Island, Round};
@@ -65,8 +66,9 @@ impl Sampler<'_> {
         keep_freed_pages();
         let head_start = HeadStart::of(self.program, self.journey, &self.sampling.watch);
         let mut second_look = SecondLook::new(self, head_start.as_ref());
-        let mut sampled = self.run_rounds(head_start.as_ref(), &mut second_look)?;
-        self.probe(&mut sampled, head_start.as_ref())?;
+        let mut probe = Probe::new(self, head_start.as_ref());
+        let mut sampled = self.run_rounds(head_start.as_ref(), &mut second_look, &mut probe)?;
+        probe.allow_for_unseen(&mut sampled.endings)?;
         let endings = sampled.endings.into_iter().map(|it| self.vetted(it?));
         Ok(Sampled {
             endings: endings.collect(),
@@ -78,6 +80,7 @@ impl Sampler<'_> {
         &self,
         head_start: Option<&HeadStart>,
         second_look: &mut SecondLook,
+        probe: &mut Probe,
     ) -> Result<Sampled, Stop> {
         let mut summary = self.journey.summary();
         summary.weighs |= self.is_batch;
@@ -94,6 +97,7 @@ impl Sampler<'_> {
                 moments
                     .for_each(|it| it.squared_error *= WIDENING_OF_A_CHASE * WIDENING_OF_A_CHASE);
             }
+            probe.advise(&mut endings)?;
             let findings = self.findings(&endings);
             let has_a_cure = strategy.has_a_cure(&round, findings);
             let decision = strategy.after(&round, findings);

@@ -4,7 +4,7 @@ use super::sizing::{
     BLOCK, Design, PLAIN_REPLICATES, Round, USUAL_ISLAND, filter_replicates, suits_points,
 };
 use crate::engine::Summary;
-use crate::rounds::{BUDGET, growth};
+use crate::rounds::{BUDGET, MOST_FOR_A_TAIL, growth};
 use crate::{Effort, Sampling};
 
 /// The first round, unless that would take much of the budget.
@@ -24,8 +24,6 @@ const TELLING_TAIL: f64 = 0.56;
 /// a cheaper cure.
 const WORTH_A_CHASE: f64 = 0.06;
 const BEYOND_LARGER_ISLANDS: f64 = 0.4;
-/// A tail that is still too heavy after this many samples will stay so.
-const MOST_FOR_A_TAIL: u64 = 1 << 27;
 
 /// Why sampling ended.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -59,3 +59,22 @@ fn a_written_policy_loads_beside_its_theory() {
     // Russell and Norvig print 0.705 for this square.
     assert!((answer["expected_reward"].as_f64().unwrap() - 0.705).abs() < 5e-4);
 }
+
+#[test]
+fn a_programs_mean_is_refused_for_a_heavy_tail_and_not_for_a_rare_event() {
+    let theory =
+        batc::Theory::parse("(define-fluent x 0) (define-ss-exprs x (go) (draw NORMAL 0 1))");
+    let ask = |text: &str| {
+        let query = batc::Query::new().expect(text).samples(8192);
+        theory
+            .as_ref()
+            .unwrap()
+            .query_program("(go)", &query, batc::Outlook::default())
+    };
+    assert!(matches!(
+        ask("(exp (* 8 x))"),
+        Err(batc::Error::NoAnswer(_))
+    ));
+    let excess = &ask("(max 0 (- x 3.5))").unwrap().answer.results[0];
+    assert!((excess.value - 5.848e-5).abs() < 4.0 * excess.std_error);
+}

@@ -240,6 +240,49 @@ pub fn unseen() -> Vec<Case> {
     ]
 }
 
+/// A mean that a rare event decides, alone or beside an ordinary one.
+pub fn rare_events() -> Vec<Case> {
+    let walk = Log::of(15, |log, _| _ = log.drift(1.0));
+    let of_walk = |name, text, truth| case(name, LINEAR, &walk.plan, expect(text), truth);
+    let excess = |x: f64| upper_tail(x) * (mean_above(x) - x);
+    let level = Log::of(50, |log, i| log.drift(1.0).read(0.0, jitter(i), 1.0));
+    let (mean, sd) = (level.filter.mean[0], (0.5 * (5_f64.sqrt() - 1.0)).sqrt());
+    let penalty = format!("(+ x (if (> x {}) 1e7 0))", mean + 4.5 * sd);
+    let trips = "(define-fluent cost 0)
+        (define-ss-exprs cost (drive fine) (+ cost (draw NORMAL 1 .2) (if (draw BINARY 5e-7) fine 0)))";
+    vec![
+        of_walk(
+            "An excess over 3.5 sd",
+            "(max 0 (- x 14))",
+            4.0 * excess(3.5),
+        ),
+        of_walk(
+            "A prize 6 sd out, beside a mean",
+            "(+ x (if (> x 24) 1e12 0))",
+            1e12 * upper_tail(6.0),
+        ),
+        of_walk(
+            "A steep cost past 4.5 sd",
+            "(+ x (* 1e6 (max 0 (- x 18))))",
+            4e6 * excess(4.5),
+        ),
+        case(
+            "A fine of probability 1e-5",
+            trips,
+            &"(drive 1e6)".repeat(20),
+            expect("cost"),
+            30.0,
+        ),
+        case(
+            "A penalty after 50 readings",
+            LINEAR,
+            &level.plan,
+            expect(&penalty),
+            mean + 1e7 * upper_tail(4.5),
+        ),
+    ]
+}
+
 /// A mean that rests on worlds which few samples or none reach.
 pub fn heavy_tails() -> Vec<Case> {
     let growth = |name, sigma: f64| {

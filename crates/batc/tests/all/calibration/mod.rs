@@ -77,7 +77,12 @@ impl Scores {
 #[test]
 fn errors_are_within_their_bars_across_the_suite() {
     let (mut answered, mut outside) = (0, 0);
-    let quick = [cases::answerable(), hard::lost_modes(), hard::unseen()];
+    let quick = [
+        cases::answerable(),
+        hard::lost_modes(),
+        hard::unseen(),
+        hard::rare_events(),
+    ];
     let quick = quick.into_iter().flatten().map(|it| (it, 4));
     for (case, seeds) in quick.chain(hard::slow().into_iter().map(|it| (it, 1))) {
         let scores = case.scores(seeds);
@@ -108,6 +113,24 @@ fn a_heavy_tailed_mean_is_right_or_refused() {
             "{}: {:?}",
             case.name,
             scores.answered
+        );
+    }
+}
+
+#[test]
+fn a_prize_out_of_reach_leaves_the_error_alone() {
+    let theory = Theory::parse(cases::LINEAR).unwrap();
+    let level = cases::Log::of(50, |log, i| log.drift(1.0).read(0.0, cases::jitter(i), 1.0));
+    for plan in ["(drift 1)", &level.plan] {
+        let query = Query::new()
+            .after(plan)
+            .method(Method::Sample)
+            .samples(SAMPLES);
+        let query = query.expect("x").expect("(+ x (if (> x 20) 1e12 0))");
+        let results = theory.query(&query).unwrap().results;
+        assert!(
+            results[1].std_error < 3.0 * results[0].std_error,
+            "{results:?}"
         );
     }
 }
@@ -147,6 +170,7 @@ fn coverage_table() {
         hard::slow(),
         hard::slowest(),
         hard::unseen(),
+        hard::rare_events(),
         hard::heavy_tails(),
     ];
     let all = all.into_iter().flatten();
