@@ -16,7 +16,7 @@ use crate::placing::Placed;
 pub use crate::summary::Summary;
 use crate::threads::{ThreadPool, Threads};
 use crate::twin::{Twin, Twins};
-use crate::{Error, Questions};
+use crate::{Answer, Error, Questions};
 
 /// Compiles each step on first use, and keeps it.
 pub struct Engine {
@@ -38,6 +38,7 @@ pub struct Engine {
     readouts: FxHashMap<LayoutId, FxHashMap<Questions, Arc<CompiledReadout>>>,
     unfoldings: FxHashMap<LayoutId, MoveId>,
     threads: Threads,
+    pub(crate) spent_answers: Vec<Answer>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
@@ -118,6 +119,7 @@ impl Engine {
             readouts: FxHashMap::default(),
             unfoldings: FxHashMap::default(),
             threads: Threads::default(),
+            spent_answers: Vec::new(),
         })
     }
 

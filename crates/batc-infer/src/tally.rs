@@ -165,13 +165,29 @@ impl Tally {
     }
 
     pub fn estimates(&self, questions: &[Question], outputs: &[Output]) -> Vec<Estimate> {
+        let mut estimates = Vec::new();
+        self.write_estimates(questions, outputs, &mut estimates);
+        estimates
+    }
+
+    /// As [`Self::estimates`], in the memory of others.
+    pub(crate) fn write_estimates(
+        &self,
+        questions: &[Question],
+        outputs: &[Output],
+        estimates: &mut Vec<Estimate>,
+    ) {
         let results = questions.iter().zip(outputs).zip(&self.moments);
-        results
-            .map(|((question, output), moments)| Estimate {
-                query: question.text().to_owned(),
+        estimates.reserve_exact(results.len().saturating_sub(estimates.len()));
+        estimates.resize_with(results.len(), Estimate::default);
+        for (((question, output), moments), estimate) in results.zip(estimates) {
+            let mut query = std::mem::take(&mut estimate.query);
+            question.text().clone_into(&mut query);
+            *estimate = Estimate {
+                query,
                 ..self.estimate(question, output, moments)
-            })
-            .collect()
+            };
+        }
     }
 
     /// All but the question's text.

@@ -9,7 +9,7 @@ use rayon::{ThreadBuilder, ThreadPoolBuilder};
 
 /// The counted nanoseconds of work that pay for starting threads, and for waking them.
 const WORTH_STARTING: f64 = 1.5e5;
-const WORTH_WAKING: f64 = 5e4;
+const WORTH_WAKING: f64 = 8e4;
 /// How often a thread that is done looks for the others to finish, before it goes to sleep. Being
 /// woken takes about as long.
 const PATIENCE: usize = 200;

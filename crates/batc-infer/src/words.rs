@@ -36,7 +36,11 @@ fn list(theory: &Theory, variables: impl IntoIterator<Item = Expr>) -> Option<St
 
 /// The method, and then the clauses of [`folding`].
 pub fn method(design: Design, tally: &Tally, folding: &str) -> String {
-    let name = match design {
+    [method_name(design, tally), folding].concat()
+}
+
+pub fn method_name(design: Design, tally: &Tally) -> &'static str {
+    match design {
         Design::Exact => EXACT,
         Design::Sobol => "scrambled Sobol points",
         Design::Nested => "importance sampling on the whole history",
@@ -44,8 +48,7 @@ pub fn method(design: Design, tally: &Tally, folding: &str) -> String {
         _ if tally.is_resampled => "particle filter",
         Design::Filter => "importance sampling",
         Design::Plain => "plain sampling",
-    };
-    [name, folding].concat()
+    }
 }
 
 pub fn warnings(halt: Halt) -> Vec<String> {

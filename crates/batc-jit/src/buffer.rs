@@ -1,4 +1,4 @@
-//! Numbers that start on a cache line.
+//! Numbers on cache lines of their own, which no other thread has to fight for.
 
 use std::ops::{Deref, DerefMut};
 
@@ -34,7 +34,7 @@ impl<T: Copy + Default> Buffer<T> {
         } else {
             index * 20 % 64 * line
         };
-        let mut storage = vec![T::default(); line + skipped + length];
+        let mut storage = vec![T::default(); line + skipped + length.next_multiple_of(line)];
         let start = storage.as_ptr().align_offset(LINE_BYTES).min(line) + skipped;
         storage.truncate(start + length);
         Self { storage, start }
@@ -46,6 +46,18 @@ impl<T: Copy + Default> Buffer<T> {
         if self.len() < length {
             *self = Self::zeroed(length);
         }
+    }
+
+    /// Keeps its contents as far as they fit, and adds 0s.
+    pub fn resize(&mut self, length: usize) {
+        let line = LINE_BYTES / size_of::<T>();
+        if self.start + length.next_multiple_of(line) > self.storage.capacity() {
+            let mut longer = Self::zeroed(length.max(2 * self.len()));
+            longer.storage.truncate(longer.start);
+            longer.storage.extend_from_slice(self);
+            *self = longer;
+        }
+        self.storage.resize(self.start + length, T::default());
     }
 
     /// Unlike a pointer from a slice, it stays good when other slices are taken.

@@ -54,7 +54,7 @@ unsafe impl Sync for Compiled {}
 /// it stays in the cache.
 #[derive(Default)]
 struct Workspace {
-    columns: Vec<*mut f64>,
+    columns: Buffer<*mut f64>,
     table: Buffer<f64>,
     scratch: Buffer<f64>,
     spill: Buffer<f64>,
@@ -188,12 +188,11 @@ impl Compiled {
 
     fn prepare(&self, memory: &mut Memory, room: &mut Workspace) -> Frame {
         memory.reserve_columns(self.needs.columns);
-        room.columns.clear();
-        room.columns.extend(
-            memory.columns[..self.needs.columns]
-                .iter_mut()
-                .map(Buffer::pointer),
-        );
+        room.columns.make_room(self.needs.columns);
+        let columns = &mut memory.columns[..self.needs.columns];
+        for (pointer, column) in room.columns.iter_mut().zip(columns) {
+            *pointer = column.pointer();
+        }
         room.table.make_room(self.needs.table);
         room.scratch
             .make_room(self.needs.slots * self.needs.stride());

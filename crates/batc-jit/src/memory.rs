@@ -21,7 +21,7 @@ pub struct Memory {
     samples: usize,
     pub(crate) width: Width,
     pub(crate) level: Level,
-    pub(crate) scalars: Vec<f64>,
+    pub(crate) scalars: Buffer<f64>,
     pub(crate) columns: Vec<Buffer<f64>>,
     pub(crate) random: Random,
     /// The column that `weights` holds the exponentials of, while it is unchanged.
@@ -31,7 +31,7 @@ pub struct Memory {
     /// Stands for every column that does not exist yet.
     zeros: std::sync::OnceLock<Buffer<f64>>,
     /// Room for the cells of [`Self::through`].
-    spare_scalars: Vec<f64>,
+    spare_scalars: Buffer<f64>,
     spare_columns: Vec<Buffer<f64>>,
 }
 
@@ -45,14 +45,14 @@ impl Memory {
             samples,
             width,
             level: width.level().unwrap_or_else(Level::baseline),
-            scalars: Vec::new(),
+            scalars: Buffer::default(),
             columns: Vec::new(),
             random: Random::new(seed, stream),
             weighed: None,
             weights: Weights::default(),
             resampler: Resampler::default(),
             zeros: std::sync::OnceLock::new(),
-            spare_scalars: Vec::new(),
+            spare_scalars: Buffer::default(),
             spare_columns: Vec::new(),
         }
     }
@@ -86,7 +86,10 @@ impl Memory {
         self.reserve_columns(count(columns));
         let (mut own_scalars, mut own_columns) =
             (take(&mut self.spare_scalars), take(&mut self.spare_columns));
-        own_scalars.extend(scalars.iter().map(|&it| self.scalars[it as usize]));
+        own_scalars.resize(scalars.len());
+        for (own, &index) in own_scalars.iter_mut().zip(scalars) {
+            *own = self.scalars[index as usize];
+        }
         own_columns.extend(
             columns
                 .iter()
@@ -101,7 +104,7 @@ impl Memory {
         swap(&mut self.scalars, &mut own_scalars);
         swap(&mut self.columns, &mut own_columns);
         self.weighed = weighed.filter(|_| own_weighed.is_none() || self.weighed.is_some());
-        for (&index, value) in scalars.iter().zip(own_scalars.drain(..)) {
+        for (&index, &value) in scalars.iter().zip(own_scalars.iter()) {
             self.scalars[index as usize] = value;
         }
         for (&index, column) in columns.iter().zip(own_columns.drain(..)) {
@@ -179,7 +182,7 @@ impl Memory {
     #[inline]
     pub fn scalars_mut(&mut self, count: usize) -> &mut [f64] {
         if self.scalars.len() < count {
-            self.scalars.resize(count, 0.0);
+            self.scalars.resize(count);
         }
         &mut self.scalars[..count]
     }
@@ -367,7 +370,7 @@ impl From<Memory> for Saved {
         Self {
             samples: memory.samples,
             columns: columns.collect(),
-            scalars: memory.scalars,
+            scalars: memory.scalars.to_vec(),
             random: memory.random,
         }
     }
@@ -376,10 +379,12 @@ impl From<Memory> for Saved {
 impl From<Saved> for Memory {
     fn from(saved: Saved) -> Self {
         let mut memory = Self {
-            scalars: saved.scalars,
             random: saved.random,
             ..Self::new(saved.samples, 0, 0)
         };
+        memory
+            .scalars_mut(saved.scalars.len())
+            .copy_from_slice(&saved.scalars);
         for (index, values) in (0..).zip(saved.columns) {
             for (cell, value) in memory.column_mut(index).iter_mut().zip(values) {
                 *cell = value;

@@ -77,6 +77,7 @@ impl<'p> Pass<'p> {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
+#[repr(align(64))] // Neighbours run on different threads, and must share no cache line.
 pub struct Population {
     particles: Particles,
     mode: Mode,

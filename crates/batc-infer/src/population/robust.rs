@@ -18,6 +18,7 @@ use crate::error::Failure;
 use crate::{Move, MoveId};
 
 #[derive(Clone, Serialize, Deserialize)]
+#[repr(align(64))] // As a `Population` is.
 pub struct Robust {
     journal: Journal,
     trace: Option<Trace>,

@@ -321,7 +321,7 @@ impl Sampler<'_> {
 /// Each island frees its columns, and the next takes as many. glibc would hand them back to the
 /// system in between, at a fault for each page. Once it has freed a large block, it keeps up to
 /// twice as much; see `M_MMAP_THRESHOLD` in mallopt(3). The block is never touched.
-fn keep_freed_pages() {
+pub fn keep_freed_pages() {
     const LARGE_BLOCK: usize = 8 << 20;
     drop(std::hint::black_box(Vec::<u8>::with_capacity(LARGE_BLOCK)));
 }

@@ -1,6 +1,5 @@
 //! Lines that are run together, and then their answers.
 
-use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -34,6 +33,7 @@ pub struct Batch {
     parts: Vec<Part>,
     /// The memory of earlier parts, to be used again.
     spare_lines: Vec<Lines>,
+    spent_answers: Vec<Answer>,
     exact: ExactAnswers,
     /// Its lines, where one with very many actions or questions counts as several.
     pub load: usize,
@@ -48,7 +48,9 @@ struct Part {
     lines: Lines,
     /// The answers that have yet to go out: some of the batch's exact ones, and then the others.
     exact: Range<usize>,
-    answers: VecDeque<Answer>,
+    answers: Vec<Answer>,
+    /// How many of those others have gone out.
+    delivered: usize,
     failure: Option<Error>,
 }
 
@@ -69,6 +71,7 @@ impl Batch {
             stretches: Vec::new(),
             parts: Vec::new(),
             spare_lines: Vec::new(),
+            spent_answers: Vec::new(),
             exact: ExactAnswers::new(&questions.questions),
             load: 0,
             is_laborious: false,
@@ -93,7 +96,8 @@ impl Batch {
                 name: series.name.clone(),
                 lines: self.spare_lines.pop().unwrap_or_default(),
                 exact: 0..0,
-                answers: VecDeque::new(),
+                answers: Vec::new(),
+                delivered: 0,
                 failure: None,
             });
         }
@@ -109,6 +113,7 @@ impl Batch {
     /// Makes the answers.
     pub fn run(&mut self, worker: &mut Worker) {
         self.is_laborious = false;
+        worker.engine.recycle(&mut self.spent_answers);
         for part in &mut self.parts {
             let series = &mut worker.all[part.series];
             series.part = None;
@@ -121,7 +126,7 @@ impl Batch {
                 let planned = belief.plan_lines(worker.engine, &part.lines, done, worker.questions);
                 let caught_up = belief.catch_up(worker.engine, &mut answers);
                 let caught_up = caught_up.map_err(|it| it.into_error(&worker.engine.theory));
-                (part.answers, part.failure) = (answers.into(), caught_up.and(planned).err());
+                (part.answers, part.failure) = (answers, caught_up.and(planned).err());
             }
         }
         worker.bulk.answers.hand_over(&mut self.exact);
@@ -143,6 +148,7 @@ impl Batch {
             if part.failure.is_some() {
                 return Err(part.error().into());
             }
+            self.spent_answers.append(&mut part.answers);
             part.lines.clear();
             self.spare_lines.push(part.lines);
         }
@@ -172,7 +178,10 @@ impl Part {
             })?;
         }
         for step in steps.step_by(every).skip(count) {
-            let answer = &self.answers.pop_front().ok_or_else(|| self.error())?;
+            let Some(answer) = self.answers.get(self.delivered) else {
+                return Err(self.error().into());
+            };
+            self.delivered += 1;
             let series = self.name.as_deref();
             sink.row(Row {
                 series,

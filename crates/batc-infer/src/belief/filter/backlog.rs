@@ -1,36 +1,34 @@
-//! Runs the lines that a filter has planned, and pools its islands' answers.
+//! Runs the lines that a filter has planned.
 
 use std::sync::Arc;
 
-use super::{Filter, Passage, Planned, is_death};
+use super::answering::{ANSWERS_IN_A_TASK, Tallied};
+use super::{Filter, Passage, Planned};
 use crate::belief::Setup;
 use crate::engine::{CompiledReadout, Summary};
 use crate::error::{Moment, Stop};
 use crate::population::{Population, Program};
 use crate::route::Route;
-use crate::sampler::Design;
-use crate::tally::{Doubt, Tally};
+use crate::tally::Tally;
 use crate::threads::on_each;
-use crate::{Answer, Engine, words};
+use crate::{Answer, Engine};
 
-/// These share the memory that they are worked out in.
-const ANSWERS_IN_A_TASK: usize = 32;
 /// Islands that have died are replaced each time that this many more actions have passed.
 const REVIVE_EVERY: usize = 256;
 
-const DEGENERATE: &str = "the samples have shrunk to a few that disagree, so the answers are \
-    rough and their errors may be too small; more samples help";
-pub const LOST_MODE: &str = "the latest readings favour worlds that the samples have lost, so the \
-    errors are widened to reach them; `query` weighs the whole history at once";
-const HEAVY_TAIL: &str = "a mean does not exist, or rests on worlds too rare to sample, so its \
-    error may be too small";
+enum Task<'a> {
+    /// Takes an island along the lines.
+    Pass(&'a mut Population),
+    /// Makes the answers to earlier lines, from the one at this place on.
+    Pool(usize, &'a mut [Answer]),
+}
 
 /// A planned line, ready to run.
-struct Line<'t> {
+pub(super) struct Line<'t> {
     route: Route<'t>,
     /// The position in the history of its first action.
     first: usize,
-    readout: Option<Arc<CompiledReadout>>,
+    pub readout: Option<Arc<CompiledReadout>>,
     /// Whether the samples are weighed just once, and then asked.
     asks_after_weighing: bool,
 }
@@ -48,18 +46,24 @@ impl Filter {
     ) -> Result<(), Stop> {
         self.layout = self.layout().number();
         let lines = self.take_backlog(engine, arguments, first);
-        let mut rest = lines.as_slice();
-        while !rest.is_empty() && !self.islands.is_empty() {
-            let widened = self.widen_for(rest[0].summary(), setup);
-            widened.map_err(|it| it.at(Moment::Action(rest[0].first)))?;
+        let (mut rest, mut result) = (lines.as_slice(), Ok(()));
+        let mut tallied = Tallied::new(self, &[], Vec::new());
+        while result.is_ok() && !rest.is_empty() && !self.islands.is_empty() {
+            if let Err(failure) = self.widen_for(rest[0].summary(), setup) {
+                result = Err(failure.at(Moment::Action(rest[0].first)));
+                break;
+            }
             let alike;
             (alike, rest) = rest.split_at(self.count_alike(rest));
-            self.run(engine, setup, alike, answer)?;
-            if let Some(last) = alike.last().filter(|it| it.ends_period()) {
+            let passages = self.run(engine, setup, alike, &tallied, answer);
+            result = self.bury(&passages);
+            tallied = Tallied::new(self, alike, passages);
+            if let Some(last) = alike.last().filter(|it| result.is_ok() && it.ends_period()) {
                 self.revive(setup, last.end());
             }
         }
-        Ok(())
+        self.run(engine, setup, &[], &tallied, answer);
+        result
     }
 
     fn take_backlog<'t>(
@@ -103,75 +107,45 @@ impl Filter {
         boundary.unwrap_or(lines.len())
     }
 
+    /// Takes the islands along `lines`, if there are any. A thread that has no island left pools
+    /// the `earlier` lines' answers, and so need not wait for the slowest.
     fn run(
         &mut self,
         engine: &mut Engine,
         setup: &Setup,
         lines: &[Line],
+        earlier: &Tallied,
         answer: &mut dyn FnMut(Answer),
-    ) -> Result<(), Stop> {
+    ) -> Vec<Passage> {
         let mut work = Summary::default();
         lines.iter().for_each(|line| work.add(line.summary()));
-        let pool = self.pool(engine, setup, work);
-        let program = engine.program();
-        let passages = on_each(&mut self.islands, pool.as_deref(), |island| {
-            let mut tallies = Vec::with_capacity(lines.len());
-            let stop = pass(island, program, setup, lines, &mut tallies).err();
-            Passage { tallies, stop }
-        });
         self.summary.add(work);
-        let mut asked: Vec<_> = lines
-            .iter()
-            .filter(|it| it.readout.is_some())
-            .enumerate()
-            .collect();
-        asked.truncate(answered_count(&passages));
-        let mut groups = Vec::from_iter(asked.chunks(ANSWERS_IN_A_TASK));
-        let answers = on_each(&mut groups, pool.as_deref(), |group| {
-            let mut living = Vec::with_capacity(passages.len());
-            let answer = |&(index, line): &(usize, &Line)| {
-                let tallies = passages.iter().filter_map(|it| it.tallies.get(index));
-                living.clear();
-                tallies.for_each(|it| living.push(it));
-                self.answer(setup, line, &living)
-            };
-            Vec::from_iter(group.iter().filter_map(answer))
-        });
-        answers.into_iter().flatten().for_each(answer);
-        self.bury(&passages)
-    }
-
-    fn answer(&self, setup: &Setup, line: &Line, living: &[&Tally]) -> Option<Answer> {
-        let readout = line.readout.as_ref()?;
-        let (mut pooled, mut warnings) = (None, Vec::new());
-        let tally = match living {
-            [only] => *only,
-            _ => {
-                let tally = pooled.insert(Tally::of_borrowed(living));
-                warnings.extend(warning(tally, readout).map(str::to_owned));
-                tally.allow_for_doubt();
-                tally
+        let pool = engine.pool_for(setup, work.cost * setup.samples as f64 + earlier.cost());
+        let mut answers = engine.spare_answers(earlier.len());
+        let islands = self.islands.iter_mut().filter(|_| !lines.is_empty());
+        let mut tasks = Vec::from_iter(islands.map(Task::Pass));
+        let groups = answers.chunks_mut(ANSWERS_IN_A_TASK).enumerate();
+        tasks.extend(groups.map(|(it, group)| Task::Pool(it * ANSWERS_IN_A_TASK, group)));
+        let program = engine.program();
+        let passages = on_each(&mut tasks, pool.as_deref(), |task| match task {
+            Task::Pass(island) => {
+                let asked = lines.iter().filter(|it| it.readout.is_some());
+                let mut tallies = Vec::with_capacity(asked.count());
+                let stop = pass(island, program, setup, lines, &mut tallies).err();
+                Some(Passage { tallies, stop })
             }
-        };
-        Some(Answer {
-            results: tally.estimates(&readout.questions, &readout.outputs),
-            log_evidence: tally.log_evidence() + self.log_share(living.len()),
-            actions: line.end(),
-            samples: if self.varies() { tally.samples } else { 0 },
-            seed: setup.seed,
-            method: words::method(
-                Design::without_points(self.summary),
-                tally,
-                &readout.folding,
-            ),
-            warnings,
-            ..Answer::default()
-        })
+            Task::Pool(first, answers) => {
+                earlier.write(setup, *first, answers);
+                None
+            }
+        });
+        answers.into_iter().for_each(answer);
+        passages.into_iter().flatten().collect()
     }
 }
 
 impl Line<'_> {
-    fn end(&self) -> usize {
+    pub fn end(&self) -> usize {
         self.first + self.route.legs.len()
     }
 
@@ -183,14 +157,6 @@ impl Line<'_> {
         let mut summary = self.route.summary;
         self.readout.iter().for_each(|it| summary.add(it.summary));
         summary
-    }
-}
-
-fn warning(tally: &Tally, readout: &CompiledReadout) -> Option<&'static str> {
-    match tally.doubt {
-        Doubt::Rival(_) => Some(LOST_MODE),
-        _ if tally.is_degenerate(readout.outputs.len()) => Some(DEGENERATE),
-        _ => tally.too_heavy(&readout.questions).map(|_| HEAVY_TAIL),
     }
 }
 
@@ -209,14 +175,4 @@ fn pass(
         }
     }
     Ok(())
-}
-
-/// Answers go on while any island lives, but not past a fault.
-fn answered_count(passages: &[Passage]) -> usize {
-    let faulty = passages
-        .iter()
-        .filter(|it| it.stop.is_some_and(|stop| !is_death(&stop)));
-    let count = |passage: &Passage| passage.tallies.len();
-    let furthest = || passages.iter().map(count).max();
-    faulty.map(count).min().or_else(furthest).unwrap_or(0)
 }

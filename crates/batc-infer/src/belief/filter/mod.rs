@@ -1,5 +1,6 @@
 //! The islands that carry a belief under one prior.
 
+mod answering;
 mod backlog;
 
 use std::sync::Arc;
@@ -15,10 +16,11 @@ use crate::engine::{CompiledReadout, Summary};
 use crate::error::{Failure, Moment, Stop};
 use crate::population::Population;
 use crate::route::{Leg, Route, Script};
+use crate::sampler::keep_freed_pages;
 use crate::tally::Tally;
 use crate::threads::{ThreadPool, on_each};
 use crate::{Engine, Error, Questions};
-pub use backlog::LOST_MODE;
+pub use answering::LOST_MODE;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Filter {
@@ -61,6 +63,14 @@ pub fn is_death(stop: &Stop) -> bool {
     matches!(stop.failure, Failure::Impossible | Failure::NoSurvivor)
 }
 
+impl Engine {
+    /// The threads for this much work, in the units of a summary's cost, if they pay.
+    fn pool_for(&mut self, setup: &Setup, work: f64) -> Option<Arc<ThreadPool>> {
+        let pool = (work > 0.0).then(|| self.pool(setup.threads))?;
+        pool.filter(|it| it.pays_for(work))
+    }
+}
+
 impl Filter {
     pub fn begin(
         engine: &mut Engine,
@@ -86,7 +96,7 @@ impl Filter {
             it.at(Moment::Prior)
                 .into_error(&mut engine.theory, |_, _| String::new())
         })?;
-        let pool = filter.pool(engine, setup, route.summary);
+        let pool = engine.pool_for(setup, route.summary.cost * setup.samples as f64);
         let program = engine.program();
         let passages = on_each(&mut filter.islands, pool.as_deref(), |island| Passage {
             tallies: Vec::new(),
@@ -211,11 +221,6 @@ impl Filter {
         }
     }
 
-    fn pool(&self, engine: &mut Engine, setup: &Setup, work: Summary) -> Option<Arc<ThreadPool>> {
-        let pool = work.varies().then(|| engine.pool(setup.threads))?;
-        pool.filter(|it| it.pays_for(work.cost * setup.samples as f64))
-    }
-
     /// Goes from one sample to many, if `coming` is the first thing to vary.
     pub fn widen_for(&mut self, coming: Summary, setup: &Setup) -> Result<(), Failure> {
         if (coming.varies() || self.varies()) && !self.islands.is_empty() {
@@ -226,6 +231,7 @@ impl Filter {
             && coming.varies()
             && !self.varies()
         {
+            keep_freed_pages();
             let count = setup.islands;
             let size = |index| setup.samples / count + u64::from(index < setup.samples % count);
             let spread = |index| only.spread(size(index) as usize, setup.seed, index);
