@@ -17,7 +17,7 @@ use batc_passes::{FAULT_SCALAR, LOG_EVIDENCE};
 use crate::Watch;
 use crate::error::{Failure, Moment, Stop};
 use crate::population::{Population, Program};
-use crate::route::{Leg, Route};
+use crate::route::Leg;
 pub use known::Cycles;
 use orbit::{Orbit, Search};
 use period::{Period, WINDOW};
@@ -42,25 +42,7 @@ pub struct Runner<'a> {
     pub reports: &'a mut Vec<f64>,
 }
 
-impl<'a> Runner<'a> {
-    /// `first` is the position in the history of the route's first action.
-    pub fn along(
-        route: &'a Route,
-        first: usize,
-        program: Program<'a>,
-        island: &'a mut Population,
-        reports: &'a mut Vec<f64>,
-    ) -> Self {
-        Self {
-            program,
-            island,
-            legs: &route.legs,
-            arguments: route.arguments,
-            position: first,
-            reports,
-        }
-    }
-
+impl Runner<'_> {
     /// Runs all the legs. The presets must have been applied.
     pub fn run(mut self, watch: &Watch) -> Result<(), Stop> {
         while !self.legs.is_empty() {

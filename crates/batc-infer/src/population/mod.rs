@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 use crate::cycle::{Cycles, Runner};
 use crate::engine::CompiledReadout;
 use crate::error::{Failure, Moment, Stop};
-use crate::route::{Journey, Route};
+use crate::route::{Journey, Leg, Route};
 use crate::tally::Tally;
 use crate::{CompiledStage, Engine, Move, MoveId, Watch};
 pub use particles::Particles;
@@ -235,12 +235,32 @@ impl Population {
         first: usize,
         watch: &Watch,
     ) -> Result<(), Stop> {
+        self.take_all(program, &route.legs, route.arguments, first, watch)
+    }
+
+    /// As [`Self::follow`], for the parts of a route.
+    pub fn take_all(
+        &mut self,
+        program: Program,
+        legs: &[Leg],
+        arguments: &[f64],
+        first: usize,
+        watch: &Watch,
+    ) -> Result<(), Stop> {
         self.particles.apply_presets(program);
-        if self.particles.samples() == 1 && route.legs.len() > WATCH_EVERY {
-            return Runner::along(route, first, program, self, &mut Vec::new()).run(watch);
+        if self.particles.samples() == 1 && legs.len() > WATCH_EVERY {
+            let runner = Runner {
+                program,
+                island: self,
+                legs,
+                arguments,
+                position: first,
+                reports: &mut Vec::new(),
+            };
+            return runner.run(watch);
         }
-        let (mut rest, mut position) = (route.arguments, first);
-        for legs in route.legs.chunks(WATCH_EVERY) {
+        let (mut rest, mut position) = (arguments, first);
+        for legs in legs.chunks(WATCH_EVERY) {
             if watch.is_cancelled() {
                 return Err(Failure::Interrupted.at(Moment::Action(position)));
             }

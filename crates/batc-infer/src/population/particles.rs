@@ -33,6 +33,8 @@ pub struct Particles {
     pub ledger: Ledger,
     #[serde(skip)]
     workspaces: Workspaces,
+    #[serde(skip)]
+    last_due: Vec<u32>,
     /// Whether enough other islands run beside it for their spread to give the error bar.
     pub has_company: bool,
     /// Whether questions follow the next weighing, which then may as well be a full one.
@@ -112,6 +114,7 @@ impl Particles {
             log_prior_mass: 0.0,
             ancestors: None,
             workspaces: Workspaces::default(),
+            last_due: Vec::new(),
             extra_cost: 0.0,
         }
     }
@@ -286,7 +289,7 @@ impl Particles {
         }
         self.record(sums, Precision::Full);
         let is_due = self.ledger.effective < RESAMPLE_BELOW * self.samples() as f64;
-        self.ledger.due = is_due.then(|| columns.to_vec());
+        self.ledger.due = is_due.then(|| self.list_of(columns));
         Ok(())
     }
 
@@ -295,8 +298,12 @@ impl Particles {
         self.memory.weigh(LOG_WEIGHT);
         self.ledger.log_removed += self.log_mean_weight();
         let ledger = &mut self.ledger;
+        let due = ledger.due.take();
         self.memory
-            .resample(LOG_WEIGHT, ledger.due.take().as_deref().unwrap_or(columns));
+            .resample(LOG_WEIGHT, due.as_deref().unwrap_or(columns));
+        if let Some(due) = due {
+            self.last_due = due;
+        }
         if let Some(ancestors) = &mut self.ancestors {
             let parents = self.memory.parents().iter();
             *ancestors = parents.map(|&it| ancestors[it as usize]).collect();
@@ -306,6 +313,16 @@ impl Particles {
         ledger.effective = self.memory.samples() as f64;
         ledger.is_refreshed = false;
         ledger.resamplings = ledger.resamplings.saturating_add(1);
+    }
+
+    /// The list is nearly always the last one again. A new one might lie beside what other threads read.
+    fn list_of(&mut self, columns: &[u32]) -> Vec<u32> {
+        let last = std::mem::take(&mut self.last_due);
+        if last == columns {
+            last
+        } else {
+            columns.to_vec()
+        }
     }
 
     pub fn has_collapsed(&self) -> bool {

@@ -37,7 +37,7 @@ impl<'l> Tallied<'l> {
     pub fn new(filter: &Filter, lines: &'l [Line], passages: Vec<Passage>) -> Self {
         let asked = lines.iter().filter_map(|line| {
             Some(Asked {
-                readout: line.readout.as_ref()?,
+                readout: line.planned.readout.as_ref()?,
                 actions: line.end(),
             })
         });

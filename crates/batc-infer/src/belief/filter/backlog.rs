@@ -1,14 +1,11 @@
 //! Runs the lines that a filter has planned.
 
-use std::sync::Arc;
-
 use super::answering::{ANSWERS_IN_A_TASK, Tallied};
 use super::{Filter, Passage, Planned};
 use crate::belief::Setup;
-use crate::engine::{CompiledReadout, Summary};
+use crate::engine::Summary;
 use crate::error::{Moment, Stop};
 use crate::population::{Population, Program};
-use crate::route::Route;
 use crate::tally::Tally;
 use crate::threads::on_each;
 use crate::{Answer, Engine};
@@ -25,10 +22,10 @@ enum Task<'a> {
 
 /// A planned line, ready to run.
 pub(super) struct Line<'t> {
-    route: Route<'t>,
+    pub planned: &'t Planned,
+    arguments: &'t [f64],
     /// The position in the history of its first action.
     first: usize,
-    pub readout: Option<Arc<CompiledReadout>>,
     /// Whether the samples are weighed just once, and then asked.
     asks_after_weighing: bool,
 }
@@ -45,7 +42,8 @@ impl Filter {
         answer: &mut dyn FnMut(Answer),
     ) -> Result<(), Stop> {
         self.layout = self.layout().number();
-        let lines = self.take_backlog(engine, arguments, first);
+        let backlog = std::mem::take(&mut self.backlog);
+        let lines = lines_of(&backlog, engine, arguments, first);
         let (mut rest, mut result) = (lines.as_slice(), Ok(()));
         let mut tallied = Tallied::new(self, &[], Vec::new());
         while result.is_ok() && !rest.is_empty() && !self.islands.is_empty() {
@@ -64,37 +62,6 @@ impl Filter {
         }
         self.run(engine, setup, &[], &tallied, answer);
         result
-    }
-
-    fn take_backlog<'t>(
-        &mut self,
-        engine: &Engine,
-        mut arguments: &'t [f64],
-        mut first: usize,
-    ) -> Vec<Line<'t>> {
-        let line = |planned: Planned| {
-            let route = Route {
-                legs: planned.legs,
-                arguments: arguments
-                    .split_off(..planned.argument_count)
-                    .unwrap_or_default(),
-                end: planned.end,
-                summary: planned.summary,
-            };
-            let weighings = route
-                .legs
-                .iter()
-                .filter(|it| engine.compiled(it.id).summary.weighs);
-            let line = Line {
-                asks_after_weighing: planned.readout.is_some() && weighings.count() == 1,
-                route,
-                first,
-                readout: planned.readout,
-            };
-            first = line.end();
-            line
-        };
-        self.backlog.drain(..).map(line).collect()
     }
 
     /// How many of `lines` can run before the islands must be widened or replaced.
@@ -129,7 +96,7 @@ impl Filter {
         let program = engine.program();
         let passages = on_each(&mut tasks, pool.as_deref(), |task| match task {
             Task::Pass(island) => {
-                let asked = lines.iter().filter(|it| it.readout.is_some());
+                let asked = lines.iter().filter(|it| it.planned.readout.is_some());
                 let mut tallies = Vec::with_capacity(asked.count());
                 let stop = pass(island, program, setup, lines, &mut tallies).err();
                 Some(Passage { tallies, stop })
@@ -144,9 +111,32 @@ impl Filter {
     }
 }
 
+fn lines_of<'t>(
+    backlog: &'t [Planned],
+    engine: &Engine,
+    mut arguments: &'t [f64],
+    mut first: usize,
+) -> Vec<Line<'t>> {
+    let line = |planned: &'t Planned| {
+        let legs = planned.legs.iter();
+        let weighings = legs.filter(|it| engine.compiled(it.id).summary.weighs);
+        let line = Line {
+            planned,
+            arguments: arguments
+                .split_off(..planned.argument_count)
+                .unwrap_or_default(),
+            first,
+            asks_after_weighing: planned.readout.is_some() && weighings.count() == 1,
+        };
+        first = line.end();
+        line
+    };
+    backlog.iter().map(line).collect()
+}
+
 impl Line<'_> {
     pub fn end(&self) -> usize {
-        self.first + self.route.legs.len()
+        self.first + self.planned.legs.len()
     }
 
     fn ends_period(&self) -> bool {
@@ -154,8 +144,11 @@ impl Line<'_> {
     }
 
     fn summary(&self) -> Summary {
-        let mut summary = self.route.summary;
-        self.readout.iter().for_each(|it| summary.add(it.summary));
+        let mut summary = self.planned.summary;
+        self.planned
+            .readout
+            .iter()
+            .for_each(|it| summary.add(it.summary));
         summary
     }
 }
@@ -169,8 +162,14 @@ fn pass(
 ) -> Result<(), Stop> {
     for line in lines {
         island.await_questions(line.asks_after_weighing);
-        island.follow(program, &line.route, line.first, &setup.watch)?;
-        if let Some(readout) = &line.readout {
+        island.take_all(
+            program,
+            &line.planned.legs,
+            line.arguments,
+            line.first,
+            &setup.watch,
+        )?;
+        if let Some(readout) = &line.planned.readout {
             tallies.push(island.read(program, readout)?);
         }
     }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use batc_passes::{LayoutId, Method, Spread};
 use batc_theory::Tape;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use super::Setup;
 use super::lookahead::Lookahead;
@@ -42,10 +43,13 @@ pub struct Filter {
     claim: Claim,
 }
 
+/// A row of a table seldom has more.
+type Legs = SmallVec<[Leg; 4]>;
+
 /// A line of actions, and what is asked after it.
 #[derive(Clone)]
 struct Planned {
-    legs: Vec<Leg>,
+    legs: Legs,
     argument_count: usize,
     end: LayoutId,
     summary: Summary,
@@ -201,7 +205,7 @@ impl Filter {
     pub fn push(&mut self, route: Route, readout: Option<Arc<CompiledReadout>>) {
         self.backlog.push(Planned {
             argument_count: route.arguments.len(),
-            legs: route.legs,
+            legs: Legs::from_slice(&route.legs),
             end: route.end,
             summary: route.summary,
             readout,
