@@ -79,10 +79,11 @@ impl Genealogy {
 
 /// Closes the gaps between rising places, and gives the old places that were in use.
 fn renumber(links: &mut [u32]) -> Vec<u32> {
-    let mut used = links.to_vec();
-    let mut place = 0;
+    let mut used = vec![0; links.len()];
+    // Reading the previous link back from `used` would make each step wait for the last.
+    let (mut place, mut previous) = (0, links.first().copied());
     for link in links.iter_mut() {
-        place += usize::from(*link != used[place]);
+        place += usize::from(previous.replace(*link) != Some(*link));
         used[place] = *link;
         *link = place as u32;
     }
@@ -90,24 +91,34 @@ fn renumber(links: &mut [u32]) -> Vec<u32> {
     used
 }
 
+/// Keeps the items at these rising places.
+fn keep<T: Copy>(items: &mut Vec<T>, places: &[u32]) {
+    let slice = items.as_mut_slice();
+    for (new, &old) in places.iter().enumerate() {
+        slice[new] = slice[old as usize];
+    }
+    items.truncate(places.len());
+    items.shrink_to_fit();
+}
+
 impl Bequest {
     fn gather(&mut self, links: &[u32], count: usize) {
         for column in self.traits.iter_mut().chain([&mut self.weights]) {
-            let mut sums = vec![0.0; count];
-            for (&link, value) in links.iter().zip(&*column) {
+            // No link lies beyond its own place, so the sums can take the values' room.
+            let sums = column.as_mut_slice();
+            for (place, &link) in links.iter().enumerate() {
+                let value = std::mem::take(&mut sums[place]);
                 sums[link as usize] += value;
             }
-            *column = sums;
+            column.truncate(count);
         }
     }
 }
 
 impl Generation {
     fn keep(&mut self, places: &[u32]) {
-        for column in &mut self.values {
-            *column = places.iter().map(|&it| column[it as usize]).collect();
-        }
-        self.parents = places.iter().map(|&it| self.parents[it as usize]).collect();
+        self.values.iter_mut().for_each(|it| keep(it, places));
+        keep(&mut self.parents, places);
     }
 
     fn under(&self, bequest: &Bequest) -> Hindsight {

@@ -4,15 +4,18 @@ use batc_passes::FAULT_COLUMN;
 use batc_theory::Cell;
 
 use super::genealogy::{Bequest, Hindsight, dot};
-use crate::belief::{value_in, weights_in};
+use crate::belief::weights_in;
 use crate::population::Population;
 use crate::tally::Tally;
 
 /// Each sample's value. Only one of no weight can hold NaN, which must not reach the sums.
 pub fn values(population: &Population, cell: Cell) -> Vec<f64> {
-    let all = (0..population.memory().samples()).map(|it| value_in(population, cell, it));
-    all.map(|it| if it.is_finite() { it } else { 0.0 })
-        .collect()
+    let memory = population.memory();
+    let finite = |it: f64| if it.is_finite() { it } else { 0.0 };
+    match cell {
+        Cell::Scalar(scalar) => vec![finite(memory.scalar(scalar)); memory.samples()],
+        Cell::Column(column) => memory.column(column).iter().map(|&it| finite(it)).collect(),
+    }
 }
 
 /// The traits are each column and its square, with mean 0 and variance 1 over all islands.
