@@ -11,6 +11,16 @@ use batc_syntax::{Cell, write_number};
 /// Rows are passed on once they fill this many bytes.
 const BUFFER: usize = 1 << 16;
 
+/// These are exact, so a whole number over one of them is the nearest number to the decimal.
+pub(crate) const POWERS_OF_TEN: [f64; 23] = {
+    let (mut powers, mut index) = ([1.0; 23], 1);
+    while index < powers.len() {
+        powers[index] = 10.0 * powers[index - 1];
+        index += 1;
+    }
+    powers
+};
+
 /// What has not been [flushed](Self::flush) is passed on when it is dropped.
 pub(crate) struct TableWriter<W: Write> {
     out: W,
@@ -71,6 +81,34 @@ impl<W: Write> TableWriter<W> {
         }
     }
 
+    /// Writes what [`Self::number`] would for a `whole` number over 10^`places`, where there are
+    /// at most 22 of those. Knowing the digits spares a search for them.
+    pub fn decimal(&mut self, whole: f64, mut places: usize) {
+        let scale = POWERS_OF_TEN[places];
+        if !(2e-5 * scale..1e15).contains(&whole.abs()) {
+            return self.number(whole / scale + 0.0);
+        }
+        self.begin_cell();
+        let mut rest = whole.abs() as u64;
+        while places > 0 && rest.is_multiple_of(10) {
+            (rest, places) = (rest / 10, places - 1);
+        }
+        let (mut digits, mut count) = ([0; POWERS_OF_TEN.len()], 0);
+        while rest > 0 {
+            digits[count] = (rest % 10) as u8;
+            (rest, count) = (rest / 10, count + 1);
+        }
+        if whole < 0.0 {
+            self.text.push('-');
+        }
+        for place in (0..count.max(places + 1)).rev() {
+            self.text.push(char::from(b'0' | digits[place] & 0xf));
+            if place == places && place > 0 {
+                self.text.push('.');
+            }
+        }
+    }
+
     pub fn end_row(&mut self) -> io::Result<()> {
         // An empty line would be no row at all.
         if self.text.len() == self.row_start {
@@ -120,6 +158,31 @@ impl<W: Write> Drop for TableWriter<W> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn decimals_are_spelled_as_other_numbers_are() {
+        let (mut found, mut expected) =
+            (TableWriter::new(io::sink()), TableWriter::new(io::sink()));
+        for size in [
+            0.0,
+            1.0,
+            9.0,
+            20.0,
+            305.0,
+            7000.0,
+            123_456_789_012_345.0,
+            3e17,
+            f64::NAN,
+        ] {
+            for (places, scale) in POWERS_OF_TEN.into_iter().enumerate() {
+                for whole in [size, -size] {
+                    found.decimal(whole, places);
+                    expected.number(whole / scale + 0.0);
+                }
+            }
+        }
+        assert_eq!(found.text, expected.text);
+    }
 
     #[test]
     fn text_is_quoted_and_guarded() {

@@ -292,9 +292,22 @@ impl Population {
     /// Evaluates the questions, and leaves the belief as it was.
     #[inline]
     pub fn read(&mut self, program: Program, readout: &CompiledReadout) -> Result<Tally, Stop> {
+        let mut tally = Tally::default();
+        self.read_into(program, readout, &mut tally)?;
+        Ok(tally)
+    }
+
+    /// As [`Self::read`], into a default `tally`.
+    #[inline]
+    pub fn read_into(
+        &mut self,
+        program: Program,
+        readout: &CompiledReadout,
+        tally: &mut Tally,
+    ) -> Result<(), Stop> {
         self.evaluate(program, readout)?;
-        let tally = self.particles.tally(readout);
-        let mut tally = tally.map_err(|it| it.at(Moment::Query))?;
+        let tallied = self.particles.tally(readout, tally);
+        tallied.map_err(|it| it.at(Moment::Query))?;
         match &mut self.mode {
             Mode::Steered(steering) if steering.resamples() => tally.count_as_one_sample(),
             Mode::Robust(robust) => {
@@ -305,7 +318,7 @@ impl Population {
             }
             _ => {}
         }
-        Ok(tally)
+        Ok(())
     }
 
     /// Leaves each sample's answers in the readout's cells.

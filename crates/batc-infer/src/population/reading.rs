@@ -14,19 +14,18 @@ const LONE_BELOW: usize = 1024;
 const BATCHES: usize = 8;
 
 impl Particles {
+    /// Fills in a default `tally` where it lies. Moving one takes nearly as long as making it.
     #[inline]
-    pub fn tally(&mut self, readout: &CompiledReadout) -> Result<Tally, Failure> {
+    pub fn tally(&mut self, readout: &CompiledReadout, tally: &mut Tally) -> Result<(), Failure> {
         if self.ledger.is_weighed {
             self.memory.weigh(LOG_WEIGHT);
         }
         let log_samples = self.log_samples.of(self.samples() as u64);
-        let mut tally = Tally {
-            log_mass: self.log_mass() + log_samples,
-            bonus: readout.bonus.map_or(0.0, |it| self.column_moments(it).mean),
-            inverse_effective: 1.0 / self.ledger.effective,
-            is_resampled: self.ledger.resamplings > 0,
-            ..self.remains_with(log_samples)
-        };
+        self.note_remains(log_samples, tally);
+        tally.log_mass = self.log_mass() + log_samples;
+        tally.bonus = readout.bonus.map_or(0.0, |it| self.column_moments(it).mean);
+        tally.inverse_effective = 1.0 / self.ledger.effective;
+        tally.is_resampled = self.ledger.resamplings > 0;
         for outputs in readout.outputs.chunks(2) {
             self.add_moments(outputs, &mut tally.moments);
         }
@@ -38,22 +37,21 @@ impl Particles {
                 moments.folded_variance = self.cell_moments(variance).mean;
             }
         }
-        Ok(tally)
+        Ok(())
     }
 
     /// What counts even if every sample has died.
     pub fn remains(&self) -> Tally {
-        self.remains_with((self.samples() as f64).ln())
+        let mut tally = Tally::default();
+        self.note_remains((self.samples() as f64).ln(), &mut tally);
+        tally
     }
 
     #[inline]
-    fn remains_with(&self, log_samples: f64) -> Tally {
-        Tally {
-            samples: self.samples() as u64,
-            log_prior_mass: self.log_prior_mass + log_samples,
-            extra_cost: self.extra_cost * self.samples() as f64,
-            ..Tally::default()
-        }
+    fn note_remains(&self, log_samples: f64, tally: &mut Tally) {
+        tally.samples = self.samples() as u64;
+        tally.log_prior_mass = self.log_prior_mass + log_samples;
+        tally.extra_cost = self.extra_cost * self.samples() as f64;
     }
 
     /// Two columns share one pass over the weights.

@@ -12,6 +12,7 @@ mod lifted;
 mod merging;
 mod mistakes;
 mod objects;
+mod points;
 mod programs;
 mod progression;
 mod quadrature;

@@ -170,7 +170,12 @@ fn pass(
             &setup.watch,
         )?;
         if let Some(readout) = &line.planned.readout {
-            tallies.push(island.read(program, readout)?);
+            let place = tallies.len();
+            tallies.resize_with(place + 1, Tally::default);
+            if let Err(stop) = island.read_into(program, readout, &mut tallies[place]) {
+                tallies.pop();
+                return Err(stop);
+            }
         }
     }
     Ok(())

@@ -10,7 +10,7 @@ use crate::cli::options::{
 };
 use crate::cli::output::{OutputOptions, json_line, write_whole};
 use crate::cli::{Failure, Outcome, progress_bar, tell, warn_all};
-use crate::table::TableWriter;
+use crate::table::{POWERS_OF_TEN, TableWriter};
 use crate::{Columns, Estimate, History, Measured, Query, Row, Sink, TrackPlot, Tracking};
 
 /// Answer after each line of a plan or row of a table, as it arrives
@@ -178,32 +178,19 @@ impl Table<'_> {
         }
         self.writer.count(row.step);
         for number in self.columns.numbers(row) {
-            self.writer.number(rounded(number));
+            write_rounded(&mut self.writer, number);
         }
         self.writer.end_row()
     }
 }
 
 /// Without the digits that mean nothing.
-fn rounded(Measured { value, resolution }: Measured) -> f64 {
-    if !(1e-22..1.0).contains(&resolution) {
-        return if resolution >= 1.0 {
-            value.round()
-        } else {
-            value
-        } + 0.0;
+fn write_rounded(table: &mut TableWriter<impl Write>, Measured { value, resolution }: Measured) {
+    if resolution >= 1e-22 {
+        let is_too_coarse = |scale: &&f64| resolution * **scale < 1.0;
+        let places = POWERS_OF_TEN[..22].iter().filter(is_too_coarse).count();
+        table.decimal((value * POWERS_OF_TEN[places]).round(), places);
+    } else {
+        table.number(value + 0.0);
     }
-    let is_too_coarse = |scale: &&f64| resolution * **scale < 1.0;
-    let scale = POWERS_OF_TEN[POWERS_OF_TEN[..22].iter().filter(is_too_coarse).count()];
-    (value * scale).round() / scale + 0.0
 }
-
-/// These are exact, so a whole number over one of them is the nearest number to the decimal.
-const POWERS_OF_TEN: [f64; 23] = {
-    let (mut powers, mut index) = ([1.0; 23], 1);
-    while index < powers.len() {
-        powers[index] = 10.0 * powers[index - 1];
-        index += 1;
-    }
-    powers
-};
