@@ -91,16 +91,6 @@ fn renumber(links: &mut [u32]) -> Vec<u32> {
     used
 }
 
-/// Keeps the items at these rising places.
-fn keep<T: Copy>(items: &mut Vec<T>, places: &[u32]) {
-    let slice = items.as_mut_slice();
-    for (new, &old) in places.iter().enumerate() {
-        slice[new] = slice[old as usize];
-    }
-    items.truncate(places.len());
-    items.shrink_to_fit();
-}
-
 impl Bequest {
     fn gather(&mut self, links: &[u32], count: usize) {
         for column in self.traits.iter_mut().chain([&mut self.weights]) {
@@ -117,8 +107,10 @@ impl Bequest {
 
 impl Generation {
     fn keep(&mut self, places: &[u32]) {
-        self.values.iter_mut().for_each(|it| keep(it, places));
-        keep(&mut self.parents, places);
+        for column in &mut self.values {
+            *column = places.iter().map(|&it| column[it as usize]).collect();
+        }
+        self.parents = places.iter().map(|&it| self.parents[it as usize]).collect();
     }
 
     fn under(&self, bequest: &Bequest) -> Hindsight {
