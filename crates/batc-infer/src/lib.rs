@@ -7,6 +7,7 @@ mod engine;
 mod error;
 mod exact_answers;
 mod fit;
+mod lag;
 mod listing;
 mod outside;
 mod placing;

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use crate::lag::Lag;
 use crate::tally::{Doubt, Moments, Tally};
 
 /// Something for each of a few tallies. A stream pools its islands at every row.
@@ -53,7 +54,12 @@ impl Tally {
         all.log_mass = top + mass.ln();
         all.log_prior_mass = prior_top + prior_mass.ln();
         all.bonus = mean_of(parts, |it| it.bonus);
-        all.lag = mean_of(parts, |it| it.lag);
+        all.lag = Lag {
+            size: mean_of(parts, |it| it.lag.size),
+            alarm: mean_of(parts, |it| it.lag.alarm),
+            alarmed: mean_of(parts, |it| it.lag.alarmed),
+            redone: mean_of(parts, |it| it.lag.redone),
+        };
         all
     }
 

@@ -1,6 +1,7 @@
 //! Error bars from independent replicates, and whether they can be trusted.
 
-use crate::pooling::{Each, Part, mean_of};
+use crate::pooling::{Each, Part};
+use crate::statistics::variance;
 use crate::tails::Tail;
 use crate::tally::{LogOfCount, Moments, Tally};
 
@@ -17,6 +18,8 @@ const FLATTENED: f64 = 0.8;
 /// The power that flattens them is one of this many whole powers of [`STEP`], or else 0.
 const STEPS: i32 = 24;
 const STEP: f64 = 0.7;
+/// In standard deviations of the belief, for each one in how far the islands have gone again.
+const BIAS_OF_A_SPLIT: f64 = 0.35;
 /// An evidence whose relative error seems larger than this may have any error.
 pub const ROUGH_EVIDENCE: f64 = 0.25;
 
@@ -53,16 +56,17 @@ impl Tally {
         pooled.evidence_error = evidence_error(&living);
         let power = flatten(&mut living);
         pooled.mix(&living);
-        let (lag, widening) = (mean_of(&living, |it| it.lag), widening_for_few(&living));
+        pooled.split = split(&living);
+        let (lag, widening) = (pooled.lag.size + pooled.split, widening_for_few(&living));
+        let least_share = match living.len() {
+            ..FEWEST => 1.0,
+            _ if pooled.is_resampled => 0.0,
+            _ => unevenness(&living),
+        };
         for (index, moments) in pooled.moments.iter_mut().enumerate() {
             let deviation = |it: &Part| it.share * (it.tally.moments[index].mean - moments.mean);
             let spread = widening * living.iter().map(|it| deviation(it).powi(2)).sum::<f64>();
-            let own = if living.len() < FEWEST {
-                moments.squared_error
-            } else {
-                0.0
-            };
-            moments.squared_error = spread.max(own);
+            moments.squared_error = spread.max(least_share * least_share * moments.squared_error);
             if pooled.is_resampled {
                 moments.squared_error =
                     with_bias(moments, living.len(), power) + lag * lag * moments.variance;
@@ -119,6 +123,26 @@ impl Moments {
     fn has_spread(&self) -> bool {
         self.variance > 1e-26 * self.mean * self.mean && self.variance > 1e-4 * self.folded_variance
     }
+}
+
+/// The bias from islands that each [decided for themselves](crate::population::Agenda).
+fn split(parts: &[Part]) -> f64 {
+    let first = parts[0].tally.lag.redone;
+    if parts.iter().all(|it| it.tally.lag.redone == first) {
+        return 0.0;
+    }
+    BIAS_OF_A_SPLIT * variance(&Vec::from_iter(parts.iter().map(|it| it.tally.lag.redone))).sqrt()
+}
+
+/// The least share of independent samples' error that even points can have. Weights with a heavy
+/// tail differ between replicates, and leave their errors small and skewed.
+fn unevenness(parts: &[Part]) -> f64 {
+    let logs = Vec::from_iter(
+        parts
+            .iter()
+            .map(|it| (it.tally.inverse_effective * it.tally.samples as f64).ln()),
+    );
+    (4.0 * variance(&logs).sqrt()).min(2.5)
 }
 
 /// What multiplies the variance of a weighted mean, as Student's t does for few replicates.

@@ -4,6 +4,7 @@ use batc_passes::Output;
 use batc_theory::Cell;
 use smallvec::SmallVec;
 
+use crate::lag::Lag;
 use crate::tails::Tail;
 use crate::{Estimate, Question};
 
@@ -33,8 +34,9 @@ pub struct Tally {
     pub replicates: usize,
     /// The relative standard error of the evidence, where replicates' spread gave the errors.
     pub evidence_error: f64,
-    /// What lagging behind the belief adds to each error, in standard deviations.
-    pub lag: f64,
+    pub lag: Lag,
+    /// What it adds to each error, in standard deviations, that only some islands redid a pull.
+    pub split: f64,
     pub doubt: Doubt,
     /// One for each question and then for any surveyed state, unless every sample has died.
     pub moments: SmallVec<[Moments; 2]>,
@@ -113,7 +115,8 @@ impl Default for Tally {
             extra_cost: 0.0,
             replicates: 0,
             evidence_error: 0.0,
-            lag: 0.0,
+            lag: Lag::default(),
+            split: 0.0,
             doubt: Doubt::None,
             moments: SmallVec::new(),
         }

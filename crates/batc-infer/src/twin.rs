@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use batc_jit::{Code, Compiler};
-use batc_passes::{NoiseScale, Stage};
-use batc_theory::Arena;
+use batc_jit::{Code, Compiler, Memory};
+use batc_passes::{LOG_WEIGHT, NoiseScale, Stage, Supplied};
+use batc_theory::{Arena, Cell, Contents, Op};
 
 use crate::engine::Summary;
 use crate::error::Failure;
@@ -15,6 +15,8 @@ pub struct Twin {
     pub noise_columns: Range<u32>,
     pub normal_columns: Vec<u32>,
     pub distance_column: Option<u32>,
+    /// The columns of state and of noise that its weight depends on.
+    pub weighed_columns: Vec<u32>,
     /// As [`Summary::cost`].
     pub cost: f64,
 }
@@ -31,9 +33,17 @@ impl Twins {
 }
 
 impl Twin {
+    /// Puts each source's noise where its code reads it.
+    pub fn supply<'n>(&self, memory: &mut Memory, noise: impl IntoIterator<Item = &'n Vec<f64>>) {
+        for (column, values) in self.noise_columns.clone().zip(noise) {
+            memory.column_mut(column).copy_from_slice(values);
+        }
+    }
+
     fn compile(arena: &Arena, stage: &Stage, scale: NoiseScale) -> Option<Self> {
         let mut supplied = stage.with_supplied_noise(arena, scale);
         Some(Self {
+            weighed_columns: weighed_columns(&supplied),
             cost: Summary::cost_of(&supplied.arena, &supplied.kernel),
             code: Compiler::new()
                 .ok()?
@@ -44,4 +54,20 @@ impl Twin {
             distance_column: supplied.distance_column,
         })
     }
+}
+
+fn weighed_columns(Supplied { arena, kernel, .. }: &Supplied) -> Vec<u32> {
+    let weights = kernel
+        .stores
+        .iter()
+        .filter(|it| it.cell == Cell::Column(LOG_WEIGHT));
+    let read = arena.find(
+        &Vec::from_iter(weights.map(|it| it.value)),
+        Contents::COLUMN,
+    );
+    let column = |expr| match arena.op(expr) {
+        Op::Cell(Cell::Column(column)) if column != LOG_WEIGHT => Some(column),
+        _ => None,
+    };
+    read.into_iter().filter_map(column).collect()
 }

@@ -43,6 +43,7 @@ pub fn method_name(design: Design, tally: &Tally) -> &'static str {
     match design {
         Design::Exact => EXACT,
         Design::Sobol => "scrambled Sobol points",
+        Design::Guided => "guided particle filter",
         Design::Nested => "importance sampling on the whole history",
         _ if tally.extra_cost > 0.0 => "particle filter with tempering and moves",
         _ if tally.is_resampled => "particle filter",

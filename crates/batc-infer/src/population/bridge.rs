@@ -6,6 +6,7 @@
 use batc_passes::LOG_WEIGHT;
 
 use super::particles::RESAMPLE_BELOW;
+use super::snapshot::Saved;
 use super::trace::{Scene, Trace};
 use crate::error::Failure;
 
@@ -44,6 +45,7 @@ impl Trace {
         scene.particles.weigh(scene.columns)?;
         self.resample(scene.particles, scene.columns);
         let resamplings = scene.particles.ledger.resamplings;
+        let before = Saved::all(&scene.particles.memory, scene.columns);
         if self.scores.distance.iter().any(|&it| it > 0.0) {
             self.close_in(scene)?;
         }
@@ -54,6 +56,8 @@ impl Trace {
             power += rise;
             self.cross(scene, Bridge::Power(rise), Bridge::Power(power))?;
             if is_last {
+                let after = Saved::all(&scene.particles.memory, scene.columns);
+                self.shift = Some(Saved::shift(&before, &after).max(self.shift.unwrap_or(0.0)));
                 let stages = scene.particles.ledger.resamplings - resamplings;
                 return self.polish(scene, stages as usize);
             }
@@ -97,10 +101,7 @@ impl Trace {
             *log_weight = change.log_weight(latest, distance);
         }
         scene.particles.weigh(scene.columns)?;
-        match self.is_chasing {
-            true => self.chase(scene, target),
-            false => self.rejuvenate(scene, target),
-        }
+        self.rejuvenate(scene, target)
     }
 }
 
@@ -122,7 +123,7 @@ fn next_reach(distances: &[f64]) -> f64 {
 }
 
 /// The greatest power, up to `most`, that leaves equal samples enough of their effective number.
-fn affordable_rise(log_likelihoods: &[f64], most: f64) -> f64 {
+pub fn affordable_rise(log_likelihoods: &[f64], most: f64) -> f64 {
     let top = log_likelihoods
         .iter()
         .copied()

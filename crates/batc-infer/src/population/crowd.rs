@@ -5,8 +5,8 @@
 
 use batc_passes::{LOG_WEIGHT, Spread};
 
-use super::journal::Snapshot;
 use super::particles::Particles;
+use super::snapshot::Snapshot;
 use super::{Pass, Program};
 
 /// How many of the last stages the crowd goes through, at each attempt.
@@ -29,8 +29,8 @@ pub fn cross(program: Program, island: &mut Particles, anchor: &Snapshot, path: 
             return false;
         }
         let columns = match alone.last() {
-            Some(pass) => pass.stage.plan.columns.to_vec(),
-            None => anchor.columns.iter().map(|it| it.column).collect(),
+            Some(pass) => std::sync::Arc::clone(&pass.stage.plan.columns),
+            None => anchor.state(),
         };
         let mut crowd = multiplied(island, &columns);
         let is_through = gets_through(&mut crowd, together, |it| {
@@ -58,15 +58,7 @@ fn gets_through(
 
 /// Copies of each sample, side by side.
 fn multiplied(island: &mut Particles, columns: &[u32]) -> Particles {
-    let (samples, seed) = (island.samples(), island.memory.uniform().to_bits());
-    let mut crowd = island.spread(MULTIPLE * samples, seed, 0);
-    for &column in columns.iter().chain(&[LOG_WEIGHT]) {
-        let copies = crowd.memory.column_mut(column).chunks_mut(MULTIPLE);
-        for (copies, &value) in copies.zip(island.memory.column(column)) {
-            copies.fill(value);
-        }
-    }
-    crowd.ledger.clone_from(&island.ledger);
+    let mut crowd = island.picked(MULTIPLE * island.samples(), columns);
     crowd.ancestors = Some(
         (0..crowd.samples())
             .map(|it| (it / MULTIPLE) as u32)

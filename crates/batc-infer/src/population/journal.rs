@@ -2,194 +2,163 @@
 
 use std::sync::Arc;
 
-use batc_jit::Memory;
-use batc_passes::LOG_WEIGHT;
+use batc_theory::Cell;
 use serde::{Deserialize, Serialize};
 
-use super::particles::{Ledger, Particles, apply_presets};
+use super::particles::Particles;
+use super::snapshot::Snapshot;
+use super::strain::Setting;
 use super::{Pass, Program};
 use crate::MoveId;
 use crate::engine::Summary;
+use crate::lag::Lag;
 
 /// Actions between checkpoints.
-const SEGMENT: usize = 64;
+const CHAPTER: usize = 64;
 /// A window of fewer actions than this reaches back one more checkpoint.
 const SHORTEST_WINDOW: usize = 16;
 /// Moves reach the start only while the actions since the first have drawn no more than this.
 const MOST_NOISES: usize = 128;
+/// Within this many, a wide prior may still be narrowing.
 const OPENING_NOISES: usize = 16;
+/// Chapters are joined until they have this many times the actions that follow them.
+const GROWTH: usize = 4;
 
-/// How far back a window goes.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Reach {
-    /// To the latest checkpoint that is not too near.
-    Near,
-    /// To the earliest that is kept.
-    Far,
+/// How many actions an island can go back over.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Recall {
+    /// From the start, for moves of draws that no noise refreshes.
+    pub for_moves: usize,
+    /// For a guide.
+    pub for_guides: usize,
 }
 
-/// An island's state at one moment.
-#[derive(Serialize, Deserialize)]
-pub struct Snapshot {
-    scalars: Vec<f64>,
-    pub columns: Vec<Saved>,
-    log_weights: Vec<f64>,
-    ledger: Ledger,
-}
-
-/// A copy of one column.
+/// Actions in order, and the state before them.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Saved {
-    pub column: u32,
-    pub values: Vec<f64>,
-}
-
-impl Saved {
-    pub fn all(memory: &Memory, columns: &[u32]) -> Vec<Self> {
-        columns
-            .iter()
-            .map(|&column| Self {
-                column,
-                values: memory.column(column).to_vec(),
-            })
-            .collect()
-    }
-
-    pub fn restore_all(saved: &[Self], memory: &mut Memory) {
-        for Self { column, values } in saved {
-            memory.column_mut(*column).copy_from_slice(values);
-        }
-    }
-}
-
-impl Snapshot {
-    fn of(particles: &Particles, columns: &[u32]) -> Arc<Self> {
-        Arc::new(Self {
-            scalars: particles.memory.scalars().to_vec(),
-            columns: Saved::all(&particles.memory, columns),
-            log_weights: particles.memory.column(LOG_WEIGHT).to_vec(),
-            ledger: particles.ledger.clone(),
-        })
-    }
-
-    /// The random state moves on, so the noise from here is new.
-    pub fn restore(&self, particles: &mut Particles, program: Program) {
-        self.restore_scalars(&mut particles.memory, program);
-        Saved::restore_all(&self.columns, &mut particles.memory);
-        particles
-            .memory
-            .column_mut(LOG_WEIGHT)
-            .copy_from_slice(&self.log_weights);
-        particles.ledger.clone_from(&self.ledger);
-        particles.ledger.presets_applied = program.presets.len();
-    }
-
-    pub fn restore_scalars(&self, memory: &mut Memory, program: Program) {
-        memory.scalars_mut(memory.scalars().len()).fill(0.0);
-        memory
-            .scalars_mut(self.scalars.len())
-            .copy_from_slice(&self.scalars);
-        apply_presets(memory, program, self.ledger.presets_applied);
-    }
-}
-
-/// Actions in order. Segments form a list that the clones of an island share.
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Segment {
-    earlier: Option<Arc<Segment>>,
+struct Chapter {
+    opening: Arc<Snapshot>,
+    /// How far that state lagged.
+    lag: Lag,
     moves: Vec<MoveId>,
-    /// Where each action's arguments end.
-    ends: Vec<usize>,
+    /// How many arguments each has.
+    counts: Vec<u32>,
     arguments: Vec<f64>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Journal {
-    /// Kept while replaying from it is affordable.
-    start: Option<Arc<Snapshot>>,
-    /// The state before the last closed segment, if the window may reach that far.
-    older: Option<Arc<Snapshot>>,
-    /// The state before the open segment.
-    newer: Arc<Snapshot>,
-    open: Segment,
-    /// The window that a trace is using, whose anchor must stay. It is far if that is `older`.
-    pinned: Option<Reach>,
-    recall: usize,
+    /// Oldest first, and longer the older they are. The clones of an island share them.
+    closed: Vec<Arc<Chapter>>,
+    open: Chapter,
+    /// Whether moves go back to the start, which they do while that is affordable.
+    reaches_the_start: bool,
+    /// Whether the window of moves may take in the last closed chapter.
+    may_reach_back: bool,
+    /// How many closed chapters the window takes in, while a trace is using it.
+    pinned: Option<usize>,
+    recall: Recall,
     noises: Option<usize>,
+}
+
+/// The state at a checkpoint, and the stages since.
+pub struct Retrospect<'p> {
+    pub anchor: &'p Snapshot,
+    pub lag: Lag,
+    pub passes: Vec<Pass<'p>>,
 }
 
 impl Journal {
     /// `particles` have no columns yet.
-    pub fn new(particles: &Particles, recall: usize) -> Self {
-        let start = Snapshot::of(particles, &[]);
+    pub fn new(particles: &Particles, recall: Recall) -> Self {
         Self {
-            newer: Arc::clone(&start),
-            start: Some(start),
-            older: None,
-            open: Segment::default(),
-            pinned: None,
+            reaches_the_start: true,
             recall,
+            ..Self::from_here(particles, &[], Lag::default())
+        }
+    }
+
+    /// For an island that is under way, and cannot go back from here. `columns` hold the state.
+    pub fn from_here(particles: &Particles, columns: &[u32], lag: Lag) -> Self {
+        Self {
+            closed: Vec::new(),
+            open: Chapter::begun(particles, columns, lag),
+            reaches_the_start: false,
+            may_reach_back: false,
+            pinned: None,
+            recall: Recall {
+                for_moves: 0,
+                for_guides: 0,
+            },
             noises: None,
         }
     }
 
     pub fn reaches_the_start(&self) -> bool {
-        self.start.is_some()
-    }
-
-    /// Whether so little noise has come that a wide prior may still be narrowing.
-    pub fn has_just_begun(&self) -> bool {
-        self.reaches_the_start() && self.noises <= Some(OPENING_NOISES)
+        self.reaches_the_start
     }
 
     pub fn record(&mut self, id: MoveId, arguments: &[f64], summary: Summary) {
         self.open.moves.push(id);
+        self.open.counts.push(arguments.len() as u32);
         self.open.arguments.extend_from_slice(arguments);
-        self.open.ends.push(self.open.arguments.len());
         let noises = self.noises.map_or(0, |earlier| earlier + summary.noises);
         self.noises = Some(noises);
-        self.recall = self.recall.saturating_sub(1);
+        self.recall.for_moves = self.recall.for_moves.saturating_sub(1);
     }
 
-    /// Forgets the start once replaying from it costs too much, and says if it did so just now.
-    pub fn let_go_of_the_start(&mut self) -> bool {
-        let is_too_far = self.noises > Some(MOST_NOISES) || self.recall == 0;
-        self.start.take_if(|_| is_too_far).is_some()
+    /// Whether moves from the start have come to cost too much.
+    pub fn has_outgrown_the_start(&self) -> bool {
+        self.reaches_the_start && (self.noises > Some(MOST_NOISES) || self.recall.for_moves == 0)
     }
 
-    pub fn checkpoint_if_due(&mut self, particles: &Particles, columns: &[u32]) {
-        if self.open.moves.len() >= SEGMENT && self.pinned.is_none() {
-            self.older = Some(self.checkpoint(particles, columns));
+    /// No move goes back to the start from now on.
+    pub fn let_go_of_the_start(&mut self) {
+        self.reaches_the_start = false;
+    }
+
+    pub fn checkpoint_if_due(&mut self, particles: &Particles, columns: &[u32], lag: Lag) {
+        if self.open.moves.len() >= CHAPTER && self.pinned.is_none() {
+            self.checkpoint(particles, columns, lag);
+            self.may_reach_back = true;
         }
     }
 
     /// Makes the present the earliest point of the window, so that no trouble is gone over twice.
-    pub fn restart_window(&mut self, particles: &Particles, columns: &[u32]) {
-        self.checkpoint(particles, columns);
-        self.older = None;
+    pub fn restart_window(&mut self, particles: &Particles, columns: &[u32], lag: Lag) {
+        self.checkpoint(particles, columns, lag);
+        self.may_reach_back = false;
         self.pinned = None;
     }
 
-    /// Closes the open segment, and gives the state that it began in.
-    fn checkpoint(&mut self, particles: &Particles, columns: &[u32]) -> Arc<Snapshot> {
-        let next = self.open.with_same_room();
-        let mut closed = std::mem::replace(&mut self.open, next);
-        if self.start.is_none() {
-            closed.earlier = None;
+    fn checkpoint(&mut self, particles: &Particles, columns: &[u32], lag: Lag) {
+        let mut next = Chapter::begun(particles, columns, lag);
+        next.arguments.reserve(self.open.arguments.len());
+        let last = std::mem::replace(&mut self.open, next);
+        let mut later = last.moves.len();
+        for place in (0..self.closed.len()).rev() {
+            if later >= self.recall.for_guides && !self.reaches_the_start {
+                self.closed.drain(..=place);
+                break;
+            }
+            let own = self.closed[place].moves.len();
+            match place.checked_sub(1) {
+                Some(before) if self.closed[before].moves.len() + own <= GROWTH * later => {
+                    let joined = self.closed.remove(place);
+                    Arc::make_mut(&mut self.closed[before]).append(&joined);
+                }
+                _ => later += own,
+            }
         }
-        self.open.earlier = Some(Arc::new(closed));
-        std::mem::replace(&mut self.newer, Snapshot::of(particles, columns))
+        self.closed.push(Arc::new(last));
     }
 
-    /// The state to rewind to, which stays the anchor until the window is restarted.
-    pub fn pin(&mut self, reach: Reach) -> Arc<Snapshot> {
-        if let Some(start) = &self.start {
-            return Arc::clone(start);
+    /// The state for moves to rewind to, which stays the anchor until the window is restarted.
+    pub fn pin(&mut self) -> Arc<Snapshot> {
+        if !self.reaches_the_start {
+            let reaches_back = self.may_reach_back && self.open.moves.len() < SHORTEST_WINDOW;
+            self.pinned = Some(usize::from(reaches_back));
         }
-        let wants_more = reach == Reach::Far || self.open.moves.len() < SHORTEST_WINDOW;
-        let older = self.older.as_ref().filter(|_| wants_more);
-        self.pinned = Some(older.map_or(Reach::Near, |_| Reach::Far));
-        Arc::clone(older.unwrap_or(&self.newer))
+        Arc::clone(&self.earliest(self.depth_of_the_window()).opening)
     }
 
     /// Lets the window move on, though it still reaches back over the trouble.
@@ -199,52 +168,95 @@ impl Journal {
 
     /// The stages from the [anchor](Self::pin) to the end of the latest action.
     pub fn passes<'p>(&'p self, program: Program<'p>) -> Vec<Pass<'p>> {
-        let count = match self.start {
-            Some(_) => usize::MAX,
-            None => 1 + usize::from(self.pinned == Some(Reach::Far)),
-        };
-        let newest_first = std::iter::successors(Some(&self.open), |it| it.earlier.as_deref());
-        let segments: Vec<&Segment> = newest_first.take(count).collect();
-        segments
+        self.passes_from(program, self.depth_of_the_window())
+    }
+
+    /// From each checkpoint, the latest first.
+    pub fn retrospects<'p>(&'p self, program: Program<'p>) -> impl Iterator<Item = Retrospect<'p>> {
+        (0..=self.closed.len()).map(move |depth| Retrospect {
+            anchor: &self.earliest(depth).opening,
+            lag: self.earliest(depth).lag,
+            passes: self.passes_from(program, depth),
+        })
+    }
+
+    /// A constant is a real value in one of `columns` that the latest actions have set at most once.
+    pub fn setting(&self, program: Program, particles: &Particles, columns: &[u32]) -> Setting {
+        if self.reaches_the_start && self.noises <= Some(OPENING_NOISES) {
+            return Setting::Opening;
+        }
+        let closed = self
+            .closed
+            .last()
             .into_iter()
-            .rev()
-            .flat_map(|segment| segment.passes(program))
+            .flat_map(|it| it.moves.iter().rev());
+        let latest = self.open.moves.iter().rev().chain(closed).take(CHAPTER);
+        let stages = latest.flat_map(|id| &program.moves[id.index()].stages);
+        let stored = stages.flat_map(|it| it.plan.stored_cells());
+        let is_real = |column: u32| particles.memory.column(column)[0].fract() != 0.0;
+        let is_kept = |column| {
+            stored
+                .clone()
+                .filter(|&it| it == Cell::Column(column))
+                .nth(1)
+                .is_none()
+        };
+        match columns.iter().any(|&it| is_real(it) && is_kept(it)) {
+            true => Setting::Constants,
+            false => Setting::Noise,
+        }
+    }
+
+    /// In closed chapters.
+    fn depth_of_the_window(&self) -> usize {
+        match self.reaches_the_start {
+            true => self.closed.len(),
+            false => self.pinned.unwrap_or(0),
+        }
+    }
+
+    fn chapters(&self, depth: usize) -> impl Iterator<Item = &Chapter> {
+        let closed = self.closed[self.closed.len() - depth..].iter();
+        closed.map(Arc::as_ref).chain([&self.open])
+    }
+
+    fn earliest(&self, depth: usize) -> &Chapter {
+        self.chapters(depth).next().unwrap_or(&self.open)
+    }
+
+    fn passes_from<'p>(&'p self, program: Program<'p>, depth: usize) -> Vec<Pass<'p>> {
+        self.chapters(depth)
+            .flat_map(|it| it.passes(program))
             .collect()
     }
 }
 
-impl Segment {
-    /// An empty one that will seldom have to grow.
-    fn with_same_room(&self) -> Self {
+impl Chapter {
+    fn begun(particles: &Particles, columns: &[u32], lag: Lag) -> Self {
         Self {
-            earlier: None,
-            moves: Vec::with_capacity(self.moves.len()),
-            ends: Vec::with_capacity(self.ends.len()),
-            arguments: Vec::with_capacity(self.arguments.len()),
+            opening: Snapshot::of(particles, columns),
+            moves: Vec::with_capacity(CHAPTER),
+            counts: Vec::with_capacity(CHAPTER),
+            arguments: Vec::new(),
+            lag,
         }
+    }
+
+    fn append(&mut self, later: &Self) {
+        self.moves.extend(&later.moves);
+        self.counts.extend(&later.counts);
+        self.arguments.extend(&later.arguments);
     }
 
     fn passes<'p>(&'p self, program: Program<'p>) -> impl Iterator<Item = Pass<'p>> {
-        let starts = std::iter::once(&0).chain(&self.ends);
+        let mut rest = &self.arguments[..];
         self.moves
             .iter()
-            .zip(starts.zip(&self.ends))
-            .flat_map(move |(id, (&start, &end))| {
-                let arguments = &self.arguments[start..end];
-                program.moves[id.index()]
-                    .stages
-                    .iter()
-                    .map(move |stage| Pass { stage, arguments })
+            .zip(&self.counts)
+            .flat_map(move |(id, &count)| {
+                let arguments = rest.split_off(..count as usize).unwrap_or_default();
+                let stages = program.moves[id.index()].stages.iter();
+                stages.map(move |stage| Pass { stage, arguments })
             })
-    }
-}
-
-/// Unlinks in a loop, since the list is as long as the history.
-impl Drop for Segment {
-    fn drop(&mut self) {
-        let mut earlier = self.earlier.take();
-        while let Some(mut segment) = earlier.and_then(Arc::into_inner) {
-            earlier = segment.earlier.take();
-        }
     }
 }

@@ -1,9 +1,12 @@
 //! One island: samples that are weighed and resampled together, apart from all others.
 
+mod agenda;
 mod bridge;
 mod crowd;
+mod guide;
+mod guided;
+mod hindsight;
 mod journal;
-
 mod moves;
 mod particles;
 mod points;
@@ -11,9 +14,12 @@ mod proposal;
 mod reading;
 mod robust;
 mod scouts;
+mod snapshot;
 mod steering;
 mod strain;
 mod trace;
+
+use std::sync::Arc;
 
 use batc_jit::Memory;
 use batc_passes::{LOG_EVIDENCE, LOG_WEIGHT, Preset};
@@ -26,9 +32,15 @@ use crate::error::{Failure, Moment, Stop};
 use crate::route::{Journey, Leg, Route};
 use crate::tally::Tally;
 use crate::{CompiledStage, Engine, Move, MoveId, Watch};
+pub use agenda::{Agenda, Collapses};
+pub use guide::{Course, Guide, NARROWEST};
+use guide::{Defence, Escort};
+use guided::Guided;
+use hindsight::Hindsight;
+use journal::{Journal, Recall};
 pub use particles::Particles;
 pub use points::Points;
-use robust::Robust;
+use robust::{Appointment, Robust};
 use scouts::{FEWEST_TO_SCOUT_FOR, Scouts};
 pub use steering::{Pin, Steering};
 
@@ -93,6 +105,8 @@ enum Mode {
     Even(Points),
     #[serde(skip)]
     Steered(Steering),
+    #[serde(skip)]
+    Guided(Box<Guided>),
 }
 
 impl Population {
@@ -104,11 +118,17 @@ impl Population {
         }
     }
 
-    /// It tempers and moves from here on, when it must. Fluents that no noise refreshes get
-    /// moves for the next `recall` actions.
-    pub fn robust(mut self, recall: usize) -> Self {
+    /// It tempers and moves from here on, when it must.
+    pub fn robust(self) -> Self {
+        self.recalling(Recall {
+            for_moves: usize::MAX,
+            for_guides: 0,
+        })
+    }
+
+    fn recalling(mut self, recall: Recall) -> Self {
         if self.particles.samples() >= FEWEST_TO_MOVE {
-            self.mode = Mode::Robust(Box::new(Robust::new(&self.particles, recall)));
+            self.mode = Mode::Robust(Box::new(Robust::new(Journal::new(&self.particles, recall))));
         }
         self
     }
@@ -120,11 +140,26 @@ impl Population {
         }
     }
 
-    /// If it is robust, it chases a belief that outruns it once it has taken this many actions.
-    pub fn chase_after(&mut self, actions: usize) {
+    /// If it is robust, it follows `guide` once it has made this many moves.
+    pub fn be_guided_after(&mut self, wait: usize, guide: &Arc<Guide>) {
         if let Mode::Robust(robust) = &mut self.mode {
-            robust.until_chasing = actions;
+            let guide = Arc::clone(guide);
+            robust.appointment = Some(Appointment { guide, wait });
         }
+    }
+
+    pub fn set_agenda(&mut self, agenda: &Agenda) {
+        if let Mode::Robust(robust) = &mut self.mode {
+            robust.agenda.clone_from(agenda);
+        }
+    }
+
+    /// Where it has collapsed so far, if its agenda was to note that.
+    pub fn take_notes(&mut self) -> Option<Collapses> {
+        let Mode::Robust(robust) = &mut self.mode else {
+            return None;
+        };
+        robust.agenda.take_notes(self.particles.ledger.readings)
     }
 
     /// If it is robust, it rewinds only for a wreck once it has taken this many actions.
@@ -143,8 +178,14 @@ impl Population {
 
     /// Many samples for a stream, with the state of this one, in which nothing has varied yet.
     pub fn spread(&self, samples: usize, seed: u64, stream: u64) -> Self {
-        const STREAM_RECALL: usize = 1 << 15;
-        self.widened(samples, seed, stream).robust(STREAM_RECALL)
+        let mut island = self.widened(samples, seed, stream).recalling(Recall {
+            for_moves: 1 << 15,
+            for_guides: 1 << 11,
+        });
+        if let Mode::Robust(robust) = &mut island.mode {
+            robust.hindsight = Some(Hindsight::new());
+        }
+        island
     }
 
     /// As [`Self::spread`], but a plain filter.
@@ -331,7 +372,7 @@ impl Population {
             Mode::Even(points) => passes.try_for_each(|pass| points.run(program, particles, pass)),
             Mode::Steered(steering) => passes
                 .try_for_each(|pass| steering.run(program, particles, pass))
-                .and_then(|()| steering::weigh(particles, &[])),
+                .and_then(|()| particles.weigh_explorers(&[])),
             _ => passes.try_for_each(|pass| particles.run(pass)),
         };
         result.map_err(|it| it.at(Moment::Query))
@@ -378,7 +419,44 @@ impl Population {
             Mode::Steered(steering) => {
                 passes.try_for_each(|pass| steering.advance(program, particles, pass))
             }
-            Mode::Robust(robust) => robust.take(program, particles, id, arguments),
+            Mode::Robust(robust) if robust.appointment.is_none() => {
+                robust.take(program, particles, id, arguments)
+            }
+            Mode::Robust(_) | Mode::Guided(_) => self.take_with_a_guide(program, id, arguments),
         }
+    }
+
+    /// It is robust before the guide's course, and again after it.
+    fn take_with_a_guide(
+        &mut self,
+        program: Program,
+        id: MoveId,
+        arguments: &[f64],
+    ) -> Result<(), Failure> {
+        let (particles, step) = (&mut self.particles, &program.moves[id.index()]);
+        if let Mode::Robust(robust) = &mut self.mode {
+            let Some(guide) = robust.hand_over() else {
+                return robust.take(program, particles, id, arguments);
+            };
+            self.mode = Mode::Guided(Box::new(Guided {
+                escort: Escort::new(&guide, particles, Defence::On)?,
+                strain: robust.strain.clone(),
+            }));
+        }
+        if let Mode::Guided(guided) = &mut self.mode {
+            for stage in &step.stages {
+                guided.advance(program, particles, Pass { stage, arguments })?;
+            }
+            if let Some(last) = step.stages.last().filter(|_| guided.escort.has_arrived()) {
+                let mut robust = Robust::new(Journal::from_here(
+                    particles,
+                    &last.plan.columns,
+                    guided.strain.lag,
+                ));
+                robust.strain = guided.strain.clone();
+                self.mode = Mode::Robust(Box::new(robust));
+            }
+        }
+        Ok(())
     }
 }

@@ -8,8 +8,8 @@ use rand_distr::Exp1;
 use serde::{Deserialize, Serialize};
 
 use super::bridge::Bridge;
-use super::journal::Saved;
 use super::proposal::{Guides, Proposal, Proposed};
+use super::snapshot::Saved;
 use super::trace::{Scene, Scores, Trace};
 use crate::error::Failure;
 
@@ -17,15 +17,12 @@ use crate::error::Failure;
 const FORGOTTEN: f64 = 2.5;
 
 /// With more draws and stages than this, a bridge ends with this many sweeps for each stage.
-const MANY_DRAWS: usize = 12;
+pub const MANY_DRAWS: usize = 12;
 const MANY_STAGES: usize = 5;
 const POLISHING: usize = 4;
 /// Over an island's samples, this is the bias that is left, in standard deviations. It was measured
 /// on rare sums of 20 to 100 draws.
 const BIAS_OF_A_LONG_BRIDGE: f64 = 16.0;
-/// A chase moves this many of the latest sources in turn, for up to this many sweeps each.
-const CHASED_SOURCES: [usize; 3] = [128, 32, 12];
-const CHASING_SWEEPS: usize = 12;
 
 const ACCEPTANCE: f64 = 0.3;
 /// Moves of all the noise are given up when their stride is below this share of the recent one.
@@ -40,7 +37,6 @@ pub struct Strides {
     all: f64,
     recent: f64,
     earliest: f64,
-    chasing: [f64; CHASED_SOURCES.len()],
 }
 
 impl Strides {
@@ -48,7 +44,6 @@ impl Strides {
         all: 0.5,
         recent: 0.5,
         earliest: 0.5,
-        chasing: [0.2; _],
     };
 }
 
@@ -95,22 +90,6 @@ impl Trace {
         Ok(())
     }
 
-    /// Resamples, and moves the noise, which is how a belief travels. The latest noise counts most,
-    /// and a few sources can take longer strides than all.
-    pub fn chase(&mut self, scene: &mut Scene, target: Bridge) -> Result<(), Failure> {
-        self.resample(scene.particles, scene.columns);
-        let count = self.noise.len();
-        for (index, length) in CHASED_SOURCES.into_iter().enumerate() {
-            let (latest, stride) = (
-                count.saturating_sub(length)..count,
-                self.strides.chasing[index],
-            );
-            self.strides.chasing[index] =
-                self.mix(scene, target, latest, stride, CHASING_SWEEPS)?;
-        }
-        Ok(())
-    }
-
     /// Moves of many draws fall a little short at each of a bridge's `stages`, and each new fit of
     /// the proposal adds a bias. Further sweeps under one fit take most of both out.
     pub fn polish(&mut self, scene: &mut Scene, stages: usize) -> Result<(), Failure> {
@@ -141,6 +120,7 @@ impl Trace {
         let guides = match target {
             Bridge::Within(_) => Guides::OtherHalf,
             Bridge::Power(_) if only_constrains => Guides::OtherHalf,
+
             Bridge::Power(_) => Guides::All,
         };
         let proposal = Proposal::fit(&self.noise[sources.clone()], guides);
@@ -242,9 +222,7 @@ impl Trace {
         for (position, pass) in scene.path.iter().enumerate() {
             let twin = pass.stage.twin(scene.program.arena, NoiseScale::Normal)?;
             let memory = &mut scene.particles.memory;
-            for (column, values) in twin.noise_columns.clone().zip(noise.by_ref()) {
-                memory.column_mut(column).copy_from_slice(values);
-            }
+            twin.supply(memory, noise.by_ref());
             let is_last = position + 1 == scene.path.len();
             if is_last {
                 scores.earlier = memory.column(LOG_WEIGHT).to_vec();

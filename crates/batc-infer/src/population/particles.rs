@@ -57,6 +57,8 @@ pub struct Ledger {
     mean_weight: Option<MeanWeight>,
     pub effective: f64,
     pub resamplings: u32,
+    /// How many stages have weighed.
+    pub readings: u32,
     pub is_weighed: bool,
     /// Whether noise has been drawn since the last resampling.
     pub is_refreshed: bool,
@@ -134,6 +136,29 @@ impl Particles {
             .copy_from_slice(scalars);
         self.ledger.presets_applied = origin.ledger.presets_applied;
         self.log_prior_mass = origin.log_prior_mass;
+    }
+
+    /// This many of its samples, evenly picked or copied, with noise of their own to come.
+    pub fn picked(&mut self, samples: usize, columns: &[u32]) -> Self {
+        let seed = self.memory.uniform().to_bits();
+        let mut picked = self.spread(samples, seed, 0);
+        let places = Vec::from_iter((0..samples).map(|it| it * self.samples() / samples));
+        for &column in columns.iter().chain(&[LOG_WEIGHT]) {
+            let values = self.memory.column(column);
+            for (copy, &place) in picked.memory.column_mut(column).iter_mut().zip(&places) {
+                *copy = values[place];
+            }
+        }
+        picked.ledger.clone_from(&self.ledger);
+        picked
+    }
+
+    /// The same samples, with noise to come that differs for each `branch`.
+    pub fn fork(&self, branch: u64) -> Self {
+        let mut fork = self.clone();
+        let seed = fork.memory.uniform().to_bits();
+        fork.memory.reseed(seed, branch);
+        fork
     }
 
     /// Scalars that have come into use since `saved` go back to 0.
@@ -265,6 +290,8 @@ impl Particles {
     pub fn run_code(&mut self, code: &Code, pass: Pass) -> Result<(), Failure> {
         self.execute(code, pass);
         self.ledger.is_refreshed |= pass.stage.noises > 0;
+        let weighs = pass.stage.plan.weight == Spread::Varying;
+        self.ledger.readings = self.ledger.readings.wrapping_add(weighs.into());
         let fault = match pass.stage.plan.fault {
             Spread::Absent => 0.0,
             Spread::Uniform => self.memory.scalar(FAULT_SCALAR),
@@ -293,9 +320,23 @@ impl Particles {
         Ok(())
     }
 
+    /// As [`Self::weigh`], after [`Self::explore`]. Arithmetic that overflows gives a sample no weight.
+    pub fn weigh_explorers(&mut self, columns: &[u32]) -> Result<(), Failure> {
+        match self.weigh(columns) {
+            Err(Failure::NotANumber) => {
+                let logs = self.memory.column_mut(LOG_WEIGHT).iter_mut();
+                logs.filter(|it| !it.is_finite())
+                    .for_each(|it| *it = f64::NEG_INFINITY);
+                self.weigh(columns)
+            }
+            other => other,
+        }
+    }
+
     /// Resamples the columns that are due, or else `columns`.
     pub fn resample(&mut self, columns: &[u32]) {
-        self.memory.weigh(LOG_WEIGHT);
+        let sums = self.memory.weigh(LOG_WEIGHT);
+        self.record(sums, Precision::Full);
         self.ledger.log_removed += self.log_mean_weight();
         let ledger = &mut self.ledger;
         let due = ledger.due.take();

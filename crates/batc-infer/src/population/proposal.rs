@@ -11,7 +11,7 @@ use rand::Rng;
 use rand::rngs::SmallRng;
 use rand_distr::ChiSquared;
 
-use crate::statistics::mean;
+use crate::statistics::{Regression, add_scaled, mean, mean_product};
 
 /// The sources of noise that the readings have changed most get a full covariance.
 const MOST_FITTED: usize = 16;
@@ -64,16 +64,6 @@ pub struct Proposed {
     pub log_ratio: Vec<f64>,
     /// Each sample's correlation with its present noise.
     pub retained: Vec<f64>,
-}
-
-fn mean_product(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>() / a.len() as f64
-}
-
-fn add_scaled(sums: &mut [f64], scale: f64, values: &[f64]) {
-    sums.iter_mut()
-        .zip(values)
-        .for_each(|(sum, value)| *sum += scale * value);
 }
 
 /// Twice the divergence of the values' own Gaussian from the standard one.
@@ -229,18 +219,13 @@ fn step(old: &[f64], retained: &[f64], strides: &[f64], mut normals: Vec<f64>) -
 
 impl Shape {
     /// Fits the samples at `guides`, and whitens all. `earlier` axes were whitened by the same ones.
-    /// This is Gram-Schmidt, which keeps its digits however thin the belief is.
     fn fit(values: &[f64], earlier: &[Vec<f64>], guides: Range<usize>) -> (Self, Vec<f64>) {
-        let product = |a: &[f64], b: &[f64]| mean_product(&a[guides.clone()], &b[guides.clone()]);
-        let mean = mean(&values[guides.clone()]);
-        let mut residuals: Vec<f64> = values.iter().map(|it| it - mean).collect();
-        let mut loadings = Vec::new();
-        for earlier in earlier {
-            let loading = product(&residuals, earlier);
-            add_scaled(&mut residuals, -loading, earlier);
-            loadings.push(loading);
-        }
-        let spread = product(&residuals, &residuals).sqrt();
+        let Regression {
+            mean,
+            loadings,
+            mut residuals,
+            spread,
+        } = Regression::of(values, earlier, guides);
         // Where the samples have no spread left, the prior's is the only guess.
         let scale = if spread > 1e-14 * mean.abs() {
             spread

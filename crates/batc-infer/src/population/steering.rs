@@ -71,7 +71,7 @@ impl Steering {
         }
         self.run(program, particles, pass)?;
         if resamples && pass.stage.plan.weight == Spread::Varying {
-            weigh(particles, &pass.stage.plan.columns)?;
+            particles.weigh_explorers(&pass.stage.plan.columns)?;
         }
         Ok(())
     }
@@ -131,17 +131,4 @@ impl Steering {
 fn scale_log_weights(particles: &mut Particles, factor: f64) {
     let logs = particles.memory.column_mut(LOG_WEIGHT).iter_mut();
     logs.for_each(|it| *it *= factor);
-}
-
-/// Takes stock of the weights. Arithmetic that overflows far out gives a sample none.
-pub(super) fn weigh(particles: &mut Particles, columns: &[u32]) -> Result<(), Failure> {
-    match particles.weigh(columns) {
-        Err(Failure::NotANumber) => {
-            let logs = particles.memory.column_mut(LOG_WEIGHT).iter_mut();
-            logs.filter(|it| !it.is_finite())
-                .for_each(|it| *it = f64::NEG_INFINITY);
-            particles.weigh(columns)
-        }
-        other => other,
-    }
 }

@@ -7,6 +7,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::particles::Particles;
+use crate::lag::Lag;
 
 /// Heirs lie side by side, so a clan is a range of samples.
 const CLANS: usize = 8;
@@ -23,10 +24,15 @@ const FEWEST_SAMPLES: usize = 256;
 const LAG_OF_KINSHIP: f64 = 2.0;
 /// It adds none at the first heredity, and all of that from the second on.
 const HEREDITY: [f64; 2] = [0.25, 0.5];
-/// Above this a column never recovers from a takeover, so the islands go on showing it.
-const UNCHANGING: f64 = 0.998;
+
 /// The most of a lag that outlasts an action. Readings wear it off too, where noise is slight.
 const MOST_PERSISTENCE: f64 = 0.99;
+/// No noise wears it off a constant, and only many more readings outweigh it.
+const PERSISTENCE_OF_CONSTANTS: f64 = 0.999;
+/// Tempering that moves the state by more standard deviations than this has been pulled, and falls
+/// short by about this share of the way beyond.
+pub const USUAL_SHIFT: f64 = 1.0;
+const SHORTFALL: f64 = 0.15;
 /// Heredity is measured on this many pairs, after at most this many resamplings.
 const PAIRS: usize = 128;
 const LONGEST_WAIT: u32 = 16;
@@ -42,29 +48,56 @@ pub struct Strain {
     counted: f64,
     /// The share of the slowest column's variance that outlasts an action's noise, in calm times.
     heredity: f64,
+    /// Whether the lag may be in a value that no noise refreshes.
+    has_constants: bool,
     measurements: u32,
     /// The resamplings until the next.
     wait: u32,
-    /// The standard error that lagging adds to an answer, in its standard deviations.
-    pub lag: f64,
+    /// The island's count of them when it last looked.
+    resamplings: u32,
+    pub lag: Lag,
+    is_news: bool,
+}
+
+/// What a takeover may come of, and so how long its lag lasts.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Setting {
+    /// A wide prior that narrows makes kin too, and leaves no lag.
+    Opening,
+    /// Noise refreshes all of the state.
+    Noise,
+    Constants,
 }
 
 impl Strain {
-    pub fn after_noise(&mut self) {
-        // Arithmetic on subnormal numbers is slow.
-        self.lag = if self.lag > 1e-9 {
-            self.lag * self.heredity.sqrt().min(MOST_PERSISTENCE)
-        } else {
-            0.0
-        };
-    }
-
-    /// `columns` hold the state.
-    pub fn after_resampling(&mut self, particles: &Particles, columns: &[u32]) {
-        let samples = particles.samples();
-        if samples < FEWEST_SAMPLES {
+    /// Takes stock after a step that has drawn noise, or resampled, or both. `columns` hold the state.
+    pub fn watch(&mut self, particles: &Particles, columns: &[u32], has_drawn: bool) {
+        if has_drawn {
+            self.lag.fade(self.persistence());
+        }
+        if particles.samples() < FEWEST_SAMPLES {
             return;
         }
+        let resamplings = particles.ledger.resamplings;
+        if std::mem::replace(&mut self.resamplings, resamplings) != resamplings {
+            self.follow_the_clans(particles);
+            self.wait = self.wait.saturating_sub(1);
+        }
+        let is_telling = self.kinship < CALM || self.measurements == 0;
+        if has_drawn && is_telling && self.wait == 0 && resamplings > 0 {
+            self.measure_heredity(particles, columns);
+        }
+    }
+
+    fn persistence(&self) -> f64 {
+        match self.has_constants {
+            true => PERSISTENCE_OF_CONSTANTS,
+            false => self.heredity.sqrt().min(MOST_PERSISTENCE),
+        }
+    }
+
+    fn follow_the_clans(&mut self, particles: &Particles) {
+        let samples = particles.samples();
         // A pull that is under way gets a second period, so that it is not cut in two.
         let period = if self.kinship < CALM / 2.0 {
             PERIOD
@@ -79,36 +112,66 @@ impl Strain {
         let heirs_before = |border| parents.partition_point(|&it| it < border) as u32;
         self.borders = self.borders.map(heirs_before);
         (self.age, self.kinship) = (self.age + 1, self.kinship_among(samples as u32));
-        self.wait = self.wait.saturating_sub(1);
-        let is_telling = self.kinship < CALM || self.heredity == 0.0;
-        if self.wait == 0 && is_telling && particles.ledger.is_refreshed {
-            let shares = columns
-                .iter()
-                .map(|&it| heredity(particles.memory.column(it), parents));
-            self.heredity = shares.filter(|&it| it < UNCHANGING).fold(0.0, f64::max);
-            self.measurements = LONGEST_WAIT.min(self.measurements + 1);
-            self.wait = self.measurements;
-        }
     }
 
-    /// Whether the samples may be about to lag.
-    pub fn is_pulled(&self) -> bool {
-        self.kinship > CALM && self.heredity > HEREDITY[0]
+    fn measure_heredity(&mut self, particles: &Particles, columns: &[u32]) {
+        let memory = &particles.memory;
+        let shares = columns
+            .iter()
+            .map(|&it| heredity(memory.column(it), memory.parents()));
+        self.heredity = shares.fold(0.0, f64::max);
+
+        self.measurements = LONGEST_WAIT.min(self.measurements + 1);
+        self.wait = self.measurements;
     }
 
     /// Adds what the kinship so far says to the lag.
-    pub fn own_up(&mut self) {
-        if self.kinship > STRAINED.max(self.counted) {
-            let [none, all] = HEREDITY;
-            let share = ((self.heredity - none) / (all - none)).clamp(0.0, 1.0);
-            self.lag += LAG_OF_KINSHIP * share * (self.kinship - self.counted);
-            self.counted = self.kinship;
+    pub fn own_up(&mut self, setting: impl FnOnce() -> Setting) {
+        if self.kinship <= STRAINED.max(self.counted) {
+            return;
+        }
+        let rise = self.kinship - std::mem::replace(&mut self.counted, self.kinship);
+        match setting() {
+            Setting::Opening => self.raise_the_alarm(),
+            setting => self.add(LAG_OF_KINSHIP * rise, setting),
         }
     }
 
-    /// For samples that have been moved, and are kin no more.
-    pub fn begin_again(&mut self) {
+    /// After tempering has moved the state by `shift` standard deviations.
+    pub fn after_tempering(&mut self, shift: f64, setting: Setting) {
+        if shift > USUAL_SHIFT {
+            self.raise_the_alarm();
+            self.add(SHORTFALL * (shift - USUAL_SHIFT), setting);
+        }
+    }
+
+    /// As much of `size` as the next noise will leave.
+    fn add(&mut self, size: f64, setting: Setting) {
+        let [none, all] = HEREDITY;
+        let share = match setting {
+            Setting::Constants => 1.0,
+            _ => ((self.heredity - none) / (all - none)).min(1.0),
+        };
+        if share > 0.0 || self.measurements == 0 {
+            self.raise_the_alarm();
+            self.lag.size += share.max(0.0) * size;
+            self.has_constants = setting == Setting::Constants;
+        }
+    }
+
+    fn raise_the_alarm(&mut self) {
+        (self.lag.alarm, self.lag.alarmed, self.is_news) = (1.0, 1.0, true);
+    }
+
+    /// Whether the alarm has been raised since the last call.
+    pub fn has_news(&mut self) -> bool {
+        std::mem::take(&mut self.is_news)
+    }
+
+    /// For samples that have been moved or replaced, and are kin no more.
+    pub fn begin_again(&mut self, particles: &Particles) {
         (self.age, self.kinship) = (0, 0.0);
+        self.resamplings = particles.ledger.resamplings;
     }
 
     fn kinship_among(&self, samples: u32) -> f64 {

@@ -5,18 +5,18 @@ use std::sync::Arc;
 use batc_passes::{LOG_WEIGHT, NoiseScale, Spread};
 use serde::{Deserialize, Serialize};
 
-use super::bridge::Bridge;
-use super::journal::{Journal, Saved, Snapshot};
-use super::moves::Strides;
+use super::agenda::Agenda;
+use super::journal::Journal;
+use super::moves::{MANY_DRAWS, Strides};
 use super::particles::Particles;
+use super::snapshot::{Saved, Snapshot};
 use super::{Pass, Program};
 use crate::error::Failure;
-use crate::statistics::{mean, variance};
 
 /// A trace of a window ends this many stages after the last collapse, or at this length.
 const CALM_STAGES: usize = 16;
 const LONGEST_WINDOW: usize = 96;
-const LONGEST_CHASE: usize = 256;
+
 /// Samples at the anchor reach about this many standard deviations from their mean.
 const REACH_OF_AN_ANCHOR: f64 = 2.0;
 /// Beside other noise a move may not mend worn constants, so it waits this many resamplings.
@@ -33,6 +33,8 @@ pub struct Trace {
     /// The number of stages run since the anchor.
     pub length: usize,
     last_collapse: usize,
+    /// The number of a reading to temper even if new noise gets past it, which would be luck.
+    pub culprit: Option<u32>,
     /// The first source of noise in the latest run of them that no reading interrupts.
     pub first_recent: usize,
     has_just_weighed: bool,
@@ -41,12 +43,13 @@ pub struct Trace {
     /// The count of resamplings at which constants may next be moved.
     next_move: u32,
     pub strides: Strides,
-    /// Whether all its noise is moved at each resampling.
-    pub is_chasing: bool,
+
     /// How far beyond their reach the samples at the anchor have been pulled.
     excess: f64,
     /// The likely bias of its bridges, in standard deviations, until someone takes it.
     pub bias: f64,
+    /// The most standard deviations that a bridge has moved the state, likewise.
+    pub shift: Option<f64>,
 }
 
 /// How well each sample fits the readings since the anchor.
@@ -85,36 +88,33 @@ impl Trace {
             },
             length: 0,
             last_collapse: 0,
+            culprit: None,
             first_recent: 0,
             has_just_weighed: false,
             earliest: None,
             next_move: 0,
             strides: Strides::UNTUNED,
-            is_chasing: false,
+
             excess: 0.0,
             bias: 0.0,
+            shift: None,
         }
     }
 
+    /// Whether a few draws all came before the readings, so that moves keep up with any of those.
+    pub fn is_simple(&self) -> bool {
+        self.earliest.is_none() && self.noise.len() <= MANY_DRAWS
+    }
+
     pub fn is_spent(&self) -> bool {
-        let longest = if self.is_chasing {
-            LONGEST_CHASE
-        } else {
-            LONGEST_WINDOW
-        };
-        self.length >= longest.min(self.last_collapse + CALM_STAGES)
+        self.length >= LONGEST_WINDOW.min(self.last_collapse + CALM_STAGES)
     }
 
     /// Where the readings call for a state at the anchor that only outliers had, the window is too
-    /// short for a chase. This is the lag that has come of it since the last call.
+    /// short. This is the lag that has come of it since the last call.
     pub fn lag_at_the_anchor(&mut self) -> f64 {
-        let shift = |(before, after): (&Saved, &Saved)| {
-            let shift = mean(&after.values) - mean(&before.values);
-            shift.abs() / variance(&before.values).sqrt()
-        };
-        // A column with no spread gives NaN, which `max` passes over.
-        let shifts = self.anchor.columns.iter().zip(&self.ancestors).map(shift);
-        let excess = (shifts.fold(0.0, f64::max) - REACH_OF_AN_ANCHOR).clamp(self.excess, 2.0);
+        let shift = Saved::shift(&self.anchor.columns, &self.ancestors);
+        let excess = (shift - REACH_OF_AN_ANCHOR).clamp(self.excess, 2.0);
         excess - std::mem::replace(&mut self.excess, excess)
     }
 
@@ -124,6 +124,7 @@ impl Trace {
         program: Program<'p>,
         particles: &mut Particles,
         journal: &'p Journal,
+        agenda: &mut Agenda,
         passes: impl Iterator<Item = Pass<'p>>,
     ) -> Result<(), Failure> {
         for pass in passes {
@@ -135,12 +136,14 @@ impl Trace {
                 continue;
             };
             let columns = &pass.stage.plan.columns;
+            let reading = particles.ledger.readings;
             let has_collapsed = match particles.weigh(columns) {
                 Err(Failure::NoSurvivor) => true,
-                other => other.map(|()| particles.has_collapsed())?,
+                other => other.map(|()| agenda.decide(reading, particles.has_collapsed()))?,
             };
-            let is_pulled = self.is_chasing && particles.ledger.due.is_some();
-            if !has_collapsed && !is_pulled && !self.wants_a_move(particles, columns) {
+
+            let has_collapsed = has_collapsed || self.culprit == Some(reading);
+            if !has_collapsed && !self.wants_a_move(particles, columns) {
                 continue;
             }
             let path = &journal.passes(program)[..self.length];
@@ -158,9 +161,6 @@ impl Trace {
                     .copy_from_slice(&weights_before);
                 self.last_collapse = self.length;
                 self.temper(scene)?;
-            } else if is_pulled {
-                self.last_collapse = self.length;
-                self.chase(scene, Bridge::Power(1.0))?;
             } else {
                 self.next_move = scene.particles.ledger.resamplings.saturating_add(REST);
                 self.refresh_constants(scene)?;

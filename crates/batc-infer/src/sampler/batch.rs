@@ -40,7 +40,7 @@ impl Sampler<'_> {
             let extra_cost = sampler.findings(&sampled.endings).extra_cost;
             let cost = samples as f64 * (journey.summary().cost + extra_cost);
             left -= cost;
-            let may_go_on = GROWTH as f64 * cost <= left && sampled.design == Design::Filter;
+            let may_go_on = GROWTH as f64 * cost <= left && sampled.design.is_a_filter();
             for (ending, result) in std::mem::take(&mut open).into_iter().zip(sampled.endings) {
                 let is_short = match &result {
                     Ok(tally) => self.error_at(ending, tally) > tolerance,
@@ -57,7 +57,7 @@ impl Sampler<'_> {
                     _ => Halt::Done,
                 };
                 let design = match sampled.design {
-                    Design::Nested => Design::Nested,
+                    Design::Guided | Design::Nested => sampled.design,
                     _ => Design::without_points(summary),
                 };
                 let endings = vec![result];

@@ -1,35 +1,29 @@
 //! Sends islands of samples along a journey, in rounds, until the answer is good enough.
 
 mod batch;
+mod campaign;
+mod comparison;
+mod guidance;
 mod head_start;
 mod nested;
 mod probe;
 mod second_look;
 mod sizing;
 mod strategy;
+mod window;
 
 use crate::error::{Failure, Moment, Stop};
-use crate::population::{Points, Population, Program};
+use crate::population::{Collapses, Population, Program};
 use crate::route::Journey;
 use crate::tally::{Doubt, Tally};
-use crate::threads::{ThreadPool, try_each};
+use crate::threads::ThreadPool;
 use crate::{Estimate, Question, Sampling};
+use campaign::Campaign;
 use head_start::HeadStart;
-use nested::Pins;
 use probe::Probe;
-use second_look::SecondLook;
 pub use sizing::{Design, filter_replicates, likely_points, suits_points, work_of};
-use sizing::{Island, Round};
+use strategy::Findings;
 pub use strategy::Halt;
-use strategy::{Decision, Findings, Strategy};
-
-/// A lag from before this many of the history's last actions is not chased.
-const CHASED: usize = 512;
-/// The moves of a chase leave a bias that all islands share, so this multiplies its errors.
-const WIDENING_OF_A_CHASE: f64 = 2.5;
-
-/// The actions in which a wide prior meets its first readings.
-const OPENING: usize = 16;
 
 /// What the samples say at each of a journey's endings.
 pub struct Sampled {
@@ -52,6 +46,7 @@ pub struct Sampler<'a> {
 #[derive(Clone)]
 struct Replicate {
     endings: Vec<Fate>,
+    notes: Option<Collapses>,
 }
 
 #[derive(Clone, Default)]
@@ -65,9 +60,10 @@ impl Sampler<'_> {
     pub fn run(&self) -> Result<Sampled, Stop> {
         keep_freed_pages();
         let head_start = HeadStart::of(self.program, self.journey, &self.sampling.watch);
-        let mut second_look = SecondLook::new(self, head_start.as_ref());
-        let mut probe = Probe::new(self, head_start.as_ref());
-        let mut sampled = self.run_rounds(head_start.as_ref(), &mut second_look, &mut probe)?;
+        let mut campaign = Campaign::new(self, head_start.as_ref(), None);
+        let probe = &mut Probe::new(self, head_start.as_ref());
+        let first = campaign.run_round(probe)?;
+        let mut sampled = campaign.finish(first, probe)?;
         probe.allow_for_unseen(&mut sampled.endings)?;
         let endings = sampled.endings.into_iter().map(|it| self.vetted(it?));
         Ok(Sampled {
@@ -76,55 +72,10 @@ impl Sampler<'_> {
         })
     }
 
-    fn run_rounds(
-        &self,
-        head_start: Option<&HeadStart>,
-        second_look: &mut SecondLook,
-        probe: &mut Probe,
-    ) -> Result<Sampled, Stop> {
-        let mut summary = self.journey.summary();
-        summary.weighs |= self.is_batch;
-        let mut strategy = Strategy::new(summary, self.sampling);
-        let mut round = strategy.first_round();
-        let mut replicates = Vec::new();
-        loop {
-            let count = replicates.len().max(round.replicates.end);
-            replicates.resize(count, self.fresh_replicate());
-            self.run_round(&round, &mut replicates, head_start)?;
-            let mut endings = self.conclude(round.design, &replicates);
-            if round.chases {
-                let moments = endings.iter_mut().flatten().flat_map(|it| &mut it.moments);
-                moments
-                    .for_each(|it| it.squared_error *= WIDENING_OF_A_CHASE * WIDENING_OF_A_CHASE);
-            }
-            probe.advise(&mut endings)?;
-            let findings = self.findings(&endings);
-            let has_a_cure = strategy.has_a_cure(&round, findings);
-            let decision = strategy.after(&round, findings);
-            let restarts = has_a_cure && matches!(decision, Decision::Restart(_));
-            if let Some(better) = second_look.after(&endings, restarts)? {
-                return Ok(better);
-            }
-            round = match decision {
-                Decision::Continue(next) => next,
-                Decision::Restart(next) => {
-                    replicates.clear();
-                    next
-                }
-                Decision::Stop(halt) => {
-                    return Ok(Sampled {
-                        endings,
-                        halt,
-                        design: round.design,
-                    });
-                }
-            };
-        }
-    }
-
     fn fresh_replicate(&self) -> Replicate {
         Replicate {
             endings: vec![Fate::default(); self.journey.endings.len()],
+            notes: None,
         }
     }
 
@@ -181,74 +132,11 @@ impl Sampler<'_> {
             worst.worth = worst.worth.min(tally.least_worth());
             worst.extra_cost = worst.extra_cost.max(tally.extra_cost / samples);
             if !self.questions.is_empty() {
-                worst.lag = worst.lag.max(tally.lag);
+                worst.lag = worst.lag.max(tally.lag.size);
             }
             worst.is_too_heavy |= tally.too_heavy(self.questions).is_some();
         }
         worst
-    }
-
-    fn run_round(
-        &self,
-        round: &Round,
-        replicates: &mut [Replicate],
-        head_start: Option<&HeadStart>,
-    ) -> Result<(), Stop> {
-        self.sampling
-            .watch
-            .plan(round.samples.saturating_mul(self.journey.length() as u64));
-        let columns = self.journey.summary().columns;
-        let is_long = round.design == Design::Filter && self.outlasts_its_start();
-        let work = |(position, replicate): (usize, &mut Replicate)| {
-            let number = round.replicates.start + position;
-            round.islands(number, columns).try_for_each(|island| {
-                let mut population = self.populate(round.design, island, number, head_start);
-                if number == 0 && !self.questions.is_empty() {
-                    population.send_scouts(round.samples, self.sampling.seed);
-                }
-                if is_long {
-                    population.be_patient_after(self.journey.prior.legs.len() + OPENING);
-                }
-                if round.chases {
-                    let history =
-                        head_start.map_or(self.journey.history.legs.len(), HeadStart::remaining);
-                    population.chase_after(history.saturating_sub(CHASED));
-                }
-                self.run_island(population, head_start, replicate)
-            })
-        };
-        // A filter may find that it needs moves, which no count foresees.
-        let cost = work_of(round.samples as f64, self.journey.summary());
-        let pool = self
-            .pool
-            .filter(|it| round.design == Design::Filter || it.pays_for(cost));
-        try_each(&mut replicates[round.replicates.clone()], pool, work)
-    }
-
-    /// Whether so much noise follows the first readings that it mends what they do to the samples.
-    fn outlasts_its_start(&self) -> bool {
-        const LONG_IN_DRAWS: usize = 256;
-        let has_constants =
-            || Pins::of(self.program, self.journey).is_some_and(|it| it.has_constants);
-        self.journey.history.summary.noises > LONG_IN_DRAWS && !has_constants()
-    }
-
-    fn populate(
-        &self,
-        design: Design,
-        island: Island,
-        replicate: usize,
-        head_start: Option<&HeadStart>,
-    ) -> Population {
-        let plain = || self.island(island.samples, island.stream, head_start);
-        match design {
-            Design::Exact | Design::Plain | Design::Nested => plain(),
-            Design::Sobol => {
-                let points = Points::new(island.offset, self.sampling, replicate);
-                Population::on_points(island.samples, points, head_start.map(|it| &it.population))
-            }
-            Design::Filter => plain().robust(usize::MAX),
-        }
     }
 
     fn island(&self, samples: usize, stream: u64, head_start: Option<&HeadStart>) -> Population {
@@ -293,6 +181,7 @@ impl Sampler<'_> {
     ) -> Result<(), Stop> {
         let (program, journey, watch) = (self.program, self.journey, &self.sampling.watch);
         let history = self.travel(&mut population, head_start);
+        replicate.notes = population.take_notes();
         let remains = population.remains();
         // Every ending starts from the same samples and the same noise.
         let starts = std::iter::repeat_n(population, journey.endings.len());

@@ -1,19 +1,18 @@
 //! When the islands' answers are checked by other means, and what comes of it.
 
+use super::comparison::{Endings, copy_prior_mass, finds_as_much};
+use super::guidance::Need;
 use super::head_start::HeadStart;
 use super::nested::{Nested, Pins, Weighing};
 use super::strategy::WORN_ISLAND;
-use super::{Sampled, Sampler};
+use super::{Design, Sampled, Sampler};
 use crate::error::Stop;
-use crate::replicates;
-use crate::tally::{Doubt, Tally};
+use crate::tally::Doubt;
 
 /// Where nothing is known to be wrong, only this share of effective points outdoes the islands.
 const EFFICIENT: f64 = 0.2;
 /// Such a check is cheap in up to this many dimensions.
 const MOST_PINS_TO_CHECK: usize = 12;
-/// The most by which chance lifts an unbiased estimate's logarithm.
-const MOST_LUCK: f64 = 5.0;
 
 /// Why the constants are weighed by the whole history.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,10 +23,11 @@ enum Reason {
     Precaution,
 }
 
-/// It looks at most once.
+/// It tries guides once, and the whole history once.
 pub struct SecondLook<'a> {
     sampler: &'a Sampler<'a>,
     head_start: Option<&'a HeadStart<'a>>,
+    may_guide: bool,
     is_spent: bool,
 }
 
@@ -36,6 +36,7 @@ impl<'a> SecondLook<'a> {
         Self {
             sampler,
             head_start,
+            may_guide: !sampler.questions.is_empty(),
             is_spent: sampler.questions.is_empty(),
         }
     }
@@ -44,7 +45,23 @@ impl<'a> SecondLook<'a> {
     /// `restarts` says whether other islands are about to be tried.
     pub fn after(
         &mut self,
-        endings: &[Result<Tally, Stop>],
+        design: Design,
+        endings: &Endings,
+        restarts: bool,
+    ) -> Result<Option<Sampled>, Stop> {
+        let need = endings.iter().flatten().filter_map(Need::of).max();
+        if let Some(need) = need.filter(|_| self.may_guide && design == Design::Filter) {
+            self.may_guide = false;
+            if let Some(guided) = self.sampler.guided(self.head_start, endings, need)? {
+                return Ok(Some(guided));
+            }
+        }
+        self.by_the_whole_history(endings, restarts)
+    }
+
+    fn by_the_whole_history(
+        &mut self,
+        endings: &Endings,
         restarts: bool,
     ) -> Result<Option<Sampled>, Stop> {
         let (program, journey) = (self.sampler.program, self.sampler.journey);
@@ -77,24 +94,9 @@ impl<'a> SecondLook<'a> {
                 && pairs.all(|(old, new)| finds_as_much(old, new))
         };
         let mut sampled = Nested::new(self.sampler, self.head_start, &pins).run(accepts)?;
-        let prior_mass = tallies().next().map_or(0.0, Tally::mean_log_prior_mass);
-        for tally in sampled.iter_mut().flat_map(|it| &mut it.endings).flatten() {
-            tally.log_prior_mass = prior_mass + (tally.samples as f64).ln();
+        if let Some(sampled) = &mut sampled {
+            copy_prior_mass(endings, &mut sampled.endings);
         }
         Ok(sampled)
     }
-}
-
-/// Points that find less evidence than the islands did have missed a mode.
-fn finds_as_much(old: &Result<Tally, Stop>, new: &Result<Tally, Stop>) -> bool {
-    let (Ok(old), Ok(new)) = (old, new) else {
-        return old.is_err();
-    };
-    let error = old.evidence_error.hypot(new.inverse_effective.sqrt());
-    let luck = if error < replicates::ROUGH_EVIDENCE {
-        0.05 + 5.0 * error
-    } else {
-        MOST_LUCK
-    };
-    new.mean_log_mass() > old.mean_log_mass() - luck
 }

@@ -27,11 +27,17 @@ pub enum Design {
     Plain,
     Sobol,
     Filter,
+    /// A filter that knows where later readings will pull it.
+    Guided,
     /// Constants are weighed by the whole history. It sizes its own rounds.
     Nested,
 }
 
 impl Design {
+    pub fn is_a_filter(self) -> bool {
+        matches!(self, Self::Filter | Self::Guided)
+    }
+
     pub fn without_points(summary: Summary) -> Self {
         match summary {
             _ if !summary.varies() => Self::Exact,
@@ -59,8 +65,6 @@ pub struct Round {
     pub replicates: Range<usize>,
     /// The Sobol points that each of those has had already.
     pub offset: u64,
-    /// Whether its islands chase a belief that outruns them near the end.
-    pub chases: bool,
 }
 
 /// Whether a journey with this summary starts on Sobol points.
@@ -113,7 +117,7 @@ impl Round {
             Design::Exact => 1,
             Design::Plain => samples.div_ceil(BLOCK).min(PLAIN_REPLICATES),
             Design::Sobol => samples.div_ceil(LONGEST_RUN).max(SOBOL_REPLICATES),
-            Design::Filter | Design::Nested => {
+            Design::Filter | Design::Guided | Design::Nested => {
                 filter_replicates(samples).max(samples.div_ceil(USUAL_ISLAND))
             }
         };
@@ -123,7 +127,6 @@ impl Round {
             samples,
             replicates: 0..replicates as usize,
             offset: 0,
-            chases: false,
         }
     }
 
@@ -148,7 +151,7 @@ impl Round {
                 (0..self.replicates.end, each, reached)
             }
             Design::Sobol => (fresh(samples.div_ceil(reached)), reached, 0),
-            Design::Filter | Design::Nested => {
+            Design::Filter | Design::Guided | Design::Nested => {
                 let count = filter_replicates(samples)
                     .min(samples / self.each())
                     .max(samples.div_ceil(largest_island));
@@ -166,7 +169,6 @@ impl Round {
             samples: each * replicates.len() as u64,
             replicates,
             offset,
-            chases: self.chases,
         }
     }
 
@@ -189,7 +191,7 @@ impl Round {
         let position = (replicate - self.replicates.start) as u64;
         let samples = share(self.samples, self.replicates.len() as u64, position);
         let size = match self.design {
-            Design::Exact | Design::Filter | Design::Nested => samples.max(1),
+            Design::Exact | Design::Filter | Design::Guided | Design::Nested => samples.max(1),
             Design::Plain => unweighted_island(columns),
             Design::Sobol => SOBOL_BLOCK,
         };

@@ -20,10 +20,6 @@ pub const WORN_ISLAND: f64 = 6.0;
 const LARGEST_ISLAND: u64 = 1 << 19;
 /// A tail of this index calls for many replicates of plain points. Sobol's make it look light.
 const TELLING_TAIL: f64 = 0.56;
-/// A lag of this many standard deviations is worth a chase. Up to the second, larger islands are
-/// a cheaper cure.
-const WORTH_A_CHASE: f64 = 0.06;
-const BEYOND_LARGER_ISLANDS: f64 = 0.4;
 
 /// Why sampling ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -151,17 +147,22 @@ impl Strategy {
         }
     }
 
+    /// Throws away the first round of a design, and has it run again.
+    pub fn repeat(&mut self, round: &Round, findings: Findings) -> Decision {
+        self.taken += round.samples;
+        self.restart(
+            round,
+            self.summary.cost + findings.extra_cost,
+            round.clone(),
+        )
+    }
+
     /// A fresh start, if the round was of a kind that does not suit the findings.
     fn other_method(&self, round: &Round, findings: Findings, was_trial: bool) -> Option<Round> {
         let first = |design| Round::first(design, self.first_samples(design));
         let is_heavy = findings.tail > TELLING_TAIL;
         let is_coarse = round.replicates.end < PLAIN_REPLICATES as usize && round.number == 0;
-        // Tempering moves only the latest noise, which may leave the rest worn.
-        let is_worn = findings.worth < WORN_ISLAND && findings.extra_cost > 0.0;
-        let lags = match self.may_grow() {
-            true => findings.lag > BEYOND_LARGER_ISLANDS,
-            false => findings.lag > self.tolerable_lag() || is_worn,
-        };
+
         match round.design {
             Design::Sobol | Design::Plain if is_heavy && is_coarse && !self.summary.weighs => {
                 Some(Round {
@@ -173,29 +174,14 @@ impl Strategy {
                 Some(first(Design::without_points(self.summary)))
             }
             Design::Sobol if was_trial => Some(first(Design::Sobol)),
-            Design::Filter if lags && !round.chases => Some(Round {
-                chases: true,
-                ..first(Design::Filter)
-            }),
+
             _ => None,
         }
     }
 
-    /// A chase costs tens of runs. Where no error has to be reached, a slight lag only widens it.
-    fn tolerable_lag(&self) -> f64 {
-        match self.effort {
-            Effort::Samples(_) => 3.0 * WORTH_A_CHASE,
-            _ => WORTH_A_CHASE,
-        }
-    }
-
-    fn may_grow(&self) -> bool {
+    /// Whether it has yet to try larger islands.
+    pub fn may_grow(&self) -> bool {
         !self.has_grown && !matches!(self.effort, Effort::Samples(_))
-    }
-
-    /// Whether worn islands would more likely be cured by a restart than by a second look.
-    pub fn has_a_cure(&self, round: &Round, findings: Findings) -> bool {
-        self.may_grow() || (findings.lag > self.tolerable_lag() && !round.chases)
     }
 
     /// The further samples that should divide the error by `excess`.
@@ -220,7 +206,7 @@ impl Strategy {
             && size >= 2 * round.each();
         is_due.then(|| Round {
             replicates: 0..replicates as usize,
-            chases: round.chases,
+
             ..Round::first(Design::Filter, size * replicates)
         })
     }

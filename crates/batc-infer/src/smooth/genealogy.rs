@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use crate::statistics::dot;
 use crate::tally::Moments;
 
 #[derive(Default)]
@@ -138,17 +139,4 @@ impl Generation {
         }
         hindsight
     }
-}
-
-/// Several running sums let the compiler use vectors.
-pub fn dot(first: &[f64], second: &[f64]) -> f64 {
-    let ((a, a_rest), (b, b_rest)) = (first.as_chunks::<8>(), second.as_chunks::<8>());
-    let mut sums = [0.0; 8];
-    for (a, b) in a.iter().zip(b) {
-        for lane in 0..8 {
-            sums[lane] += a[lane] * b[lane];
-        }
-    }
-    let rest = a_rest.iter().zip(b_rest).map(|(a, b)| a * b);
-    sums.into_iter().chain(rest).sum()
 }

@@ -3,9 +3,10 @@
 use batc_passes::FAULT_COLUMN;
 use batc_theory::Cell;
 
-use super::genealogy::{Bequest, Hindsight, dot};
+use super::genealogy::{Bequest, Hindsight};
 use crate::belief::weights_in;
 use crate::population::Population;
+use crate::statistics::dot;
 use crate::tally::Tally;
 
 /// Each sample's value. Only one of no weight can hold NaN, which must not reach the sums.

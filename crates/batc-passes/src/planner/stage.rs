@@ -55,6 +55,11 @@ struct Weight {
 }
 
 impl Stage {
+    /// The cells of memory that its kernel writes.
+    pub fn stored_cells(&self) -> impl Iterator<Item = Cell> + Clone {
+        self.kernel.stores.iter().map(|it| self.cell(it.cell))
+    }
+
     /// The cell of memory that one in its kernel or its step stands for.
     pub fn cell(&self, own: Cell) -> Cell {
         self.cells.as_ref().map_or(own, |table| table.cell(own))

@@ -6,6 +6,8 @@ use batc_theory::special::log_sum;
 use rand::Rng;
 use rand_distr::{ChiSquared, StandardNormal};
 
+use crate::statistics::dot;
+
 /// The degrees of freedom, beyond one for each axis.
 const FREEDOM: usize = 6;
 const MOST_CLUSTERS: usize = 8;
@@ -247,11 +249,6 @@ impl Shape {
         let rows = self.mean.iter().zip(&self.factor);
         rows.map(|(mean, row)| mean + dot(row, whitened))
     }
-}
-
-/// Over the places that both have.
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
 fn mass(members: &[Weighted]) -> f64 {

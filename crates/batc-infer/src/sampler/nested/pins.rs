@@ -29,14 +29,7 @@ impl Pins {
         let recurring = program.moves.iter().zip(&uses).filter(|it| *it.1 > 1);
         let changing: rustc_hash::FxHashSet<Cell> = recurring
             .flat_map(|(step, _)| &step.stages)
-            .flat_map(|stage| {
-                stage
-                    .plan
-                    .kernel
-                    .stores
-                    .iter()
-                    .map(|it| stage.plan.cell(it.cell))
-            })
+            .flat_map(|stage| stage.plan.stored_cells())
             .collect();
 
         let stages = legs().flat_map(|leg| {

@@ -1,0 +1,148 @@
+//! A stream's remedy for a belief that outruns it: going over its latest actions under a guide.
+//!
+//! A query can wait for the end of its history, and be guided once. A stream must answer now, so
+//! each of its islands rewinds by itself, as often as its allowance of work lets it.
+
+use serde::{Deserialize, Serialize};
+
+use super::Program;
+use super::guide::{Course, Defence, Escort, Guide, NARROWEST};
+use super::guided::Guided;
+use super::journal::{Journal, Retrospect};
+use super::particles::Particles;
+use super::strain::Strain;
+use crate::Watch;
+use crate::lag::Lag;
+use crate::rounds::BUDGET;
+
+/// The most work that an island can have in hand. It earns as much as it does plainly.
+const MOST_SAVED: f64 = BUDGET / 16.0;
+/// Where the readings pull all the time, errors are wide all the time, and mending the worst moments
+/// is not worth its cost. So each pull that is left alone takes this much away too.
+const FORGONE: f64 = MOST_SAVED / 32.0;
+/// Short of a collapse, only a lag of this many standard deviations is worth going back for.
+const SEVERE_LAG: f64 = 2.5;
+/// An anchor that itself lagged by more than this is not far enough back.
+const SLIGHT_LAG: f64 = 0.2;
+/// Nor is one whose outlook leaves less than this share of its samples effective.
+const WITHIN_REACH: f64 = 0.1;
+/// The most by which chance lifts one log evidence of an island over another.
+const LUCK: f64 = 2.0;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Hindsight {
+    /// In counted nanoseconds.
+    allowance: f64,
+    /// How many stages it last went back, if that found evidence which the island had missed.
+    pull: Option<usize>,
+}
+
+/// Samples that have come the same way under a guide.
+pub struct Revision {
+    pub particles: Particles,
+    pub lag: Lag,
+}
+
+enum Attempt {
+    Sound(Box<Revision>),
+    TooNear,
+    Failed,
+}
+
+impl Hindsight {
+    pub fn new() -> Self {
+        Self {
+            allowance: MOST_SAVED,
+            pull: None,
+        }
+    }
+
+    pub fn earn(&mut self, work: f64) {
+        self.allowance = (self.allowance + work).min(MOST_SAVED);
+    }
+
+    /// Whether the next trouble is likely to be more of the last.
+    pub fn is_pulled(&self) -> bool {
+        self.pull.is_some()
+    }
+
+    /// Decides whether to go back for a fresh alarm.
+    pub fn is_called_for(&mut self, lag: Lag, is_pressing: bool) -> bool {
+        let is_called_for = is_pressing || self.is_pulled() || lag.size > SEVERE_LAG;
+        if !is_called_for {
+            self.allowance = (self.allowance - FORGONE).max(0.0);
+        }
+        is_called_for
+    }
+
+    /// Better samples than the `island`'s, if a guide gives them. `columns` hold the state.
+    pub fn revise(
+        &mut self,
+        program: Program,
+        journal: &Journal,
+        island: &mut Particles,
+        columns: &[u32],
+    ) -> Option<Revision> {
+        let shortest = self.pull.take().unwrap_or(0);
+        let is_promising =
+            |it: &Retrospect| it.passes.len() >= shortest && it.lag.size < SLIGHT_LAG;
+        for retrospect in journal.retrospects(program).filter(is_promising) {
+            let length = retrospect.passes.len();
+            let mut revision = match self.attempt(program, retrospect, island) {
+                Attempt::Sound(revision) => *revision,
+                Attempt::TooNear => continue,
+                Attempt::Failed => break,
+            };
+            let gain = revision.particles.log_mass() - island.log_mass();
+            self.pull = (gain > LUCK).then_some(length);
+            let is_as_good = gain > -LUCK && is_as_wide(&mut revision.particles, island, columns);
+            return (self.is_pulled() || is_as_good).then_some(revision);
+        }
+        None
+    }
+
+    fn attempt(&mut self, program: Program, retrospect: Retrospect, island: &Particles) -> Attempt {
+        let course = Course {
+            program,
+            passes: retrospect.passes,
+            columns: retrospect.anchor.state(),
+        };
+        let cost = course.cost() + course.cost_of_following() * island.samples() as f64;
+        if cost > self.allowance {
+            return Attempt::Failed;
+        }
+        self.allowance -= cost;
+        let mut particles = island.fork(self.allowance.to_bits());
+        retrospect.anchor.restore(&mut particles, program);
+        let few = particles.picked(course.samples(), &course.columns);
+        let guide = Guide::fit(&course, &few, &Watch::default());
+        let escort = guide.and_then(|it| Escort::new(&it, &mut particles, Defence::On).ok());
+        let Some(escort) = escort else {
+            return Attempt::Failed;
+        };
+        if particles.ledger.effective < WITHIN_REACH * particles.samples() as f64 {
+            return Attempt::TooNear;
+        }
+        let mut guided = Guided {
+            escort,
+            strain: Strain::default(),
+        };
+        guided.strain.lag.size = retrospect.lag.size;
+        guided.strain.begin_again(&particles);
+        let mut passes = course.passes.iter();
+        match passes.try_for_each(|&pass| guided.advance(program, &mut particles, pass)) {
+            Ok(()) if guided.strain.lag.size < SLIGHT_LAG => Attempt::Sound(Box::new(Revision {
+                particles,
+                lag: guided.strain.lag,
+            })),
+            _ => Attempt::Failed,
+        }
+    }
+}
+
+fn is_as_wide(new: &mut Particles, old: &mut Particles, columns: &[u32]) -> bool {
+    let spread = |particles: &mut Particles, column| particles.column_moments(column).variance;
+    columns
+        .iter()
+        .all(|&it| spread(new, it) >= NARROWEST * spread(old, it))
+}
