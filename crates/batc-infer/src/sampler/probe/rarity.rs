@@ -20,7 +20,7 @@ const FITS_WITHIN: f64 = 2.0;
 /// The law is only rough, so no island counts for more than about this many events.
 const MOST_EVENTS: f64 = 30.0;
 /// Islands hotter than this only help to tell how rare the worlds are that the others reach.
-const HOTTEST_SEARCH: f64 = 3.0;
+pub const HOTTEST_SEARCH: f64 = 3.0;
 /// A tail is judged by what becomes of it at this much greater a rarity.
 const DEEPER: f64 = 1e-8;
 
@@ -57,7 +57,7 @@ type Counts = [f64; 2];
 /// The worlds far above and far below a mean.
 pub struct Far {
     sides: [Vec<Band>; 2],
-    /// The greatest distance from the mean in the hottest island.
+    /// See [`Reach::furthest`].
     furthest: f64,
 }
 
@@ -116,13 +116,18 @@ impl Reach {
 
     /// The worlds that lie over `near` from `mean`.
     pub fn beyond(&self, mean: f64, near: f64) -> Far {
-        let hottest = self.rungs.last().into_iter().flat_map(|it| &it.samples);
         Far {
             sides: [1.0, -1.0].map(|sign| self.bands(|value| sign * (value - mean), near)),
-            furthest: hottest
-                .map(|it| (it.value - mean).abs())
-                .fold(0.0, f64::max),
+            furthest: self.furthest(mean),
         }
+    }
+
+    /// The greatest distance from `mean` in the hottest island.
+    pub fn furthest(&self, mean: f64) -> f64 {
+        let hottest = self.rungs.last().into_iter().flat_map(|it| &it.samples);
+        hottest
+            .map(|it| (it.value - mean).abs())
+            .fold(0.0, f64::max)
     }
 
     /// Each holds the distances within a factor of two, and reaches down to the next.
