@@ -8,9 +8,6 @@ use serde::{Serialize, Serializer};
 
 use crate::{Diagnostic, Error, History, Sampling, Theory};
 
-/// Beyond this standard deviation of the log evidence, sampling adds much to the errors.
-const NOISY: f64 = 2.0;
-
 /// A history, and the numbers to tune to it.
 #[derive(Clone, Debug, Default)]
 pub struct Fitting {
@@ -140,12 +137,10 @@ impl Theory {
             .iter()
             .map(|it| Support::new(it.low, it.high));
         let summit = engine.fit(&all, &ranges.collect::<Vec<_>>(), &fitting.sampling)?;
-        let noisy = (summit.noise > NOISY).then(|| {
-            format!(
-                "the log evidence varies by about {:.0} between runs, which widens the standard \
-                 errors and can bias the values; take more samples",
-                summit.noise
-            )
+        let noisy = summit.is_rough.then(|| {
+            "the samples are too few for this log, which widens the standard errors and can bias \
+             the values; take more samples"
+                .to_owned()
         });
         Ok(Fit {
             parameters: names().zip(summit.values).collect(),

@@ -4,7 +4,7 @@ use super::axis::{Axis, End};
 use super::evidence::Evidence;
 use super::survey::Survey;
 use super::valley::Headings;
-use crate::statistics::{mean, variance};
+use crate::statistics::variance;
 
 const MOST_STEPS: usize = 200;
 /// Sampled evidence is climbed to within its noise in far fewer.
@@ -85,50 +85,8 @@ impl<'a> Climber<'a> {
         None
     }
 
-    /// Looks far along each of `axes`, past any plateau, and moves if it sees higher ground.
-    pub fn scout(&mut self, axes: &[usize]) -> bool {
-        let mut places = Vec::new();
-        for &axis in axes {
-            let (line, here) = (self.axes[axis], self.place[axis]);
-            let scale = |rung: f64| match line.is_logarithmic() {
-                true => rung,
-                false => 0.1 * line.unit(line.start) * rung.min(20.0).exp(),
-            };
-            let rungs = [1.0, 2.0, 4.0, 6.0, 9.0, 13.0, 18.0, 25.0, 40.0].map(scale);
-            for distance in rungs.into_iter().flat_map(|it| [-it, it]) {
-                for centre in [here, line.start] {
-                    places.push(self.moved(&[(axis, line.clamp(centre + distance) - here)]));
-                }
-            }
-        }
-        places.dedup();
-        let heights = self.heights(places.clone(), 0);
-        let best = places
-            .into_iter()
-            .zip(heights)
-            .max_by(|a, b| a.1.total_cmp(&b.1));
-        let Some((place, height)) = best else {
-            return false;
-        };
-        let is_higher = height - self.margin() > self.height
-            || (self.noise > 0.0 && height > self.height && self.is_higher_on_average(&place));
-        if is_higher {
-            (self.place, self.height) = (place, height);
-        }
-        is_higher
-    }
-
-    /// One run cannot tell where the evidence is very noisy, as it is far from the top.
-    fn is_higher_on_average(&self, place: &[f64]) -> bool {
-        let (here, there) = (self.reruns(&self.place), self.reruns(place));
-        let error = ((variance(&here) + variance(&there)) / here.len() as f64).sqrt();
-        let is_far_quieter = 16.0 * variance(&there) < variance(&here);
-        let doubt = if is_far_quieter { 0.0 } else { 2.0 * error };
-        mean(&there) - mean(&here) > doubt + self.rounding()
-    }
-
     /// The heights at a place under other noise.
-    fn reruns(&self, place: &[f64]) -> Vec<f64> {
+    pub fn reruns(&self, place: &[f64]) -> Vec<f64> {
         let rerun = |replicate| self.heights(vec![place.to_vec()], replicate)[0];
         (1..NOISE_RUNS).map(rerun).collect()
     }
@@ -219,19 +177,31 @@ impl<'a> Climber<'a> {
         }
     }
 
-    /// The noise of another estimate of the evidence at its place.
-    pub fn noise_on(&self, evidence: &'a Evidence<'a>) -> f64 {
-        let mut other = Self {
-            evidence,
-            ..self.clone()
-        };
-        other.go_to(self.place.clone());
-        other.measure_noise();
-        if other.height.is_finite() {
-            other.noise
-        } else {
-            f64::INFINITY
-        }
+    /// A place within a stride at which the samples of `evidence` collapse. The evidence is too low
+    /// there, so the search has been turned away from it.
+    pub fn collapse_on(&self, evidence: &Evidence) -> Option<Vec<f64>> {
+        let flanks =
+            |axis: usize| [-1.0, 1.0].map(|it| self.headed(&[(axis, it * self.strides[axis])]));
+        let mut places = self
+            .free_axes()
+            .flat_map(flanks)
+            .chain([self.place.clone()]);
+        places.find(|it| evidence.collapses_at(&self.values(it)))
+    }
+
+    /// Whether another estimate is quieter at `place`, or finds evidence that this one misses.
+    pub fn does_better_on(&self, evidence: &'a Evidence<'a>, place: Vec<f64>) -> bool {
+        let [own, other] = [self.evidence, evidence].map(|evidence| {
+            let mut climber = Self {
+                evidence,
+                ..self.clone()
+            };
+            climber.go_to(place.clone());
+            climber.measure_noise();
+            climber
+        });
+        other.height.is_finite()
+            && (other.noise < 0.5 * own.noise || other.height > own.height + 2.0 * own.noise)
     }
 
     fn measure_noise(&mut self) {

@@ -8,7 +8,15 @@ use crate::route::Journey;
 use crate::sampler::Sampler;
 use crate::tally::Tally;
 use crate::threads::{ThreadPool, on_each};
-use crate::{Effort, Sampling};
+use crate::{BUDGET, Effort, Sampling};
+
+/// What multiplies the samples where they prove too few.
+const GROWTH: u64 = 16;
+/// A search takes about a hundred runs, so this is the most that one may come to cost.
+const COSTLIEST_RUN: f64 = BUDGET / 100.0;
+/// A reading that fewer samples than this explain biases the evidence, however quiet it seems.
+const FEWEST_EFFECTIVE: f64 = 10.0;
+const MOST_SAMPLES: u64 = 1 << 20;
 
 /// The journeys are planned once; only the parameters change between runs.
 #[derive(Clone)]
@@ -19,6 +27,8 @@ pub struct Evidence<'a> {
     pub pool: Option<&'a ThreadPool>,
     /// Whether samples are tempered and moved, which far from the top takes long for no gain.
     pub is_robust: bool,
+    /// Whether the count of samples is a default, which a noisy search may raise.
+    pub may_grow: bool,
 }
 
 /// What stopped one of the histories.
@@ -32,6 +42,17 @@ impl Evidence<'_> {
         !self.journeys.iter().any(|it| it.summary().varies())
     }
 
+    /// The same evidence from more samples, if more are allowed and affordable.
+    pub fn larger(&self) -> Option<Self> {
+        let Effort::Samples(count) = self.sampling.effort else {
+            return None;
+        };
+        let cost = self.journeys.iter().map(|it| it.summary().cost).sum();
+        let mut larger = self.clone();
+        larger.sampling.effort = Effort::Samples(grown(count, cost)?);
+        self.may_grow.then_some(larger)
+    }
+
     /// Its logarithm. Runs with the same `replicate` share their noise.
     pub fn at(&self, parameters: &[f64], replicate: u64) -> Result<f64, Refusal> {
         let program = Program {
@@ -43,7 +64,7 @@ impl Evidence<'_> {
             let seed = self.sampling.seed ^ replicate << 56 ^ (series as u64) << 32;
             let tally = match self.sampling.effort {
                 Effort::Samples(count) if journey.summary().varies() && !self.is_robust => {
-                    self.filter(program, journey, Population::new(count as usize, seed, 0))
+                    self.filter_until_alive(program, journey, count, seed)
                 }
                 _ => self.sample(program, journey, seed),
             };
@@ -52,6 +73,54 @@ impl Evidence<'_> {
                 .log_evidence();
         }
         Ok(total)
+    }
+
+    /// Whether some reading leaves a plain filter with hardly any samples that count.
+    pub fn collapses_at(&self, parameters: &[f64]) -> bool {
+        let Effort::Samples(count) = self.sampling.effort else {
+            return false;
+        };
+        let program = Program {
+            parameters,
+            ..self.program
+        };
+        let collapses = |journey: &Journey| {
+            let mut island = Population::new(count as usize, self.sampling.seed, 1);
+            let mut rest = journey.history.arguments;
+            let mut fewest = f64::INFINITY;
+            let begun = island.begin(program, &journey.prior, &self.sampling.watch);
+            let end = begun.map_err(|it| it.failure).and_then(|()| {
+                journey.history.legs.iter().try_for_each(|leg| {
+                    let arguments = rest.split_off(..leg.arguments as usize).unwrap_or_default();
+                    island.take(program, leg.id, arguments)?;
+                    fewest = fewest.min(island.particles().ledger.effective);
+                    Ok(())
+                })
+            });
+            fewest < FEWEST_EFFECTIVE || end == Err(Failure::NoSurvivor)
+        };
+        self.journeys
+            .iter()
+            .filter(|it| it.summary().varies())
+            .any(collapses)
+    }
+
+    /// A reading that no sample happens to meet would pass for a wall.
+    fn filter_until_alive(
+        &self,
+        program: Program,
+        journey: &Journey,
+        mut count: u64,
+        seed: u64,
+    ) -> Result<Tally, Stop> {
+        loop {
+            let result = self.filter(program, journey, Population::new(count as usize, seed, 0));
+            let has_died = matches!(&result, Err(stop) if stop.failure == Failure::NoSurvivor);
+            match grown(count, journey.summary().cost) {
+                Some(more) if has_died => count = more,
+                _ => return result,
+            }
+        }
     }
 
     /// No error bar is needed, so one large island does best.
@@ -113,4 +182,10 @@ impl Evidence<'_> {
         }
         range
     }
+}
+
+/// At least twice as many samples as `count`, if those are affordable at this `cost` for each.
+fn grown(count: u64, cost: f64) -> Option<u64> {
+    let affordable = ((COSTLIEST_RUN / cost) as u64).min(MOST_SAMPLES);
+    (affordable >= 2 * count).then(|| affordable.min(GROWTH * count))
 }

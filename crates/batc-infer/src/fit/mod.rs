@@ -5,6 +5,7 @@ mod climber;
 mod evidence;
 mod profile;
 mod quadratic;
+mod scouting;
 mod shares;
 mod simplex;
 mod summit;
@@ -24,8 +25,10 @@ use evidence::{Evidence, Refusal};
 use summit::NoSummit;
 pub use summit::Summit;
 
-/// Where a plain filter's log evidence is noisier than this, a robust one may end the search.
-const PLAIN_NOISE: f64 = 1.0;
+/// Above this noise in the log evidence, strides span several standard errors and misjudge the bend.
+const BLURRING: f64 = 0.3;
+/// Above this, it adds much to the errors.
+const NOISY: f64 = 1.0;
 const MOST_ESCAPES: usize = 8;
 
 /// What ended a search.
@@ -71,6 +74,7 @@ impl Engine {
             },
             pool: pool.as_deref(),
             is_robust: false,
+            may_grow: sampling.effort.or_samples(self.theory.samples) == Effort::Default,
         };
         let result = search(&evidence, &self.parameters, &ranges);
         check_watch(&sampling.watch)?;
@@ -139,6 +143,13 @@ impl Engine {
                 ))
                 .hint("if it is a whole number, compare the log evidence of `query` under --set")
             }
+            NoSummit::Blurred(index) => {
+                let name = self.parameter_name(index);
+                Diagnostic::new(format!(
+                    "the sampled evidence is too noisy to show a maximum in `{name}`"
+                ))
+                .hint("take more samples, or let the likelihood allow for outliers")
+            }
             NoSummit::OutOfSteps => Diagnostic::new(
                 "the search for the greatest evidence did not converge",
             )
@@ -179,40 +190,50 @@ fn search(evidence: &Evidence, written: &[f64], ranges: &[Support]) -> Result<Su
         is_robust: true,
         ..evidence.clone()
     };
+    let larger = evidence.larger();
     let mut climber = Climber::new(evidence, axes);
     // The history may be impossible at the start, and possible a little way off.
     if !climber.height.is_finite() && !climber.scout(&(0..ranges.len()).collect::<Vec<_>>()) {
         let lost = Setback::NoSummit(NoSummit::OutOfSteps);
         return Err(refusal.map_or(lost, Setback::Refused));
     }
+    settle(climber, larger.as_ref(), &robust).map_err(Setback::NoSummit)
+}
+
+/// Finds the summit, and goes on with a better estimate of the evidence if the first proves poor.
+fn settle<'a>(
+    mut climber: Climber<'a>,
+    larger: Option<&'a Evidence<'a>>,
+    robust: &'a Evidence<'a>,
+) -> Result<Summit, NoSummit> {
     let mut summit = climber.find_summit();
     // So much noise more often comes of a poor place than of the theory.
     for _ in 0..MOST_ESCAPES {
-        if climber.noise <= PLAIN_NOISE || !climber.escape() {
+        if climber.noise <= NOISY || !climber.escape() {
             break;
         }
         summit = climber.find_summit();
     }
-    let lacks_an_error = summit
-        .as_ref()
-        .is_ok_and(|it| it.std_errors.contains(&None));
-    if !evidence.is_exact()
-        && (summit.is_err() || lacks_an_error)
-        && climber.loses_its_samples_nearby()
+    let mut collapse = climber.collapse_on(climber.evidence);
+    let was_noisy = climber.noise > NOISY;
+    if (collapse.is_some() || climber.noise > BLURRING)
+        && let Some(larger) = larger.filter(|it| climber.collapse_on(it).is_none())
     {
-        let values = climber.values(&climber.place);
-        let axes = climber
-            .axes
-            .iter()
-            .zip(values)
-            .map(|(axis, value)| Axis::new(axis.range, value));
-        return Climber::new(&robust, axes.collect())
-            .find_summit()
-            .map_err(Setback::NoSummit);
+        summit = climber.refine_on(larger);
+        collapse = None;
     }
     // Over a long history the noise comes of its length, and moves do not lessen it.
-    if climber.noise <= PLAIN_NOISE || climber.noise_on(&robust) > 0.5 * climber.noise {
-        return summit.map_err(Setback::NoSummit);
+    let is_noisy = was_noisy && climber.noise > 0.5 * NOISY;
+    let trouble = collapse
+        .clone()
+        .or_else(|| is_noisy.then(|| climber.place.clone()));
+    if trouble.is_some_and(|place| climber.does_better_on(robust, place)) {
+        summit = climber.refine_on(robust);
+        collapse = None;
     }
-    climber.refine_on(&robust).map_err(Setback::NoSummit)
+    let summit = summit?;
+    Ok(Summit {
+        is_rough: collapse.is_some() || summit.noise > NOISY,
+        ..summit
+    })
 }

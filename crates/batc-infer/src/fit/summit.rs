@@ -26,6 +26,8 @@ pub enum NoSummit {
     Cornered(usize, usize),
     /// It has a wall on both sides, as a whole number does.
     Isolated(usize),
+    /// The samples' noise hides the bend along it.
+    Blurred(usize),
     OutOfSteps,
 }
 
@@ -38,6 +40,8 @@ pub struct Summit {
     pub log_evidence: f64,
     /// The standard deviation of one run's log evidence.
     pub noise: f64,
+    /// Whether the samples were too few to rule out a bias.
+    pub is_rough: bool,
 }
 
 impl<'a> Climber<'a> {
@@ -91,28 +95,31 @@ impl<'a> Climber<'a> {
         Err(NoSummit::OutOfSteps)
     }
 
-    /// Whether all samples die a little way off, which a search takes for a wall.
-    pub fn loses_its_samples_nearby(&self) -> bool {
-        let sides = |axis: usize| {
-            let distance = self.strides[axis].max(0.1 * self.axes[axis].unit(self.place[axis]));
-            [-distance, distance].map(|it| self.values(&self.moved(&[(axis, it)])))
+    /// An axis that seems to bend the wrong way, or whose strides were cut short because all
+    /// samples die a little way off.
+    fn blurred_axis(&self, survey: &Survey) -> Option<usize> {
+        let is_measured = |axis: usize| {
+            let index = survey.axes.iter().position(|&it| it == axis);
+            index.is_some_and(|it| survey.quadratic.bend[it][it] > self.margin())
         };
-        let mut points = (0..self.axes.len()).flat_map(sides);
-        points.any(|it| {
-            self.evidence
-                .at(&it, 0)
-                .is_err_and(|it| it.stop.failure == Failure::NoSurvivor)
-        })
-    }
-
-    /// Looks far along every axis, even one that is held, and starts afresh if it sees higher ground.
-    pub fn escape(&mut self) -> bool {
-        let has_moved = self.scout(&Vec::from_iter(0..self.axes.len()));
-        if has_moved {
-            self.held.fill(None);
-            self.headings = Headings::along_axes(self.axes.len());
+        let dies_at = |axis: usize, units: f64| {
+            let place = self.moved(&[(axis, units * self.axes[axis].unit(self.place[axis]))]);
+            let refusal = self.evidence.at(&self.values(&place), 0).err();
+            refusal.is_some_and(|it| it.stop.failure == Failure::NoSurvivor)
+        };
+        let bends = survey.axes.iter().zip(0..);
+        let mut hollow = bends.filter(|&(_, it)| survey.quadratic.bend[it][it] <= 0.0);
+        if let Some((&axis, _)) = hollow
+            .next()
+            .filter(|_| self.headings.last_turned().is_none())
+        {
+            return Some(axis);
         }
-        has_moved
+        let inner =
+            (0..self.axes.len()).filter(|&it| !matches!(self.held[it], Some(Hold::Bound(_))));
+        inner
+            .filter(|&it| !is_measured(it))
+            .find(|&it| dies_at(it, -0.1) || dies_at(it, 0.1))
     }
 
     /// Whether the evidence fails to pin an axis down to a small part of its unit.
@@ -174,6 +181,9 @@ impl<'a> Climber<'a> {
         self.check_the_way_on()?;
         if self.noise > 0.0 {
             self.average(&mut survey);
+            if let Some(axis) = self.blurred_axis(&survey) {
+                return Err(NoSummit::Blurred(axis));
+            }
         }
         let least = if self.noise > 0.0 { 1e-3 } else { 1e-5 };
         let factor = |it: &Survey| {
@@ -210,6 +220,7 @@ impl<'a> Climber<'a> {
             sampling_errors: vec![None; self.axes.len()],
             log_evidence: self.height,
             noise: self.noise,
+            is_rough: false,
         };
         // Each slope is half the difference of two heights, in each of the surveys.
         let slope_noise = self.noise / (2.0 * FINAL_SURVEYS as f64).sqrt();

@@ -276,6 +276,23 @@ fn sampled_evidence_is_followed_along_a_narrow_valley() {
 }
 
 #[test]
+fn a_ridge_in_sampled_evidence_gives_no_confident_value() {
+    let text = WALK
+        .replace("GAUSSIAN z x r", "GAUSSIAN z (* c x) r")
+        .replace("(draw GAUSSIAN 0 4)", "0");
+    let (text, plan) = (text + "(define c 1)", walk_plan(&readings(80)));
+    for seed in 0..4 {
+        match by_sampling(&text, &plan, &["c", "q", "r"], seed) {
+            Ok(fit) => assert!(
+                fit.std_errors["q"].unwrap() > fit.parameters["q"],
+                "{fit:?}"
+            ),
+            Err(error) => assert!(matches!(error, Error::NoAnswer(_)), "{error}"),
+        }
+    }
+}
+
+#[test]
 fn sampled_evidence_is_climbed_from_where_it_is_very_noisy() {
     let plan = walk_plan(&readings(100));
     let exact = fit(WALK, &plan, &["q", "r"]).unwrap();
@@ -314,4 +331,56 @@ fn a_number_that_is_only_squared_keeps_its_sign() {
         let fit = fit(&text, FOUR, &["s"]).unwrap();
         assert_near(fit.parameters["s"], 9.5_f64.sqrt().copysign(start), 1e-3);
     }
+}
+
+/// Each reading is then normal noise plus uniform noise, and all are independent.
+#[test]
+fn a_reading_that_no_sample_survives_is_no_bound() {
+    let text = "(define s 2) (define-fluent x 0) (define-ss-exprs x (next) (draw NORMAL 0 s))
+        (define-l-exprs (see z) (UNIFORM z (- x .5) (+ x .5)))";
+    let values = [[-1.0, 0.3, 1.0, -0.3].repeat(10), vec![3.5]].concat();
+    let plan: String = values
+        .iter()
+        .map(|it| format!("(next) (see {it})"))
+        .collect();
+    let evidence = |s: f64| -> f64 {
+        let tail = |x: f64| libm::erfc(x / s / std::f64::consts::SQRT_2);
+        values
+            .iter()
+            .map(|it: &f64| (tail(it.abs() - 0.5) - tail(it.abs() + 0.5)).ln())
+            .sum()
+    };
+    let grid = (50..200).map(|it| 0.01 * f64::from(it));
+    let best = grid
+        .max_by(|&a, &b| evidence(a).total_cmp(&evidence(b)))
+        .unwrap();
+    let mut fitting = Fitting::new(History::text(plan)).vary("s");
+    fitting.sampling.method = Method::Sample;
+    let answer = |seed| {
+        fitting.sampling.seed = seed;
+        theory(text).fit(&fitting).ok()
+    };
+    // So far out a reading leaves the evidence noisy enough for a refusal now and then.
+    let fits: Vec<Fit> = (0..3).filter_map(answer).collect();
+    assert!(fits.len() >= 2);
+    for fit in fits {
+        assert_near(fit.parameters["s"], best, fit.std_errors["s"].unwrap());
+    }
+}
+
+#[test]
+fn a_jump_that_no_sample_follows_does_not_bias_the_fit() {
+    let mut readings = readings(40);
+    readings[20..].iter_mut().for_each(|it| *it += 30.0);
+    let (text, plan) = (
+        WALK.replace("(define q 0.5)", "(define q 6)"),
+        walk_plan(&readings),
+    );
+    let exact = fit(&text, &plan, &["r"]).unwrap();
+    let sampled = by_sampling(&text, &plan, &["r"], 0).unwrap();
+    assert_near(
+        sampled.parameters["r"],
+        exact.parameters["r"],
+        exact.std_errors["r"].unwrap(),
+    );
 }
