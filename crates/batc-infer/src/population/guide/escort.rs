@@ -1,8 +1,8 @@
 //! Takes an island along a guide's course.
 //!
-//! On the way each sample's log weight includes its *promise*, which is the outlook from its
-//! state, so resampling keeps those that later readings will favour. The last stage takes the
-//! promise out again. Whatever the guide is, the weights are then right.
+//! On the way each sample competes by its log weight plus its *promise*, which is the outlook from
+//! its state, so resampling keeps those that later readings will favour. An heir's weight makes up
+//! for that. Whatever the guide is, the weights at the end are right.
 
 use std::sync::Arc;
 
@@ -16,12 +16,19 @@ use crate::population::particles::Particles;
 use crate::population::{Pass, Program};
 use crate::statistics::add_scaled;
 
+/// A promise is taken out of the evidence again, so one beyond this would cost it digits.
+const GREATEST_PROMISE: f64 = 1e9;
+
 #[derive(Clone)]
 pub struct Escort {
     guide: Arc<Guide>,
     /// How many stages it has run.
     position: usize,
+    /// As of the last look ahead, and without the promises.
+    log_weights: Vec<f64>,
     promise: Vec<f64>,
+    /// Whether the column of log weights holds the sum of those two.
+    is_competing: bool,
     defence: Defence,
 }
 
@@ -35,7 +42,9 @@ impl Escort {
         let mut escort = Self {
             guide: Arc::clone(guide),
             position: 0,
-            promise: vec![0.0; particles.samples()],
+            log_weights: vec![0.0; particles.samples()],
+            promise: Vec::new(),
+            is_competing: false,
             defence,
         };
         let columns = guide.stages.first().map_or(&[][..], |it| &it.columns);
@@ -62,6 +71,7 @@ impl Escort {
         if particles.ledger.due.is_some() {
             self.resample(particles);
         }
+        self.move_on(particles);
         let noise = self.draw(particles, pass);
         self.run(program, particles, pass, &noise)?;
         // A reading knows better than its sketch, so the samples are not thinned just before it.
@@ -95,56 +105,71 @@ impl Escort {
         Ok(())
     }
 
-    /// Brings the promises up to date, and takes stock of the weights. `columns` hold the state.
-    pub(super) fn look_ahead(
+    /// Brings the promises up to date, and takes stock of the weights with them added. `columns`
+    /// hold the state.
+    pub fn look_ahead(
         &mut self,
         particles: &mut Particles,
         columns: &[u32],
     ) -> Result<(), Failure> {
-        let promise = self.promise_now(particles);
-        self.replace_promise(particles, promise);
+        add_scaled(
+            &mut self.log_weights,
+            1.0,
+            particles.memory.column(LOG_WEIGHT),
+        );
+        self.promise = self.promise_now(particles);
+        self.compete(particles);
         particles.weigh_explorers(columns)
     }
 
-    /// Forgets the weights, for samples that stand as they are.
-    pub(super) fn start_afresh(&mut self, particles: &Particles) {
-        self.promise = self.promise_now(particles);
-    }
-
-    fn promise_now(&self, particles: &Particles) -> Vec<f64> {
-        match self.coming() {
-            Some(advice) => advice.promise(&particles.memory),
-            None => vec![0.0; particles.samples()],
+    /// Clears the column of log weights, so that it gathers only what the coming stages add.
+    pub(super) fn move_on(&mut self, particles: &mut Particles) {
+        if std::mem::take(&mut self.is_competing) {
+            particles.memory.column_mut(LOG_WEIGHT).fill(0.0);
         }
     }
 
-    fn replace_promise(&mut self, particles: &mut Particles, promise: Vec<f64>) {
-        let log_weights = particles.memory.column_mut(LOG_WEIGHT);
-        add_scaled(log_weights, -1.0, &self.promise);
-        add_scaled(log_weights, 1.0, &promise);
-        self.promise = promise;
+    /// For samples that have been resampled by other means.
+    pub(super) fn start_afresh(&mut self, particles: &Particles) {
+        self.log_weights = self.promise_now(particles);
+        self.log_weights.iter_mut().for_each(|it| *it = -*it);
+    }
+
+    fn promise_now(&self, particles: &Particles) -> Vec<f64> {
+        let Some(advice) = self.coming() else {
+            return vec![0.0; particles.samples()];
+        };
+        let mut promise = advice.promise(&particles.memory);
+        promise
+            .iter_mut()
+            .for_each(|it| *it = it.clamp(-GREATEST_PROMISE, GREATEST_PROMISE));
+        promise
+    }
+
+    fn compete(&mut self, particles: &mut Particles) {
+        let column = particles.memory.column_mut(LOG_WEIGHT);
+        column.copy_from_slice(&self.log_weights);
+        add_scaled(column, 1.0, &self.promise);
+        self.is_competing = true;
     }
 
     /// Some of the heirs go by the weights alone, in case the outlook is wrong.
     fn resample(&mut self, particles: &mut Particles) {
         let memory = &mut particles.memory;
         let guided = memory.weigh(LOG_WEIGHT);
-        let log_weights = memory.column_mut(LOG_WEIGHT);
-        for (log_weight, promise) in log_weights.iter_mut().zip(&mut self.promise) {
-            *promise = if log_weight.is_finite() {
-                *promise
-            } else {
-                0.0
-            };
-            *log_weight -= *promise;
+        for log_weight in self.log_weights.iter_mut().filter(|it| !it.is_finite()) {
+            *log_weight = f64::NEG_INFINITY;
         }
+        memory
+            .column_mut(LOG_WEIGHT)
+            .copy_from_slice(&self.log_weights);
         let plain = memory.weigh(LOG_WEIGHT);
         let least = guided.top - plain.top + (guided.sum / plain.sum / ONE_DEFENDS_IN as f64).ln();
         (self.promise.iter_mut()).for_each(|it| *it = log_sum(*it, least));
-        add_scaled(memory.column_mut(LOG_WEIGHT), 1.0, &self.promise);
+        self.compete(particles);
         particles.resample(&[]);
         let parents = particles.memory.parents().iter();
-        self.promise = parents.map(|&it| self.promise[it as usize]).collect();
+        self.log_weights = parents.map(|&it| -self.promise[it as usize]).collect();
     }
 }
 

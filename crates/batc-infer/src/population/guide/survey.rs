@@ -48,6 +48,7 @@ impl Survey<'_> {
         if self.particles.ledger.due.is_some() {
             self.resample(columns)?;
         }
+        self.escort.move_on(&mut self.particles);
         let (program, plan) = (self.course.program, &pass.stage.plan);
         let (particles, escort) = (&mut self.particles, &mut self.escort);
         let copy = |&column: &u32| particles.memory.column(column).to_vec();
