@@ -6,6 +6,7 @@
 
 use std::sync::Arc;
 
+use batc_jit::Memory;
 use batc_passes::{LOG_WEIGHT, NoiseScale, Spread};
 use rand::Rng;
 
@@ -15,12 +16,14 @@ use super::{Course, Escort, Guide};
 use crate::population::Pass;
 use crate::population::bridge::affordable_rise;
 use crate::population::particles::Particles;
-use crate::statistics::{add_scaled, mean};
+use crate::statistics::{add_scaled, mean, variance};
 
 /// Weights that leave less than this share effective are softened.
 const SOFTENED_BELOW: f64 = 0.2;
 /// The share of each sample's variance that a shake replaces.
 const SHAKEN: f64 = 0.2;
+/// A hard constraint stands as a reading with this share of the variance of the misses.
+const SOFTNESS: f64 = 0.25;
 
 struct Survey<'c> {
     course: &'c Course<'c>,
@@ -58,8 +61,10 @@ impl Survey<'_> {
         particles.memory.column_mut(LOG_WEIGHT).fill(0.0);
         escort.run(program, particles, pass, &noise).ok()?;
         variables.extend(noise);
-
         let twin = pass.stage.twin(program.arena, NoiseScale::Normal).ok()?;
+        if let Some(column) = twin.distance_column {
+            soften_constraints(&mut particles.memory, column);
+        }
         let homes = columns.iter().copied().chain(twin.noise_columns.clone());
         let is_weighed = |(_, column): &(usize, u32)| twin.weighed_columns.contains(column);
         let outcome = |column: &u32| Outcome {
@@ -95,6 +100,23 @@ impl Survey<'_> {
         shake(particles, columns);
         self.escort.start_afresh(particles);
         Some(())
+    }
+}
+
+/// Gives the samples that miss a hard constraint a weight that falls with their distance from it.
+fn soften_constraints(memory: &mut Memory, distance_column: u32) {
+    let distances = memory.column(distance_column).to_vec();
+    let log_weights = memory.column_mut(LOG_WEIGHT);
+    let living = log_weights.iter().copied().filter(|it| it.is_finite());
+
+    let (edge, spread) = (
+        living.reduce(f64::min).unwrap_or(0.0),
+        SOFTNESS * variance(&distances),
+    );
+    for (log_weight, distance) in log_weights.iter_mut().zip(distances) {
+        if *log_weight == f64::NEG_INFINITY && distance > 0.0 && spread > 0.0 {
+            *log_weight = edge - 0.5 * distance * distance / spread;
+        }
     }
 }
 
