@@ -68,6 +68,11 @@ impl Tail {
         }
     }
 
+    /// Whether the variance seems not to exist, so that much of the mean may lie unseen.
+    pub fn is_heavy(self) -> bool {
+        self.index > WIDENED_FROM
+    }
+
     /// For a rare event with a light tail, whose few hits make the replicates differ as much.
     pub fn count_as_light(&mut self) {
         (self.index, self.is_too_heavy) = (0.0, false);

@@ -95,7 +95,11 @@ impl<'a> Probe<'a> {
         }
         let error = tally.estimate(question, output, moments).std_error;
         let matters = |distance: f64| distance * tally.unseen() > error;
-        Ok(matters(self.stakes[ending][index])
-            && matters(self.glance.reaches(ending, tally.samples)?[index].furthest(moments.mean)))
+        Ok(
+            (moments.tail.is_heavy() || matters(self.stakes[ending][index]))
+                && matters(
+                    self.glance.reaches(ending, tally.samples)?[index].furthest(moments.mean),
+                ),
+        )
     }
 }
