@@ -95,6 +95,12 @@ impl Estimate {
         }
     }
 
+    /// The standard deviation of what is asked about, which for a belief is a truth value.
+    pub(crate) fn spread(&self) -> f64 {
+        self.sd
+            .unwrap_or_else(|| (self.value * (1.0 - self.value)).sqrt())
+    }
+
     /// Widens it to cover the same question's answer under another prior.
     pub(crate) fn cover(&mut self, other: &Self) {
         let Range { low, high } = self.range.unwrap_or(Range {

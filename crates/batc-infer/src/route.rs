@@ -134,6 +134,17 @@ impl Journey<'_> {
 }
 
 impl Engine {
+    /// The moves of a prior, with nothing pruned.
+    pub(crate) fn whole_prior(
+        &mut self,
+        method: Method,
+        prior: usize,
+    ) -> Result<Route<'static>, Error> {
+        let script = self.script_of_prior(prior)?;
+        let start = self.planner.start(method);
+        self.follow(start, &script, None, None)
+    }
+
     /// `prior` says which of the theory's priors to start from.
     pub(crate) fn journey<'t>(
         &mut self,

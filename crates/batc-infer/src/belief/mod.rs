@@ -19,14 +19,15 @@ use batc_theory::{Tape, Theory};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Stop;
+use crate::population::Population;
 use crate::query::cover;
-use crate::sampler::filter_replicates;
+use crate::sampler::{filter_replicates, share};
 use crate::{Answer, Effort, Engine, Error, Questions, Sampling, Watch};
 pub use bulk::Bulk;
 pub use draws::Draws;
 pub(crate) use draws::{pick, shares_of, value_in, weights_in};
 use exact::Asking;
-pub(crate) use filter::{Filter, LOST_MODE, is_death};
+pub(crate) use filter::{Filter, LAGGING, LOST_MODE, SERIOUS_LAG, is_death};
 pub use lines::Lines;
 
 const SHORT_LINE: usize = 256;
@@ -97,6 +98,12 @@ impl Setup {
             threads: sampling.threads,
             watch: sampling.watch.clone(),
         })
+    }
+
+    /// The island at `index`, with the state of `origin`, in which nothing has varied yet.
+    pub fn island(&self, index: u64, origin: &Population) -> Population {
+        let samples = share(self.samples, self.islands, index) as usize;
+        origin.spread(samples, self.seed, index).among(self.islands)
     }
 }
 

@@ -6,11 +6,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::Program;
-use super::guide::{Course, Defence, Escort, Guide, NARROWEST};
-use super::guided::Guided;
+use super::guide::{Course, Guide, NARROWEST};
 use super::journal::{Journal, Retrospect};
 use super::particles::Particles;
 use super::strain::Strain;
+use super::watched::Watched;
 use crate::Watch;
 use crate::lag::Lag;
 use crate::rounds::BUDGET;
@@ -116,19 +116,15 @@ impl Hindsight {
         retrospect.anchor.restore(&mut particles, program);
         let few = particles.picked(course.samples(), &course.columns);
         let guide = Guide::fit(&course, &few, &Watch::default());
-        let escort = guide.and_then(|it| Escort::new(&it, &mut particles, Defence::On).ok());
-        let Some(escort) = escort else {
+        let mut strain = Strain::default();
+        strain.lag.size = retrospect.lag.size;
+        let guided = guide.and_then(|it| Watched::guided(&it, &mut particles, strain).ok());
+        let Some(mut guided) = guided else {
             return Attempt::Failed;
         };
         if particles.ledger.effective < WITHIN_REACH * particles.samples() as f64 {
             return Attempt::TooNear;
         }
-        let mut guided = Guided {
-            escort,
-            strain: Strain::default(),
-        };
-        guided.strain.lag.size = retrospect.lag.size;
-        guided.strain.begin_again(&particles);
         let mut passes = course.passes.iter();
         match passes.try_for_each(|&pass| guided.advance(program, &mut particles, pass)) {
             Ok(()) if guided.strain.lag.size < SLIGHT_LAG => Attempt::Sound(Box::new(Revision {

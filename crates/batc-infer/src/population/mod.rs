@@ -4,7 +4,6 @@ mod agenda;
 mod bridge;
 mod crowd;
 mod guide;
-mod guided;
 mod hindsight;
 mod journal;
 mod moves;
@@ -18,8 +17,7 @@ mod snapshot;
 mod steering;
 mod strain;
 mod trace;
-
-use std::sync::Arc;
+mod watched;
 
 use batc_jit::Memory;
 use batc_passes::{LOG_EVIDENCE, LOG_WEIGHT, Preset};
@@ -34,15 +32,14 @@ use crate::tally::Tally;
 use crate::{CompiledStage, Engine, Move, MoveId, Watch};
 pub use agenda::{Agenda, Collapses};
 pub use guide::{Course, Guide, NARROWEST};
-use guide::{Defence, Escort};
-use guided::Guided;
 use hindsight::Hindsight;
 use journal::{Journal, Recall};
 pub use particles::Particles;
 pub use points::Points;
-use robust::{Appointment, Robust};
+use robust::Robust;
 use scouts::{FEWEST_TO_SCOUT_FOR, Scouts};
 pub use steering::{Pin, Steering};
+use watched::Watched;
 
 /// Actions between looks at the [`Watch`].
 const WATCH_EVERY: usize = 256;
@@ -106,7 +103,7 @@ enum Mode {
     #[serde(skip)]
     Steered(Steering),
     #[serde(skip)]
-    Guided(Box<Guided>),
+    Watched(Box<Watched>),
 }
 
 impl Population {
@@ -140,14 +137,7 @@ impl Population {
         }
     }
 
-    /// If it is robust, it follows `guide` once it has made this many moves.
-    pub fn be_guided_after(&mut self, wait: usize, guide: &Arc<Guide>) {
-        if let Mode::Robust(robust) = &mut self.mode {
-            let guide = Arc::clone(guide);
-            robust.appointment = Some(Appointment { guide, wait });
-        }
-    }
-
+    /// If it is robust, this says which readings get a remedy.
     pub fn set_agenda(&mut self, agenda: &Agenda) {
         if let Mode::Robust(robust) = &mut self.mode {
             robust.agenda.clone_from(agenda);
@@ -199,7 +189,9 @@ impl Population {
     /// Makes each sample its own ancestor. From here on samples are resampled, but never moved.
     pub fn trace_ancestors(&mut self) {
         self.particles.ancestors = Some((0..self.particles.samples() as u32).collect());
-        self.mode = Mode::Plain;
+        if let Mode::Robust(_) = self.mode {
+            self.mode = Mode::Plain;
+        }
     }
 
     /// Each sample's ancestor, in rising order, since [`Self::trace_ancestors`].
@@ -351,6 +343,7 @@ impl Population {
         tallied.map_err(|it| it.at(Moment::Query))?;
         match &mut self.mode {
             Mode::Steered(steering) if steering.resamples() => tally.count_as_one_sample(),
+            Mode::Watched(watched) => tally.lag = watched.strain.lag,
             Mode::Robust(robust) => {
                 tally.lag = robust.strain.lag;
                 if let Some(scouts) = &mut robust.scouts {
@@ -422,41 +415,14 @@ impl Population {
             Mode::Robust(robust) if robust.appointment.is_none() => {
                 robust.take(program, particles, id, arguments)
             }
-            Mode::Robust(_) | Mode::Guided(_) => self.take_with_a_guide(program, id, arguments),
-        }
-    }
-
-    /// It is robust before the guide's course, and again after it.
-    fn take_with_a_guide(
-        &mut self,
-        program: Program,
-        id: MoveId,
-        arguments: &[f64],
-    ) -> Result<(), Failure> {
-        let (particles, step) = (&mut self.particles, &program.moves[id.index()]);
-        if let Mode::Robust(robust) = &mut self.mode {
-            let Some(guide) = robust.hand_over() else {
-                return robust.take(program, particles, id, arguments);
-            };
-            self.mode = Mode::Guided(Box::new(Guided {
-                escort: Escort::new(&guide, particles, Defence::On)?,
-                strain: robust.strain.clone(),
-            }));
-        }
-        if let Mode::Guided(guided) = &mut self.mode {
-            for stage in &step.stages {
-                guided.advance(program, particles, Pass { stage, arguments })?;
-            }
-            if let Some(last) = step.stages.last().filter(|_| guided.escort.has_arrived()) {
-                let mut robust = Robust::new(Journal::from_here(
-                    particles,
-                    &last.plan.columns,
-                    guided.strain.lag,
-                ));
-                robust.strain = guided.strain.clone();
-                self.mode = Mode::Robust(Box::new(robust));
+            Mode::Robust(_) => self.take_appointed(program, id, arguments),
+            Mode::Watched(watched) => {
+                passes.try_for_each(|pass| watched.advance(program, particles, pass))?;
+                if let Some(last) = program.moves[id.index()].stages.last() {
+                    self.resume(&last.plan.columns);
+                }
+                Ok(())
             }
         }
-        Ok(())
     }
 }

@@ -5,19 +5,17 @@
 //! rewinds and goes over that ground again with a [`Trace`] of its noise, which lets it temper the
 //! reading and move its samples.
 
-use std::sync::Arc;
-
 use batc_passes::Spread;
 use serde::{Deserialize, Serialize};
 
 use super::agenda::Agenda;
-use super::guide::Guide;
 use super::hindsight::Hindsight;
 use super::journal::Journal;
 use super::particles::Particles;
 use super::scouts::Scouts;
 use super::strain::{Strain, USUAL_SHIFT};
 use super::trace::Trace;
+use super::watched::Appointment;
 use super::{Pass, Program, crowd};
 use crate::error::Failure;
 use crate::lag::Lag;
@@ -49,14 +47,6 @@ enum Trouble {
     },
     /// Few families are left in some column.
     Wear,
-}
-
-/// A guide that is to take over.
-#[derive(Clone)]
-pub struct Appointment {
-    pub guide: Arc<Guide>,
-    /// The moves until then.
-    pub wait: usize,
 }
 
 impl Robust {
@@ -195,18 +185,6 @@ impl Robust {
         self.journal
             .restart_window(particles, columns, revision.lag);
         true
-    }
-
-    /// The guide that takes the coming move in its place, if any.
-    pub fn hand_over(&mut self) -> Option<Arc<Guide>> {
-        let appointment = self.appointment.as_mut()?;
-        match appointment.wait.checked_sub(1) {
-            Some(wait) => {
-                appointment.wait = wait;
-                None
-            }
-            None => self.appointment.take().map(|it| it.guide),
-        }
     }
 
     /// Goes back to plain filtering once a trace has done its work or grown too long.

@@ -21,9 +21,10 @@ use crate::{Estimate, Question, Sampling};
 use campaign::Campaign;
 use head_start::HeadStart;
 use probe::Probe;
-pub use sizing::{Design, filter_replicates, likely_points, suits_points, work_of};
+pub use sizing::{Design, filter_replicates, likely_points, share, suits_points, work_of};
 use strategy::Findings;
 pub use strategy::Halt;
+pub use window::Window;
 
 /// What the samples say at each of a journey's endings.
 pub struct Sampled {

@@ -33,7 +33,7 @@ pub struct Window<'a> {
 
 impl<'a> Window<'a> {
     /// The whole journey if `allowance` pays for that, and else its end.
-    pub fn within(
+    pub(super) fn within(
         allowance: f64,
         sampler: &'a Sampler,
         head_start: Option<&HeadStart>,
@@ -70,6 +70,11 @@ impl<'a> Window<'a> {
             moves,
             unguided: all - moves,
         })
+    }
+
+    /// `None` unless `allowance` pays for the whole journey.
+    pub fn whole(allowance: f64, sampler: &'a Sampler) -> Option<Self> {
+        Self::within(allowance, sampler, None).filter(|it| it.unguided == 0)
     }
 
     /// `None` if too few are found.

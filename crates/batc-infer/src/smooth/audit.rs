@@ -1,11 +1,10 @@
-//! Checking the smoother against a filter that can temper.
+//! Widening a smoother's errors for what the spread of its islands cannot show.
 //!
-//! The smoother's samples are never moved, so a reading far from the belief leaves all of its
-//! islands short in the same direction, which their spread cannot show. The tempering filter
-//! does get there. The gap between the two filters widens each answer that was open just then, and
-//! those that had just closed by less.
+//! Its samples are never moved, so a reading far from the belief leaves all of its islands short in
+//! the same direction. Their kinship shows such a *gap*, and so does a filter that can mend itself.
+//! A gap widens each answer that was open just then, and those that had just closed by less.
 
-use crate::belief::LOST_MODE;
+use crate::belief::{LAGGING, LOST_MODE, SERIOUS_LAG};
 use crate::{Answer, Estimate};
 
 /// A gap of up to this many standard errors may be chance.
@@ -20,27 +19,31 @@ pub struct Smoothed {
     pub answer: Answer,
     /// What the smoother's samples said at that moment, before later readings.
     pub filtered: Vec<Estimate>,
+    /// How far they may have been from the truth then, for each question, beyond chance.
+    pub gaps: Vec<f64>,
     /// How many moments had passed when its last answer closed.
     pub closed_at: usize,
 }
 
-/// `reference` holds the tempering filter's answer at each moment.
-pub fn audit(mut all: Vec<Smoothed>, reference: &[Answer]) -> Vec<Answer> {
-    for question in 0..all.first().map_or(0, |it| it.filtered.len()) {
-        let gap = |(moment, (own, other)): (usize, (&Smoothed, &Answer))| {
-            let (own, other) = (&own.filtered[question], &other.results[question]);
+/// Adds the gaps to `reference`, which holds a robust filter's answer at each moment.
+pub fn compare_filters(all: &mut [Smoothed], reference: &[Answer]) {
+    for (Smoothed { filtered, gaps, .. }, other) in all.iter_mut().zip(reference) {
+        for ((own, other), known) in filtered.iter().zip(&other.results).zip(gaps) {
             let gap = (own.value - other.value).abs();
             let is_real = gap > CHANCE * own.std_error.hypot(other.std_error);
             // Where the filter itself may lag, so may the smoother.
             let is_in_doubt = other.std_error > CHANCE * own.std_error;
-            (is_real || is_in_doubt).then_some((moment, gap.max(other.std_error)))
-        };
-        let gaps: Vec<_> = all
-            .iter()
-            .zip(reference)
-            .enumerate()
-            .filter_map(gap)
-            .collect();
+            if is_real || is_in_doubt || *known > 0.0 {
+                *known = known.max(gap).max(other.std_error);
+            }
+        }
+    }
+}
+
+pub fn audit(all: &mut [Smoothed]) {
+    for question in 0..all.first().map_or(0, |it| it.gaps.len()) {
+        let gaps = all.iter().map(|it| it.gaps[question]).enumerate();
+        let gaps = Vec::from_iter(gaps.filter(|it| it.1 > 0.0));
         for (moment, smoothed) in all.iter_mut().enumerate() {
             let later = gaps[gaps.partition_point(|it| it.0 < moment)..].iter();
             let span = smoothed.closed_at.saturating_sub(moment).max(1) as f64;
@@ -55,13 +58,28 @@ pub fn audit(mut all: Vec<Smoothed>, reference: &[Answer]) -> Vec<Answer> {
             }
         }
     }
-    reference
-        .last()
-        .into_iter()
-        .for_each(|last| allow_for_a_lost_mode(&mut all, last));
-    let finish = |(smoothed, filtered): (Smoothed, &Answer)| Answer {
-        log_evidence: filtered.log_evidence,
-        ..smoothed.answer
+}
+
+/// The greatest error, in standard deviations.
+pub fn roughness(all: &[Smoothed]) -> f64 {
+    let estimates = all.iter().flat_map(|it| &it.answer.results);
+    2.0 * estimates.map(Estimate::relative_error).fold(0.0, f64::max)
+}
+
+/// The evidence comes from `reference`, and so does any word of a lost mode.
+pub fn finish(mut all: Vec<Smoothed>, reference: &[Answer]) -> Vec<Answer> {
+    if let Some(last) = reference.last() {
+        allow_for_a_lost_mode(&mut all, last);
+    }
+    let finish = |(mut smoothed, filtered): (Smoothed, &Answer)| {
+        let mut pairs = smoothed.gaps.iter().zip(&smoothed.filtered);
+        if pairs.any(|(&gap, it)| gap > SERIOUS_LAG * it.spread()) {
+            smoothed.answer.warnings.push(LAGGING.to_owned());
+        }
+        Answer {
+            log_evidence: filtered.log_evidence,
+            ..smoothed.answer
+        }
     };
     all.into_iter().zip(reference).map(finish).collect()
 }

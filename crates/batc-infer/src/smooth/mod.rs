@@ -6,6 +6,7 @@ mod folded;
 mod genealogy;
 mod related;
 mod sampled;
+mod smoother;
 mod ties;
 
 use batc_theory::{Contents, ExprSet, Tape};

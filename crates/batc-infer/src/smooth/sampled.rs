@@ -1,75 +1,25 @@
-//! Smoothing by tracing the samples' ancestors, with a lag that the samples choose.
-//!
-//! A past value is weighed by its heirs' weights. Each resampling thins the ancestors, so waiting
-//! for the end of a long history would leave one an island. But later readings bear on a past
-//! value only through the present state. Once the two are uncorrelated, to within the sampling
-//! error, its answer is *closed*, and what correlation is left widens its error. Where the past
-//! is never forgotten the answer stays open to the end, and the spread between independent
-//! islands shows how rough it is.
-
-use std::collections::VecDeque;
-use std::sync::Arc;
+//! Smoothing by sampling: plainly first, and under guides if that comes out rough.
 
 use batc_passes::Method;
 use batc_syntax::Diagnostic;
 
 use super::Retrospect;
-use super::audit::{Smoothed, audit};
-use super::genealogy::{Bequest, Genealogy};
-use super::ties::{View, bequests, strongest_tie, values};
-use crate::belief::{Filter, Setup, is_death, shares_of};
-use crate::engine::CompiledReadout;
-use crate::error::{Failure, Moment, Stop};
-use crate::population::{Population, Program};
-use crate::route::Route;
-use crate::tally::Tally;
-use crate::threads::{ThreadPool, on_each};
+use super::audit::{audit, compare_filters, finish, roughness};
+use super::smoother::{Hindcast, Smoother, Stretch, Trouble};
+use crate::belief::{Filter, Setup, is_death};
+use crate::error::{Failure, Moment};
+use crate::population::Population;
+use crate::rounds::BUDGET;
+use crate::route::{Journey, Route};
+use crate::sampler::{Sampler, Window};
 use crate::{Answer, Engine, Error, Sampling};
 
-/// The fewest moments between two looks back.
-const SHORTEST_RUN: usize = 6;
-/// A correlation of up to this many standard errors may be chance.
-const CHANCE: f64 = 1.5;
-/// How far later readings typically move the present state, in its standard deviations.
-const TYPICAL_SHIFT: f64 = 0.7;
 /// The errors come from the spread between islands alone.
 const FEWEST_ISLANDS: u64 = 16;
-const MOST_BYTES: usize = 1 << 32;
-
-/// The actions up to a moment, or those after the last one.
-struct Stretch<'t> {
-    route: Route<'t>,
-    first: usize,
-    readout: Option<Arc<CompiledReadout>>,
-}
-
-struct Island {
-    population: Population,
-    genealogy: Genealogy,
-}
-
-/// A moment with some answer still open, or with an open moment before it.
-struct Pending {
-    smoothed: Smoothed,
-    readout: Arc<CompiledReadout>,
-    is_closed: Vec<bool>,
-}
-
-struct Smoother<'a> {
-    program: Program<'a>,
-    setup: &'a Setup,
-    pool: Option<&'a ThreadPool>,
-    islands: Vec<Island>,
-    /// How many islands there were before any died.
-    width: usize,
-    pending: VecDeque<Pending>,
-    answers: Vec<Smoothed>,
-}
-
-enum Trouble {
-    Stop(Stop),
-    OutOfMemory,
-}
+/// An error of this many times that of independent samples calls for guides.
+const ROUGH: f64 = 12.0;
+/// The most by which chance lifts one log evidence over another.
+const LUCK: f64 = 3.0;
 
 impl Engine {
     pub(super) fn smooth_by_sampling(
@@ -81,38 +31,92 @@ impl Engine {
         let mut setup = Setup::new(&self.theory, sampling)?;
         setup.islands = setup.islands.max(FEWEST_ISLANDS).min(setup.samples);
         // A folded variable has no value to trace.
-        let mut filter = Filter::begin(self, &setup, Method::Sample, prior)?;
-        let mut reference = filter.clone();
-        let stretches = self.stretches(asked, &filter)?;
-        for stretch in &stretches {
-            let readout = stretch.readout.iter().map(|it| it.summary);
-            let summaries = readout.chain([stretch.route.summary]);
-            let widened = summaries
-                .into_iter()
-                .try_for_each(|it| filter.widen_for(it, &setup));
-            let stop = |it: Failure| Trouble::Stop(it.at(Moment::Action(stretch.first)));
-            widened.map_err(|it| self.explain_trouble(stop(it), asked))?;
-        }
+        let filter = Filter::begin(self, &setup, Method::Sample, prior)?;
+        let journey = self.journey_through(asked, prior, &filter)?;
+        let stretches = self.stretches(asked, &journey.history, &filter)?;
+        let answers = self.smooth_stretches(&journey, &stretches, filter, &setup);
+        answers.map_err(|trouble| self.explain_trouble(trouble, asked))
+    }
+
+    fn smooth_stretches(
+        &mut self,
+        journey: &Journey,
+        stretches: &[Stretch],
+        mut filter: Filter,
+        setup: &Setup,
+    ) -> Result<Vec<Answer>, Trouble> {
+        let filtered = self.filter_stretches(filter.clone(), setup, journey, stretches)?;
+        widen(&mut filter, setup, stretches)?;
         let pool = self.pool(setup.threads);
-        let smoother = Smoother {
-            program: self.program(),
-            setup: &setup,
-            pool: pool.as_deref(),
-            width: filter.islands.len(),
-            islands: filter.islands.into_iter().map(Island::new).collect(),
-            pending: VecDeque::new(),
-            answers: Vec::new(),
+        let (program, pool) = (self.program(), pool.as_deref());
+        filter.islands.iter_mut().for_each(Population::be_watched);
+        let smoother = Smoother::new(program, setup, pool, std::mem::take(&mut filter.islands));
+        let plain = smoother.run(stretches).map(|mut it| {
+            compare_filters(&mut it.moments, &filtered);
+            audit(&mut it.moments);
+            it
+        });
+        let is_rough = match &plain {
+            Ok(plain) => roughness(&plain.moments) * (setup.samples as f64).sqrt() > ROUGH,
+            Err(Trouble::Stop(stop)) => is_death(stop),
+            Err(Trouble::OutOfMemory) => false,
         };
-        let smoothed = smoother.run(&stretches);
-        let smoothed = smoothed.map_err(|trouble| self.explain_trouble(trouble, asked))?;
+        let sampling = &Sampling {
+            seed: setup.seed,
+            watch: setup.watch.clone(),
+            ..Sampling::default()
+        };
+        let sampler = Sampler {
+            program,
+            journey,
+            questions: &[],
+            sampling,
+            pool,
+            is_batch: false,
+        };
+        let guided = if is_rough {
+            guided(&sampler, setup, stretches)?
+        } else {
+            None
+        };
+        let best = match (plain, guided) {
+            (Ok(plain), Some(guided)) if !outdoes(&guided, &plain) => plain,
+            (_, Some(guided)) => guided,
+            (plain, None) => plain?,
+        };
+        Ok(finish(best.moments, &filtered))
+    }
+
+    /// The answers of a filter that mends itself, at each moment.
+    fn filter_stretches(
+        &mut self,
+        mut filter: Filter,
+        setup: &Setup,
+        journey: &Journey,
+        stretches: &[Stretch],
+    ) -> Result<Vec<Answer>, Trouble> {
         for stretch in stretches {
-            reference.push(stretch.route, stretch.readout);
+            filter.push(stretch.route.clone(), stretch.readout.clone());
         }
         let mut filtered = Vec::new();
         let mut keep = |answer| filtered.push(answer);
-        let followed = reference.catch_up(self, &setup, &asked.tape.arguments, 0, &mut keep);
-        followed.map_err(|stop| self.explain_trouble(Trouble::Stop(stop), asked))?;
-        Ok(audit(smoothed, &filtered))
+        let followed = filter.catch_up(self, setup, journey.history.arguments, 0, &mut keep);
+        followed.map(|()| filtered).map_err(Trouble::Stop)
+    }
+
+    /// With no ending, and nothing pruned. `filter` is at the end of the prior.
+    fn journey_through<'t>(
+        &mut self,
+        asked: Retrospect<'t>,
+        prior: usize,
+        filter: &Filter,
+    ) -> Result<Journey<'t>, Error> {
+        let steps = self.steps_of(asked.tape)?;
+        Ok(Journey {
+            prior: self.whole_prior(Method::Sample, prior)?,
+            history: self.route(filter.layout(), &steps, Some(asked.tape))?,
+            endings: Vec::new(),
+        })
     }
 
     fn explain_trouble(&mut self, trouble: Trouble, asked: Retrospect) -> Error {
@@ -130,14 +134,13 @@ impl Engine {
     fn stretches<'t>(
         &mut self,
         asked: Retrospect<'t>,
+        whole: &Route<'t>,
         filter: &Filter,
     ) -> Result<Vec<Stretch<'t>>, Error> {
-        let steps = self.steps_of(asked.tape)?;
-        let whole = self.route(filter.layout(), &steps, Some(asked.tape))?;
         let (mut arguments, mut first, mut end) = (whole.arguments, 0, filter.layout());
         let mut stretches = Vec::new();
         for moment in asked.moments.iter().map(Some).chain([None]) {
-            let legs = whole.legs[first..moment.map_or(steps.len(), |&it| it)].to_vec();
+            let legs = whole.legs[first..moment.map_or(whole.legs.len(), |&it| it)].to_vec();
             let count: usize = legs.iter().map(|it| it.arguments as usize).sum();
             end = legs.last().map_or(end, |it| self.compiled(it.id).next);
             let readout = moment.map(|_| self.readout(end, asked.questions));
@@ -147,7 +150,7 @@ impl Engine {
                     legs,
                     arguments: arguments.split_off(..count).unwrap_or_default(),
                     end,
-                    ..whole
+                    ..*whole
                 },
                 first,
                 readout: readout.transpose()?,
@@ -158,173 +161,49 @@ impl Engine {
     }
 }
 
-impl Smoother<'_> {
-    fn run(mut self, mut rest: &[Stretch]) -> Result<Vec<Smoothed>, Trouble> {
-        let samples = self.setup.samples as usize;
-        self.setup.watch.plan((rest.len() * samples) as u64);
-        while !rest.is_empty() {
-            // Letting the genealogies double between looks keeps the work linear.
-            let ancestors: usize = self.islands.iter().map(|it| it.genealogy.size()).sum();
-            let questions = self.pending.front().map_or(0, |it| it.is_closed.len());
-            if 2 * ancestors * (4 + 8 * questions) > MOST_BYTES {
-                return Err(Trouble::OutOfMemory);
-            }
-            let run;
-            (run, rest) = rest.split_at((ancestors / samples).max(SHORTEST_RUN).min(rest.len()));
-            self.advance(run).map_err(Trouble::Stop)?;
-            self.look_back(rest.is_empty());
-            self.setup.watch.advance((run.len() * samples) as u64);
-        }
-        Ok(self.answers)
+fn widen(filter: &mut Filter, setup: &Setup, stretches: &[Stretch]) -> Result<(), Trouble> {
+    for stretch in stretches {
+        let readout = stretch.readout.iter().map(|it| it.summary);
+        let mut summaries = readout.chain([stretch.route.summary]);
+        let widened = summaries.try_for_each(|it| filter.widen_for(it, setup));
+        widened.map_err(|it: Failure| Trouble::Stop(it.at(Moment::Action(stretch.first))))?;
     }
+    Ok(())
+}
 
-    fn advance(&mut self, stretches: &[Stretch]) -> Result<(), Stop> {
-        let (program, setup) = (self.program, self.setup);
-        let fates = on_each(&mut self.islands, self.pool, |island| {
-            island.advance(program, setup, stretches)
-        });
-        let stops = || fates.iter().filter_map(|it| it.as_ref().err().copied());
-        stops().find(|it| !is_death(it)).map_or(Ok(()), Err)?;
-        let mut lives = fates.iter().map(Result::is_ok);
-        self.islands.retain(|_| lives.next() == Some(true));
-        // An error bar from only a few islands could not be trusted.
-        if let Some(death) = stops().max_by_key(|it| it.moment)
-            && 3 * self.islands.len() < self.width
-        {
-            return Err(death);
+/// `None` if no guides can be had, or their islands die.
+fn guided(
+    sampler: &Sampler,
+    setup: &Setup,
+    stretches: &[Stretch],
+) -> Result<Option<Hindcast>, Trouble> {
+    let guides = Window::whole(BUDGET, sampler)
+        .map(|it| it.guides())
+        .transpose();
+    let Some(guides) = guides.map_err(Trouble::Stop)?.flatten() else {
+        return Ok(None);
+    };
+    let island = |(index, guide)| {
+        let mut island = setup.island(index, &Population::new(1, setup.seed, 0));
+        island.be_guided(guide).map_err(|it| it.at(Moment::Prior))?;
+        island.trace_ancestors();
+        island.begin(sampler.program, &sampler.journey.prior, &setup.watch)?;
+        Ok(island)
+    };
+    let islands = (0..setup.islands).zip(guides.iter().cycle()).map(island);
+    let islands = islands.collect::<Result<_, _>>().map_err(Trouble::Stop);
+    let smoother = |islands| Smoother::new(sampler.program, setup, sampler.pool, islands);
+    match islands.and_then(|it| smoother(it).run(stretches)) {
+        Ok(mut guided) => {
+            audit(&mut guided.moments);
+            Ok(Some(guided))
         }
-        for (index, stretch) in stretches.iter().enumerate() {
-            let tallies = fates.iter().flatten().filter_map(|it| it.get(index));
-            let tally = Tally::of_replicates(&tallies.cloned().collect::<Vec<_>>());
-            let answer = Answer {
-                actions: stretch.first + stretch.route.legs.len(),
-                samples: if self.width > 1 { tally.samples } else { 0 },
-                seed: setup.seed,
-                method: "particle smoother".to_owned(),
-                ..Answer::default()
-            };
-            let pending = stretch
-                .readout
-                .as_ref()
-                .map(|it| Pending::new(answer, it, &tally));
-            self.pending.extend(pending);
-        }
-        Ok(())
-    }
-
-    fn look_back(&mut self, is_last: bool) {
-        let populations = Vec::from_iter(self.islands.iter().map(|it| &it.population));
-        let shares = shares_of(populations.iter().copied());
-        let bequests = bequests(&populations, &shares);
-        let sums = |it: &Bequest| it.traits.iter().map(|it| it.iter().sum()).collect();
-        let trait_means: Vec<Vec<f64>> = bequests.iter().map(sums).collect();
-        let is_open: Vec<bool> = self.pending.iter().map(Pending::is_open).collect();
-        let mut work: Vec<_> = self
-            .islands
-            .iter_mut()
-            .zip(bequests.into_iter().map(Some))
-            .collect();
-        let hindsights = on_each(&mut work, self.pool, |(island, bequest)| {
-            let ancestors = &mut island.ancestors();
-            let look = |bequest| island.genealogy.look_back(ancestors, bequest, &is_open);
-            bequest.take().map(look).unwrap_or_default()
-        });
-        let passed = self.answers.len() + self.pending.len();
-        for (index, pending) in self.pending.iter_mut().enumerate() {
-            if is_open[index] {
-                pending.smoothed.closed_at = passed;
-                let view = |island: usize| View {
-                    population: &self.islands[island].population,
-                    share: shares[island],
-                    trait_means: &trait_means[island],
-                    hindsight: &hindsights[island][index],
-                };
-                pending.review(&(0..shares.len()).map(view).collect::<Vec<_>>(), is_last);
-            }
-        }
-        let closed = self.pending.iter().take_while(|it| !it.is_open()).count();
-        let answers = self.pending.drain(..closed).map(|it| it.smoothed);
-        self.answers.extend(answers);
-        for island in &mut self.islands {
-            island.genealogy.forget_oldest(closed);
-        }
+        Err(Trouble::Stop(stop)) if !is_death(&stop) => Err(Trouble::Stop(stop)),
+        Err(_) => Ok(None),
     }
 }
 
-impl Island {
-    fn new(mut population: Population) -> Self {
-        population.trace_ancestors();
-        Self {
-            population,
-            genealogy: Genealogy::default(),
-        }
-    }
-
-    /// Each sample's place in the newest generation.
-    fn ancestors(&self) -> Vec<u32> {
-        self.population.ancestors().unwrap_or_default().to_vec()
-    }
-
-    /// The filter's tally at each moment.
-    fn advance(
-        &mut self,
-        program: Program,
-        setup: &Setup,
-        stretches: &[Stretch],
-    ) -> Result<Vec<Tally>, Stop> {
-        let (population, mut tallies) = (&mut self.population, Vec::new());
-        for stretch in stretches {
-            population.follow(program, &stretch.route, stretch.first, &setup.watch)?;
-            if let Some(readout) = &stretch.readout {
-                tallies.push(population.read(program, readout)?);
-                let values = readout.outputs.iter().map(|it| values(population, it.mean));
-                let parents = population.ancestors().unwrap_or_default().to_vec();
-                self.genealogy.push(values.collect(), parents);
-                population.trace_ancestors();
-            }
-        }
-        Ok(tallies)
-    }
-}
-
-impl Pending {
-    fn new(answer: Answer, readout: &Arc<CompiledReadout>, filtered: &Tally) -> Self {
-        let filtered = filtered.estimates(&readout.questions, &readout.outputs);
-        Self {
-            is_closed: vec![false; filtered.len()],
-            smoothed: Smoothed {
-                answer: Answer {
-                    results: filtered.clone(),
-                    ..answer
-                },
-                filtered,
-                closed_at: 0,
-            },
-            readout: Arc::clone(readout),
-        }
-    }
-
-    fn is_open(&self) -> bool {
-        self.is_closed.contains(&false)
-    }
-
-    /// Closes the answers that later readings can no longer move.
-    fn review(&mut self, views: &[View], is_last: bool) {
-        let tallies: Vec<Tally> = views.iter().map(View::tally).collect();
-        let tally = Tally::of_replicates(&tallies);
-        let estimates = tally.estimates(&self.readout.questions, &self.readout.outputs);
-        for (question, mut estimate) in estimates.into_iter().enumerate() {
-            let tie = match is_last || estimate.exact {
-                true => 0.0,
-                false => strongest_tie(views, question, tally.moments[question].mean),
-            };
-            if !self.is_closed[question] && tie <= CHANCE * estimate.std_error {
-                estimate.std_error = estimate.std_error.hypot(TYPICAL_SHIFT * tie);
-                (
-                    self.smoothed.answer.results[question],
-                    self.is_closed[question],
-                ) = (estimate, true);
-            }
-        }
-    }
+fn outdoes(guided: &Hindcast, plain: &Hindcast) -> bool {
+    let gain = guided.log_mass - plain.log_mass;
+    gain > LUCK || (gain > -LUCK && roughness(&guided.moments) < roughness(&plain.moments))
 }

@@ -21,7 +21,7 @@ use crate::sampler::keep_freed_pages;
 use crate::tally::Tally;
 use crate::threads::{ThreadPool, on_each};
 use crate::{Engine, Error, Questions};
-pub use answering::LOST_MODE;
+pub use answering::{LAGGING, LOST_MODE, SERIOUS_LAG};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Filter {
@@ -82,9 +82,7 @@ impl Filter {
         method: Method,
         prior: usize,
     ) -> Result<Self, Error> {
-        let script = engine.script_of_prior(prior)?;
-        let start = engine.planner.start(method);
-        let route = engine.follow(start, &script, None, None)?;
+        let route = engine.whole_prior(method, prior)?;
         let mut filter = Self {
             layout: engine.planner.after_prior(route.end).number(),
             islands: vec![Population::new(1, setup.seed, 0)],
@@ -236,10 +234,9 @@ impl Filter {
             && !self.varies()
         {
             keep_freed_pages();
-            let count = setup.islands;
-            let size = |index| setup.samples / count + u64::from(index < setup.samples % count);
-            let spread = |index| only.spread(size(index) as usize, setup.seed, index);
-            self.islands = (0..count).map(spread).map(|it| it.among(count)).collect();
+            self.islands = (0..setup.islands)
+                .map(|it| setup.island(it, only))
+                .collect();
             self.islands[0].send_scouts(setup.samples, setup.seed);
             self.width = self.islands.len();
             self.summary.add(coming);

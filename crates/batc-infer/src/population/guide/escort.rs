@@ -107,7 +107,7 @@ impl Escort {
 
     /// Brings the promises up to date, and takes stock of the weights with them added. `columns`
     /// hold the state.
-    pub fn look_ahead(
+    pub(super) fn look_ahead(
         &mut self,
         particles: &mut Particles,
         columns: &[u32],
@@ -120,6 +120,14 @@ impl Escort {
         self.promise = self.promise_now(particles);
         self.compete(particles);
         particles.weigh_explorers(columns)
+    }
+
+    /// Looks ahead, unless it has since the last stage.
+    pub fn catch_up(&mut self, particles: &mut Particles) -> Result<(), Failure> {
+        match self.coming().filter(|_| !self.is_competing) {
+            Some(advice) => self.look_ahead(particles, &Arc::clone(&advice.columns)),
+            None => Ok(()),
+        }
     }
 
     /// Clears the column of log weights, so that it gathers only what the coming stages add.

@@ -1,8 +1,10 @@
 //! Error bars against real errors, on theories whose answers are known.
 
 mod cases;
+mod grid;
 mod hard;
 mod kalman;
+mod pulls;
 
 use batc::{Column, Error, Method, Query, Question, Theory};
 
@@ -168,6 +170,7 @@ fn coverage_table() {
         cases::answerable(),
         hard::lost_modes(),
         hard::slow(),
+        pulls::all().into_iter().map(|it| it.case).collect(),
         hard::slowest(),
         hard::unseen(),
         hard::rare_events(),
