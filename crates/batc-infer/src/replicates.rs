@@ -57,7 +57,7 @@ impl Tally {
         let power = flatten(&mut living);
         pooled.mix(&living);
         pooled.split = split(&living);
-        let (lag, widening) = (pooled.lag.size + pooled.split, widening_for_few(&living));
+        let widening = widening_for_few(&living);
         let least_share = match living.len() {
             ..FEWEST => 1.0,
             _ if pooled.is_resampled => 0.0,
@@ -68,8 +68,7 @@ impl Tally {
             let spread = widening * living.iter().map(|it| deviation(it).powi(2)).sum::<f64>();
             moments.squared_error = spread.max(least_share * least_share * moments.squared_error);
             if pooled.is_resampled {
-                moments.squared_error =
-                    with_bias(moments, living.len(), power) + lag * lag * moments.variance;
+                moments.squared_error = with_bias(moments, living.len(), power);
             }
         }
         pooled.widen_for_tails(replicates);

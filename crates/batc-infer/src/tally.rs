@@ -217,10 +217,15 @@ impl Tally {
             query: String::new(),
             value,
             range: None,
-            std_error,
+            std_error: (std_error * std_error + self.bias().powi(2) * moments.variance).sqrt(),
             sd,
             exact,
         }
+    }
+
+    /// What the islands may all be off by, in standard deviations.
+    pub(crate) fn bias(&self) -> f64 {
+        self.lag.size + self.split
     }
 
     /// The standard error of the probability of what no sample has seen.

@@ -18,8 +18,12 @@ use crate::rounds::BUDGET;
 /// The most work that an island can have in hand. It earns as much as it does plainly.
 const MOST_SAVED: f64 = BUDGET / 16.0;
 /// Where the readings pull all the time, errors are wide all the time, and mending the worst moments
-/// is not worth its cost. So each pull that is left alone takes this much away too.
-const FORGONE: f64 = MOST_SAVED / 32.0;
+/// is not worth its cost. That is so after this many alarms have been let pass, of which one is
+/// forgotten in each span of actions.
+const CHRONIC: u32 = 32;
+const FORGETTING: u64 = 1024;
+/// An alarm within this many actions of going back is more of the same pull.
+const PULL: u64 = 32;
 /// Short of a collapse, only a lag of this many standard deviations is worth going back for.
 const SEVERE_LAG: f64 = 2.5;
 /// An anchor that itself lagged by more than this is not far enough back.
@@ -33,8 +37,17 @@ const LUCK: f64 = 2.0;
 pub struct Hindsight {
     /// In counted nanoseconds.
     allowance: f64,
-    /// How many stages it last went back, if that found evidence which the island had missed.
-    pull: Option<usize>,
+    actions: u64,
+    /// How many alarms it has let pass since it last went back.
+    neglected: u32,
+    last: Option<Rewind>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Rewind {
+    /// How many actions there had been.
+    at: u64,
+    stages: usize,
 }
 
 /// Samples that have come the same way under a guide.
@@ -53,25 +66,31 @@ impl Hindsight {
     pub fn new() -> Self {
         Self {
             allowance: MOST_SAVED,
-            pull: None,
+            actions: 0,
+            neglected: 0,
+            last: None,
         }
     }
 
+    /// Counts an action that took this much `work`.
     pub fn earn(&mut self, work: f64) {
+        self.actions += 1;
+        if self.actions.is_multiple_of(FORGETTING) {
+            self.neglected = self.neglected.saturating_sub(1);
+        }
         self.allowance = (self.allowance + work).min(MOST_SAVED);
     }
 
     /// Whether the next trouble is likely to be more of the last.
     pub fn is_pulled(&self) -> bool {
-        self.pull.is_some()
+        self.last.is_some_and(|it| self.actions < it.at + PULL)
     }
 
     /// Decides whether to go back for a fresh alarm.
     pub fn is_called_for(&mut self, lag: Lag, is_pressing: bool) -> bool {
-        let is_called_for = is_pressing || self.is_pulled() || lag.size > SEVERE_LAG;
-        if !is_called_for {
-            self.allowance = (self.allowance - FORGONE).max(0.0);
-        }
+        let is_severe = is_pressing || self.is_pulled() || lag.size > SEVERE_LAG;
+        let is_called_for = is_severe && self.neglected < CHRONIC;
+        self.neglected = self.neglected.saturating_add(u32::from(!is_called_for));
         is_called_for
     }
 
@@ -83,20 +102,35 @@ impl Hindsight {
         island: &mut Particles,
         columns: &[u32],
     ) -> Option<Revision> {
-        let shortest = self.pull.take().unwrap_or(0);
+        let is_pulled = self.is_pulled();
+        let shortest = self
+            .last
+            .take()
+            .filter(|_| is_pulled)
+            .map_or(0, |it| it.stages);
         let is_promising =
             |it: &Retrospect| it.passes.len() >= shortest && it.lag.size < SLIGHT_LAG;
         for retrospect in journal.retrospects(program).filter(is_promising) {
-            let length = retrospect.passes.len();
+            let stages = retrospect.passes.len();
             let mut revision = match self.attempt(program, retrospect, island) {
                 Attempt::Sound(revision) => *revision,
                 Attempt::TooNear => continue,
                 Attempt::Failed => break,
             };
             let gain = revision.particles.log_mass() - island.log_mass();
-            self.pull = (gain > LUCK).then_some(length);
+
             let is_as_good = gain > -LUCK && is_as_wide(&mut revision.particles, island, columns);
-            return (self.is_pulled() || is_as_good).then_some(revision);
+            if gain <= LUCK && !is_as_good {
+                return None;
+            }
+            (self.last, self.neglected) = (
+                Some(Rewind {
+                    at: self.actions,
+                    stages,
+                }),
+                0,
+            );
+            return Some(revision);
         }
         None
     }

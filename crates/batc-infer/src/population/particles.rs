@@ -374,6 +374,17 @@ impl Particles {
         self.ledger.effective < self.least(WRECKED_BELOW, FEWEST_UNWRECKED)
     }
 
+    /// The most standard deviations by which the weights move a column's mean.
+    pub fn shift_by_weighing(&mut self, columns: &[u32]) -> f64 {
+        let shift = |&column: &u32| {
+            let plain = self.memory.mean_and_variance(None, column);
+            let weighed = self.memory.mean_and_variance(Some(LOG_WEIGHT), column);
+            (weighed.mean - plain.mean).abs() / plain.variance.sqrt()
+        };
+        // With no spread or no weight it is NaN, which `max` passes over.
+        columns.iter().map(shift).fold(0.0, f64::max)
+    }
+
     /// Whether some column has few families left, looked at before a resampling.
     pub fn is_worn(&self, columns: &[u32]) -> bool {
         let ledger = &self.ledger;

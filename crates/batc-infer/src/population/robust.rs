@@ -21,6 +21,8 @@ use crate::error::Failure;
 use crate::lag::Lag;
 use crate::{Move, MoveId};
 
+/// A reading that moves the state by this many standard deviations pulls, and is not merely sharp.
+const FAR: f64 = 2.0;
 /// Weights that leave less than this share effective are resampled at once, so that the answers
 /// after this very action know of the kinship that they make.
 const TELLING: f64 = 0.1;
@@ -94,8 +96,9 @@ impl Robust {
         has_collapsed |= self.own_up(program, particles, columns, summary.noises > 0);
         if let Some(hindsight) = &mut self.hindsight {
             hindsight.earn(summary.cost * particles.samples() as f64);
-            // Going back to the start is cheap while moves can.
-            let is_pressing = has_collapsed || self.journal.reaches_the_start();
+            // Going back to the start is cheap while moves can, and constants never catch up.
+            let is_pressing =
+                has_collapsed || self.journal.reaches_the_start() || self.strain.has_constants;
             if self.strain.has_news() && hindsight.is_called_for(self.strain.lag, is_pressing) {
                 self.revise(program, particles, columns);
             }
@@ -116,7 +119,10 @@ impl Robust {
         trouble: Trouble,
     ) -> Result<(), Failure> {
         let is_pulled = self.hindsight.as_ref().is_some_and(Hindsight::is_pulled);
-        if is_pulled && self.revise(program, particles, columns) {
+        if is_pulled
+            && particles.shift_by_weighing(columns) > FAR
+            && self.revise(program, particles, columns)
+        {
             return Ok(());
         }
         if self.crosses_in_a_crowd(program, particles) {

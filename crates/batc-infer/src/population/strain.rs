@@ -49,7 +49,7 @@ pub struct Strain {
     /// The share of the slowest column's variance that outlasts an action's noise, in calm times.
     heredity: f64,
     /// Whether the lag may be in a value that no noise refreshes.
-    has_constants: bool,
+    pub has_constants: bool,
     measurements: u32,
     /// The resamplings until the next.
     wait: u32,

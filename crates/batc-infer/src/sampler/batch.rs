@@ -44,7 +44,10 @@ impl Sampler<'_> {
             for (ending, result) in std::mem::take(&mut open).into_iter().zip(sampled.endings) {
                 let is_short = match &result {
                     Ok(tally) => self.error_at(ending, tally) > tolerance,
-                    Err(stop) => stop.failure == Failure::Degenerate && samples < 1 << 20,
+                    Err(stop) => {
+                        matches!(stop.failure, Failure::Degenerate | Failure::Outrun)
+                            && samples < 1 << 20
+                    }
                 };
                 let summary = self.journey.summary_to(ending);
                 let halt = match is_short {

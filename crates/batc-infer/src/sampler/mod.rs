@@ -26,6 +26,9 @@ use strategy::Findings;
 pub use strategy::Halt;
 pub use window::Window;
 
+/// A lag is only a guess, so one of more standard deviations than this leaves no sound error bar.
+const MOST_LAG: f64 = 0.5;
+
 /// What the samples say at each of a journey's endings.
 pub struct Sampled {
     pub endings: Vec<Result<Tally, Stop>>,
@@ -88,6 +91,7 @@ impl Sampler<'_> {
     fn vetted(&self, tally: Tally) -> Result<Tally, Stop> {
         let failure = match tally.too_heavy(self.questions) {
             _ if matches!(tally.doubt, Doubt::Rival(_)) => Failure::LostMode,
+            _ if tally.lag.size > MOST_LAG && !self.questions.is_empty() => Failure::Outrun,
             _ if tally.is_degenerate(self.questions.len()) => Failure::Degenerate,
             Some(question) => Failure::HeavyTail(question),
             None => return Ok(tally),

@@ -4,7 +4,7 @@ use super::sizing::{
     BLOCK, Design, PLAIN_REPLICATES, Round, USUAL_ISLAND, filter_replicates, suits_points,
 };
 use crate::engine::Summary;
-use crate::rounds::{BUDGET, MOST_FOR_A_TAIL, growth};
+use crate::rounds::{BUDGET, Goal, MOST_FOR_A_TAIL, growth};
 use crate::{Effort, Sampling};
 
 /// The first round, unless that would take much of the budget.
@@ -127,13 +127,13 @@ impl Strategy {
             return Decision::Stop(Halt::Done);
         };
         let tolerance = goal.tolerance;
-        if let Some(larger) = self.larger_islands(round, findings, goal.left) {
+        if let Some(larger) = self.larger_islands(round, findings, goal) {
             self.largest_island = self.largest_island.max(larger.each());
             self.has_grown = true;
             return self.restart(round, cost, larger);
         }
         // More islands of the same size cannot take a lag out of the error.
-        if findings.lag > 2.0 * tolerance && findings.worth < WORN_ISLAND {
+        if findings.lag > 2.0 * tolerance && findings.lag > 1.5 * findings.error {
             return Decision::Stop(Halt::OutOfBudget { tolerance });
         }
         let wanted = match findings.is_too_heavy {
@@ -194,15 +194,15 @@ impl Strategy {
     }
 
     /// More islands cannot mend the bias of weak ones, so these start afresh.
-    fn larger_islands(&self, round: &Round, findings: Findings, left: u64) -> Option<Round> {
+    fn larger_islands(&self, round: &Round, findings: Findings, goal: Goal) -> Option<Round> {
         let replicates = filter_replicates(PILOT / 2);
         let size = (16 * round.each())
             .min(LARGEST_ISLAND)
-            .min(left / replicates)
+            .min(goal.left / replicates)
             / BLOCK
             * BLOCK;
         let is_due = round.design == Design::Filter
-            && findings.worth < WEAK_ISLAND
+            && (findings.worth < WEAK_ISLAND || findings.lag > goal.tolerance)
             && size >= 2 * round.each();
         is_due.then(|| Round {
             replicates: 0..replicates as usize,

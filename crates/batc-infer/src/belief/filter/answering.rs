@@ -16,8 +16,8 @@ const DEGENERATE: &str = "the samples have shrunk to a few that disagree, so the
     rough and their errors may be too small; more samples help";
 pub const LAGGING: &str = "the readings pull the belief faster than the samples follow, so the \
     errors are widened by a guess at the lag; more noise in the theory may fit the readings better";
-/// In standard deviations. A lag this large would also make the samples look degenerate.
-pub const SERIOUS_LAG: f64 = 0.1;
+/// In standard deviations.
+pub const SERIOUS_LAG: f64 = 0.25;
 pub const LOST_MODE: &str = "the latest readings favour worlds that the samples have lost, so the \
     errors are widened to reach them; `query` weighs the whole history at once";
 const HEAVY_TAIL: &str = "a mean does not exist, or rests on worlds too rare to sample, so its \
@@ -121,7 +121,7 @@ impl Engine {
 fn warning(tally: &Tally, readout: &CompiledReadout) -> Option<&'static str> {
     match tally.doubt {
         Doubt::Rival(_) => Some(LOST_MODE),
-        _ if tally.lag.size + tally.split > SERIOUS_LAG => Some(LAGGING),
+        _ if tally.bias() > SERIOUS_LAG => Some(LAGGING),
         _ if tally.is_degenerate(readout.outputs.len()) => Some(DEGENERATE),
         _ => tally.too_heavy(&readout.questions).map(|_| HEAVY_TAIL),
     }
