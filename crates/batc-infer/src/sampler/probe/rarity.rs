@@ -161,7 +161,10 @@ impl Reach {
         let fits = Vec::from_iter(laws.iter().map(|it| it.log_likelihood(&counts)));
         let best = fits.iter().copied().fold(f64::MIN, f64::max);
         let fitting = laws.iter().zip(fits).filter(|it| it.1 >= best - margin);
-        fitting.map(|(law, _)| law.chance).fold(0.0, f64::max)
+        let chance = fitting.map(|(law, _)| law.chance).fold(0.0, f64::max);
+        // Heat only makes it likelier, so where the readings leave it no weight it has none.
+        let shares = counts.iter().map(|[hits, misses]| hits / (hits + misses));
+        chance.min(shares.fold(0.0, f64::max))
     }
 
     fn all_laws(&self) -> Vec<Law> {

@@ -26,14 +26,18 @@ struct Scores {
 }
 
 impl Case {
-    fn scores(&self, seeds: u64) -> Scores {
-        let theory = Theory::parse(&self.theory).unwrap();
+    fn query(&self) -> Query {
         let mut query = Query::new()
             .after(&self.plan)
             .method(Method::Sample)
             .samples(self.samples)
             .threads(1);
         query.questions.push(self.question.clone());
+        query
+    }
+
+    fn scores(&self, seeds: u64) -> Scores {
+        let (theory, query) = (Theory::parse(&self.theory).unwrap(), self.query());
         let mut scores = Scores {
             answered: Vec::new(),
             refused: 0,
@@ -133,6 +137,23 @@ fn a_prize_out_of_reach_leaves_the_error_alone() {
         assert!(
             results[1].std_error < 3.0 * results[0].std_error,
             "{results:?}"
+        );
+    }
+}
+
+/// An error bar that is far too wide covers the truth too.
+#[test]
+fn errors_are_far_smaller_than_the_belief_is_wide() {
+    for case in cases::answerable()
+        .into_iter()
+        .filter(|it| it.samples == SAMPLES)
+    {
+        let answer = Theory::parse(&case.theory).unwrap().query(&case.query());
+        let found = answer.unwrap().results.remove(0);
+        assert!(
+            found.std_error < 0.2 * found.sd.unwrap_or(0.5),
+            "{}: {found:?}",
+            case.name
         );
     }
 }

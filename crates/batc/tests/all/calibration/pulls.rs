@@ -2,9 +2,9 @@
 
 use batc::{Column, Method, Query, Theory, Tracking};
 
+use super::Case;
 use super::cases::{Log, case, expect, jitter};
 use super::grid::Grid;
-use super::{Case, SAMPLES};
 
 /// A case, and the log of its evidence.
 pub struct Pull {
@@ -113,12 +113,6 @@ pub fn all() -> Vec<Pull> {
     ]
 }
 
-fn query(case: &Case) -> Query {
-    let mut query = Query::new().after(&case.plan).method(Method::Sample);
-    query.questions.push(case.question.clone());
-    query
-}
-
 #[test]
 fn a_pull_leaves_the_answer_sharp_and_the_evidence_right() {
     for Pull {
@@ -128,7 +122,7 @@ fn a_pull_leaves_the_answer_sharp_and_the_evidence_right() {
     } in all()
     {
         let theory = Theory::parse(&case.theory).unwrap();
-        let answer = theory.query(&query(&case).samples(SAMPLES)).unwrap();
+        let answer = theory.query(&case.query()).unwrap();
         let (found, name) = (&answer.results[0], case.name);
         assert!(
             (found.value - case.truth).abs() < 4.0 * found.std_error,
@@ -148,7 +142,15 @@ fn a_pull_leaves_the_answer_sharp_and_the_evidence_right() {
 fn islands_at_the_edge_of_collapse_act_alike() {
     let case = edge_of_collapse().asking_x("");
     let theory = Theory::parse(&case.theory).unwrap();
-    let found = &theory.query(&query(&case)).unwrap().results[0];
+    let found = &theory
+        .query(
+            &Query::new()
+                .after(&case.plan)
+                .method(Method::Sample)
+                .expect("x"),
+        )
+        .unwrap()
+        .results[0];
     assert!(
         (found.value - 2.2).abs() < 4.0 * found.std_error,
         "{found:?}"
@@ -160,7 +162,7 @@ fn islands_at_the_edge_of_collapse_act_alike() {
 fn a_stream_goes_back_for_a_jump_that_drags_a_constant() {
     let case = dragged_constant().asking_b("");
     let theory = Theory::parse(&case.theory).unwrap();
-    let tracking = Tracking::from(query(&case).samples(SAMPLES));
+    let tracking = Tracking::from(case.query());
     let track = theory.track(&tracking).unwrap();
     let last = |name: &str| match track.column(name) {
         Some(Column::Numbers(numbers)) => numbers[numbers.len() - 1],
