@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// A lag of this many standard deviations gets a warning.
+pub const SERIOUS_LAG: f64 = 0.25;
+
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Lag {
     /// What it adds to each standard error, in standard deviations.

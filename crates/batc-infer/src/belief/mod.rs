@@ -27,7 +27,7 @@ pub use bulk::Bulk;
 pub use draws::Draws;
 pub(crate) use draws::{pick, shares_of, value_in, weights_in};
 use exact::Asking;
-pub(crate) use filter::{Filter, LAGGING, LOST_MODE, SERIOUS_LAG, is_death};
+pub(crate) use filter::{Filter, LAGGING, LOST_MODE, is_death};
 pub use lines::Lines;
 
 const SHORT_LINE: usize = 256;

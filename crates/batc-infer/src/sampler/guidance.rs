@@ -12,7 +12,9 @@ use super::window::Window;
 use super::{Sampled, Sampler};
 use crate::Sampling;
 use crate::error::Stop;
+use crate::lag::SERIOUS_LAG;
 use crate::population::{Guide, NARROWEST, Population};
+use crate::replicates::ROUGH_EVIDENCE;
 use crate::rounds::BUDGET;
 use crate::tally::{Doubt, Moments, Tally};
 
@@ -22,6 +24,8 @@ const FADED: f64 = 0.05;
 const UNSOUND_EVIDENCE: f64 = 0.5;
 /// A rival within this many standard deviations is no other mode.
 const NEAR: f64 = 6.0;
+/// A rough guide may miss some of a tail, so it must divide a sound error by this.
+const ROUGH_HANDICAP: f64 = 2.0;
 /// The work that guides may take. Constants need the whole history, however long.
 const ALLOWANCE: f64 = 0.2 * BUDGET;
 const ALLOWANCE_FOR_CONSTANTS: f64 = BUDGET;
@@ -88,8 +92,7 @@ impl Sampler<'_> {
         let mut campaign = Campaign::new(&sampler, head_start, Some(&guidance));
         let probe = &mut Probe::new(self, head_start);
         let first = campaign.run_round(probe)?;
-        let is_closer = self.findings(&first).error < self.findings(plain).error;
-        let is_borne_out = guidance.is_borne_out(&first, is_closer, self.questions.len());
+        let is_borne_out = guidance.is_borne_out(self, &first);
         is_borne_out
             .then(|| campaign.finish(first, probe))
             .transpose()
@@ -114,7 +117,14 @@ impl Guidance<'_> {
     }
 
     /// Whether guided islands have missed nothing, and do better than the plain ones.
-    fn is_borne_out(&self, guided: &Endings, is_closer: bool, questions: usize) -> bool {
+    fn is_borne_out(&self, sampler: &Sampler, guided: &Endings) -> bool {
+        let (plain, questions) = (sampler.findings(self.plain), sampler.questions.len());
+        let is_sound = plain.lag < SERIOUS_LAG && plain.worth >= WORN_ISLAND;
+        let handicap = match is_sound && self.guides.iter().any(|it| it.is_rough) {
+            true => ROUGH_HANDICAP,
+            false => 1.0,
+        };
+        let is_closer = handicap * sampler.findings(guided).error < plain.error;
         let pairs = || self.plain.iter().zip(guided);
         let living = || pairs().filter_map(|(old, new)| old.as_ref().ok().zip(new.as_ref().ok()));
         let keeps_the_modes = |(old, new): (&Tally, &Tally)| {
@@ -122,8 +132,16 @@ impl Guidance<'_> {
         };
         let outdoes = living().any(|(old, new)| finds_more(old, new));
         pairs().all(|(old, new)| finds_as_much(old, new))
-            && (outdoes || (is_closer && living().all(keeps_the_modes)))
+            && (outdoes
+                || ((is_closer || living().any(mends_the_evidence))
+                    && living().all(keeps_the_modes)))
     }
+}
+
+/// A rough estimate of the evidence is most often too low.
+fn mends_the_evidence((old, new): (&Tally, &Tally)) -> bool {
+    old.evidence_error > ROUGH_EVIDENCE.max(2.0 * new.evidence_error)
+        && new.mean_log_mass() > old.mean_log_mass()
 }
 
 /// In the state that is surveyed after the `questions`.

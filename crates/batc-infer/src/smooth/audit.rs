@@ -4,7 +4,8 @@
 //! the same direction. Their kinship shows such a *gap*, and so does a filter that can mend itself.
 //! A gap widens each answer that was open just then, and those that had just closed by less.
 
-use crate::belief::{LAGGING, LOST_MODE, SERIOUS_LAG};
+use crate::belief::{LAGGING, LOST_MODE};
+use crate::lag::SERIOUS_LAG;
 use crate::{Answer, Estimate};
 
 /// A gap of up to this many standard errors may be chance.

@@ -4,6 +4,7 @@ use super::backlog::Line;
 use super::{Filter, Passage, is_death};
 use crate::belief::Setup;
 use crate::engine::CompiledReadout;
+use crate::lag::SERIOUS_LAG;
 use crate::sampler::Design;
 use crate::tally::{Doubt, Tally};
 use crate::{Answer, Engine, words};
@@ -16,8 +17,7 @@ const DEGENERATE: &str = "the samples have shrunk to a few that disagree, so the
     rough and their errors may be too small; more samples help";
 pub const LAGGING: &str = "the readings pull the belief faster than the samples follow, so the \
     errors are widened by a guess at the lag; more noise in the theory may fit the readings better";
-/// In standard deviations.
-pub const SERIOUS_LAG: f64 = 0.25;
+
 pub const LOST_MODE: &str = "the latest readings favour worlds that the samples have lost, so the \
     errors are widened to reach them; `query` weighs the whole history at once";
 const HEAVY_TAIL: &str = "a mean does not exist, or rests on worlds too rare to sample, so its \

@@ -21,7 +21,7 @@ use crate::sampler::keep_freed_pages;
 use crate::tally::Tally;
 use crate::threads::{ThreadPool, on_each};
 use crate::{Engine, Error, Questions};
-pub use answering::{LAGGING, LOST_MODE, SERIOUS_LAG};
+pub use answering::{LAGGING, LOST_MODE};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Filter {

@@ -51,6 +51,8 @@ pub struct Course<'p> {
 
 pub struct Guide {
     stages: Vec<Advice>,
+    /// Whether some log weight is far from quadratic, so that it may fit a tail badly.
+    pub is_rough: bool,
 }
 
 /// A guide, and the log of the evidence that it led a few samples to. A worse guide tends to find
@@ -146,19 +148,32 @@ impl Guide {
             forks: 0,
         };
         start.particles.apply_presets(course.program);
-        let (mut best, mut found) = (course.attempt(Self::blind(course)?, start.fork()), None);
-        for _ in (0..MOST_ROUNDS).take_while(|_| !watch.is_cancelled()) {
-            let Some(next) = best.improved(course, start) else {
+        let (mut best, mut sketches) = (
+            course.attempt(Self::blind(course)?, start.fork()),
+            Vec::new(),
+        );
+        for round in (0..MOST_ROUNDS).take_while(|_| !watch.is_cancelled()) {
+            let survey = survey::sketches(course, &best.guide, start.fork());
+            let next = survey
+                .as_ref()
+                .and_then(|it| best.improved(course, it, start));
+            let Some((survey, next)) = survey.zip(next) else {
                 break;
             };
-            let has_settled = found.is_some() && next.log_mass < best.log_mass + CHANCE;
-            best = next;
-            found = Some(Arc::clone(&best.guide));
-            if has_settled || (best.resamplings <= 1 && best.log_mass.is_finite()) {
+            let has_settled = round > 0 && next.log_mass < best.log_mass + CHANCE;
+            (best, sketches) = (next, survey);
+            let is_exact = best.resamplings <= 1 && !best.guide.is_rough;
+            if has_settled || is_exact {
                 break;
             }
         }
-        found.filter(|_| best.log_mass.is_finite())
+        if sketches.is_empty() || !best.log_mass.is_finite() {
+            return None;
+        }
+        if best.guide.is_rough {
+            best = best.hedged(course, sketches, start).unwrap_or(best);
+        }
+        Some(best.guide)
     }
 
     /// It foresees nothing.
@@ -168,7 +183,10 @@ impl Guide {
             Advice::new(Arc::clone(columns), Quadratic::flat(origin))
         };
         let stages = course.passes.iter().zip(course.states()).map(advice);
-        stages.collect::<Option<_>>().map(|stages| Self { stages })
+        stages.collect::<Option<_>>().map(|stages| Self {
+            stages,
+            is_rough: false,
+        })
     }
 
     /// Works back from the last stage, and goes `step` of the way from this guide to the result.
@@ -184,17 +202,33 @@ impl Guide {
             let prospect = new.prospect.clone().scaled(step).plus(&kept);
             *new = Advice::new(Arc::clone(&old.columns), prospect)?;
         }
-        Some(Self { stages })
+        Some(Self {
+            stages,
+            is_rough: sketches.iter().any(|it| it.is_rough),
+        })
     }
 }
 
 impl Trial {
+    /// With wider tails. `sketches` are those that its guide was made from.
+    fn hedged(
+        &self,
+        course: &Course,
+        mut sketches: Vec<Sketch>,
+        start: &mut Start,
+    ) -> Option<Self> {
+        let later = survey::sketches(course, &self.guide, start.fork())?;
+        for (sketch, later) in sketches.iter_mut().zip(&later) {
+            sketch.hedge(later);
+        }
+        self.improved(course, &sketches, start)
+    }
+
     /// The longest step that finds about as much evidence.
-    fn improved(&self, course: &Course, start: &mut Start) -> Option<Self> {
-        let sketches = survey::sketches(course, &self.guide, start.fork())?;
+    fn improved(&self, course: &Course, sketches: &[Sketch], start: &mut Start) -> Option<Self> {
         let guides = STEPS
             .into_iter()
-            .filter_map(|it| self.guide.revised(&sketches, it));
+            .filter_map(|it| self.guide.revised(sketches, it));
         let mut trials = guides.map(|guide| course.attempt(guide, start.fork()));
         trials.find(|it| it.log_mass >= self.log_mass - 2.0 * CHANCE)
     }

@@ -12,10 +12,16 @@ const ROUNDING: f64 = 1e-13;
 /// The worst share of the log weights is not fitted, since a few far ones would decide the fit.
 const TRIMMED: f64 = 0.1;
 
+/// A fit is rough if it leaves this much for each unit of curvature, and then keeps this share of it.
+const ROUGH: f64 = 0.1;
+const HEDGED: f64 = 0.2;
+
 /// Its *variables* are the state before it, and then its noise.
 pub struct Sketch {
     /// A function of the variables, about their means.
     weight: Quadratic,
+    /// Whether the log weights are far from quadratic.
+    pub is_rough: bool,
     /// The mean of the state after it.
     outcome: DVector<f64>,
     /// How that state changes with each variable.
@@ -32,6 +38,8 @@ pub struct Record {
     pub log_weights: Vec<f64>,
     /// The variables that those depend on.
     pub weighed: Vec<usize>,
+    /// Whether they stand for a hard constraint.
+    pub is_softened: bool,
 }
 
 /// One column of the state afterwards.
@@ -39,6 +47,20 @@ pub struct Outcome {
     pub values: Vec<f64>,
     /// The variable that it was before, if any.
     pub former: Option<usize>,
+}
+
+struct Fit {
+    weight: Quadratic,
+    is_rough: bool,
+}
+
+impl Fit {
+    fn flat(centre: DVector<f64>) -> Self {
+        Self {
+            weight: Quadratic::flat(centre),
+            is_rough: false,
+        }
+    }
 }
 
 impl Sketch {
@@ -66,12 +88,24 @@ impl Sketch {
         }
         let samples = record.samples() as f64;
         let covariance = |a: usize, b: usize| dot(&residuals[a], &residuals[b]) / samples;
+        let Fit { weight, is_rough } = record.weight(centre);
         Some(Self {
-            weight: record.weight(centre),
+            weight,
+            is_rough: is_rough || record.is_softened,
             outcome: vector(record.outcomes.iter().map(|it| mean(&it.values))),
             slopes,
             blur: DMatrix::from_fn(rows, rows, covariance),
         })
+    }
+
+    /// Flattens a rough weight about where the samples of a `later` sketch lie, so that they stay
+    /// there. A quadratic fits their bulk, and would leave out a tail that is heavier than its own.
+    pub fn hedge(&mut self, later: &Self) {
+        if self.is_rough {
+            let mut weight = self.weight.about(&later.weight.centre);
+            weight.curvature *= HEDGED;
+            self.weight = weight.about(&self.weight.centre);
+        }
     }
 
     /// The log likelihood of this stage and all later ones, given that of the later ones.
@@ -108,10 +142,10 @@ impl Record {
     }
 
     /// The concave quadratic that best fits the log weights.
-    fn weight(&self, centre: DVector<f64>) -> Quadratic {
+    fn weight(&self, centre: DVector<f64>) -> Fit {
         let places = self.best_places();
         if places.len() < 2 * terms(self.weighed.len()) + 2 {
-            return Quadratic::flat(centre);
+            return Fit::flat(centre);
         }
         let gathered = |&it: &usize| gather(&self.variables[it], &places);
         let basis = Basis::of(&Vec::from_iter(self.weighed.iter().map(gathered)));
@@ -122,7 +156,10 @@ impl Record {
             map.set_column(variable, &vector(basis.recipes.iter().map(|it| it[index])));
             origin[variable] = basis.means[index];
         }
-        on_axes.through(&map, &origin).about(&centre)
+        Fit {
+            weight: on_axes.weight.through(&map, &origin).about(&centre),
+            ..on_axes
+        }
     }
 
     fn best_places(&self) -> Vec<usize> {
@@ -142,18 +179,19 @@ pub fn terms(variables: usize) -> usize {
 }
 
 /// Where the values curve upwards, the fit is straight.
-fn fit_concave(axes: &[Vec<f64>], values: &[f64]) -> Quadratic {
+fn fit_concave(axes: &[Vec<f64>], values: &[f64]) -> Fit {
     let size = axes.len();
     let mut fit = Quadratic::flat(DVector::zeros(size));
     if size == 0 {
-        return fit;
+        return Fit::flat(fit.centre);
     }
     let pairs = (0..size).flat_map(|a| (0..=a).map(move |b| (a, b)));
     let product =
         |(a, b): (usize, usize)| Vec::from_iter(axes[a].iter().zip(&axes[b]).map(|(a, b)| a * b));
     let terms = axes.iter().cloned().chain(pairs.clone().map(product));
     let basis = Basis::of(&Vec::from_iter(terms));
-    let slopes = basis.slopes(&basis.regress(values));
+    let regression = basis.regress(values);
+    let slopes = basis.slopes(&regression);
     fit.slope.copy_from(&slopes.rows(0, size));
     for ((a, b), slope) in pairs.zip(slopes.iter().skip(size)) {
         fit.curvature[(a, b)] -= slope;
@@ -163,9 +201,12 @@ fn fit_concave(axes: &[Vec<f64>], values: &[f64]) -> Quadratic {
         Some(mut eigen) => {
             eigen.eigenvalues.apply(|it| *it = it.max(0.0));
             fit.curvature = eigen.recompose();
-            fit
+            Fit {
+                is_rough: regression.spread > ROUGH * fit.curvature.norm(),
+                weight: fit,
+            }
         }
-        None => Quadratic::flat(fit.centre),
+        None => Fit::flat(fit.centre),
     }
 }
 

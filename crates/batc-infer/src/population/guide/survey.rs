@@ -75,6 +75,7 @@ impl Survey<'_> {
             variables,
             outcomes: plan.columns.iter().map(outcome).collect(),
             log_weights: Vec::new(),
+            is_softened: twin.distance_column.is_some(),
             weighed: Vec::from_iter(homes.enumerate().filter(is_weighed).map(|it| it.0)),
         };
         if plan.weight == Spread::Varying {
