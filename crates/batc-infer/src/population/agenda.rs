@@ -54,17 +54,28 @@ impl Agenda {
         *self = Self::Own;
         Some(Collapses { readings, last })
     }
+}
 
-    /// The agenda for all islands, from the notes of some.
-    pub fn agreed(notes: &[&Collapses]) -> Self {
+/// What the notes of some islands come to.
+pub struct Agreement {
+    pub agenda: Agenda,
+    /// How far they differed: for each reading, the share that collapsed times the share that did not.
+    pub discord: f64,
+}
+
+impl Agreement {
+    pub fn of(notes: &[&Collapses]) -> Self {
         let mut all = Vec::from_iter(notes.iter().flat_map(|it| &it.readings).copied());
         all.sort_unstable();
-        let common = all
-            .chunk_by(u32::eq)
-            .filter(|it| QUORUM * it.len() >= notes.len());
-        Self::Agreed(Arc::new(Collapses {
-            readings: common.map(|it| it[0]).collect(),
-            last: notes.iter().map(|it| it.last).max().unwrap_or(0),
-        }))
+        let votes = all.chunk_by(u32::eq);
+        let shares = votes.clone().map(|it| it.len() as f64 / notes.len() as f64);
+        let common = votes.filter(|it| QUORUM * it.len() >= notes.len());
+        Self {
+            discord: shares.map(|it| it * (1.0 - it)).sum(),
+            agenda: Agenda::Agreed(Arc::new(Collapses {
+                readings: common.map(|it| it[0]).collect(),
+                last: notes.iter().map(|it| it.last).max().unwrap_or(0),
+            })),
+        }
     }
 }

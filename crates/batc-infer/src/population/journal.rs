@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use batc_theory::Cell;
 use serde::{Deserialize, Serialize};
 
 use super::particles::Particles;
 use super::snapshot::Snapshot;
 use super::strain::Setting;
+use super::usage::Usage;
 use super::{Pass, Program};
 use crate::MoveId;
-use crate::engine::Summary;
 use crate::lag::Lag;
 
 /// Actions between checkpoints.
@@ -58,6 +57,7 @@ pub struct Journal {
     pinned: Option<usize>,
     recall: Recall,
     noises: Option<usize>,
+    usage: Usage,
 }
 
 /// The state at a checkpoint, and the stages since.
@@ -90,6 +90,7 @@ impl Journal {
                 for_guides: 0,
             },
             noises: None,
+            usage: Usage::default(),
         }
     }
 
@@ -97,7 +98,9 @@ impl Journal {
         self.reaches_the_start
     }
 
-    pub fn record(&mut self, id: MoveId, arguments: &[f64], summary: Summary) {
+    pub fn record(&mut self, program: Program, id: MoveId, arguments: &[f64]) {
+        let summary = &program.moves[id.index()].summary;
+        self.usage.record(program, id);
         self.open.moves.push(id);
         self.open.counts.push(arguments.len() as u32);
         self.open.arguments.extend_from_slice(arguments);
@@ -180,30 +183,14 @@ impl Journal {
         })
     }
 
-    /// A constant is a real value in one of `columns` that the latest actions have set at most once.
-    pub fn setting(&self, program: Program, particles: &Particles, columns: &[u32]) -> Setting {
+    /// `columns` hold the state.
+    pub fn setting(&self, particles: &Particles, columns: &[u32]) -> Setting {
         if self.reaches_the_start && self.noises <= Some(OPENING_NOISES) {
-            return Setting::Opening;
-        }
-        let closed = self
-            .closed
-            .last()
-            .into_iter()
-            .flat_map(|it| it.moves.iter().rev());
-        let latest = self.open.moves.iter().rev().chain(closed).take(CHAPTER);
-        let stages = latest.flat_map(|id| &program.moves[id.index()].stages);
-        let stored = stages.flat_map(|it| it.plan.stored_cells());
-        let is_real = |column: u32| particles.memory.column(column)[0].fract() != 0.0;
-        let is_kept = |column| {
-            stored
-                .clone()
-                .filter(|&it| it == Cell::Column(column))
-                .nth(1)
-                .is_none()
-        };
-        match columns.iter().any(|&it| is_real(it) && is_kept(it)) {
-            true => Setting::Constants,
-            false => Setting::Noise,
+            Setting::Opening
+        } else if self.usage.has_constants(particles, columns) {
+            Setting::Constants
+        } else {
+            Setting::Noise
         }
     }
 

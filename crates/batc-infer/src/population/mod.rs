@@ -17,6 +17,7 @@ mod snapshot;
 mod steering;
 mod strain;
 mod trace;
+mod usage;
 mod watched;
 
 use batc_jit::Memory;
@@ -30,7 +31,7 @@ use crate::error::{Failure, Moment, Stop};
 use crate::route::{Journey, Leg, Route};
 use crate::tally::Tally;
 use crate::{CompiledStage, Engine, Move, MoveId, Watch};
-pub use agenda::{Agenda, Collapses};
+pub use agenda::{Agenda, Agreement, Collapses};
 pub use guide::{Course, Guide, NARROWEST};
 use hindsight::Hindsight;
 use journal::{Journal, Recall};

@@ -79,7 +79,7 @@ impl Robust {
         let Some(last) = stages.last() else {
             return Ok(());
         };
-        self.journal.record(id, arguments, *summary);
+        self.journal.record(program, id, arguments);
         if let Some(scouts) = &mut self.scouts {
             scouts.go_ahead(program, particles, id, arguments);
         }
@@ -93,7 +93,7 @@ impl Robust {
             has_collapsed = true;
             self.mend(program, particles, columns, trouble)?;
         }
-        has_collapsed |= self.own_up(program, particles, columns, summary.noises > 0);
+        has_collapsed |= self.own_up(particles, columns, summary.noises > 0);
         if let Some(hindsight) = &mut self.hindsight {
             hindsight.earn(summary.cost * particles.samples() as f64);
             // Going back to the start is cheap while moves can, and constants never catch up.
@@ -134,13 +134,7 @@ impl Robust {
 
     /// Notes any lag that the latest action has left, and says whether it collapsed the samples.
     #[inline]
-    fn own_up(
-        &mut self,
-        program: Program,
-        particles: &mut Particles,
-        columns: &[u32],
-        has_drawn: bool,
-    ) -> bool {
+    fn own_up(&mut self, particles: &mut Particles, columns: &[u32], has_drawn: bool) -> bool {
         let (strain, journal) = (&mut self.strain, &self.journal);
         let mut has_collapsed = false;
         if let Some(trace) = &mut self.trace {
@@ -155,7 +149,7 @@ impl Robust {
             }
             if let Some(shift) = shift {
                 strain.lag.size += trace.lag_at_the_anchor();
-                strain.after_tempering(shift, journal.setting(program, particles, columns));
+                strain.after_tempering(shift, journal.setting(particles, columns));
                 has_collapsed = true;
             }
         }
@@ -168,7 +162,7 @@ impl Robust {
             }
             strain.watch(particles, columns, false);
         }
-        strain.own_up(|| journal.setting(program, particles, columns));
+        strain.own_up(|| journal.setting(particles, columns));
         has_collapsed
     }
 

@@ -10,7 +10,7 @@ use super::sizing::{Design, Island, Round, work_of};
 use super::strategy::{Decision, Strategy};
 use super::{Replicate, Sampled, Sampler};
 use crate::error::Stop;
-use crate::population::{Agenda, Points, Population};
+use crate::population::{Agenda, Agreement, Points, Population};
 use crate::threads::try_each;
 
 /// The actions in which a wide prior meets its first readings.
@@ -19,6 +19,8 @@ const OPENING: usize = 16;
 const LONG_IN_DRAWS: usize = 256;
 /// A bias of this many standard deviations from a split is not worth running a round again for.
 const SLIGHT_SPLIT: f64 = 0.003;
+/// Each unit of discord moves the log evidence by up to 0.3, so more makes it unfit to compare with.
+const MOST_DISCORD: f64 = 1.0;
 
 pub struct Campaign<'a> {
     sampler: &'a Sampler<'a>,
@@ -56,15 +58,18 @@ impl<'a> Campaign<'a> {
         loop {
             let design = self.guidance.map_or(self.round.design, |_| Design::Guided);
             let findings = self.sampler.findings(&endings);
-            let is_split =
-                self.agree() && endings.iter().flatten().any(|it| it.split > SLIGHT_SPLIT);
+            let discord = self.agree();
+            let is_biased = discord > Some(MOST_DISCORD);
+            let is_split = is_biased
+                || (discord.is_some()
+                    && endings.iter().flatten().any(|it| it.split > SLIGHT_SPLIT));
             let has_a_cure = is_split || self.strategy.may_grow();
             let decision = match is_split {
                 true => self.strategy.repeat(&self.round, findings),
                 false => self.strategy.after(&self.round, findings),
             };
             let restarts = has_a_cure && matches!(decision, Decision::Restart(_));
-            if let Some(better) = second_look.after(design, &endings, restarts)? {
+            if !is_biased && let Some(better) = second_look.after(design, &endings, restarts)? {
                 return Ok(better);
             }
             self.round = match decision {
@@ -85,14 +90,13 @@ impl<'a> Campaign<'a> {
         }
     }
 
-    /// Sets the agenda if this was the first round of filters, and says whether it was.
-    fn agree(&mut self) -> bool {
+    /// Sets the agenda if this was the first round of filters, and gives their discord.
+    fn agree(&mut self) -> Option<f64> {
         let notes = Vec::from_iter(self.replicates.iter().filter_map(|it| it.notes.as_ref()));
         let is_first = matches!(self.agenda, Agenda::Noting(_)) && !notes.is_empty();
-        if is_first {
-            self.agenda = Agenda::agreed(&notes);
-        }
-        is_first
+        let agreement = is_first.then(|| Agreement::of(&notes))?;
+        self.agenda = agreement.agenda;
+        Some(agreement.discord)
     }
 
     /// What all rounds since the last restart say.
