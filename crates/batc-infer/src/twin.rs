@@ -9,6 +9,7 @@ use batc_theory::{Arena, Cell, Contents, Op};
 
 use crate::engine::Summary;
 use crate::error::Failure;
+use crate::statistics::Values;
 
 pub struct Twin {
     pub code: Code,
@@ -34,7 +35,7 @@ impl Twins {
 
 impl Twin {
     /// Puts each source's noise where its code reads it.
-    pub fn supply<'n>(&self, memory: &mut Memory, noise: impl IntoIterator<Item = &'n Vec<f64>>) {
+    pub fn supply<'n>(&self, memory: &mut Memory, noise: impl IntoIterator<Item = &'n Values>) {
         for (column, values) in self.noise_columns.clone().zip(noise) {
             memory.column_mut(column).copy_from_slice(values);
         }

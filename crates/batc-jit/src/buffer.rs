@@ -2,6 +2,8 @@
 
 use std::ops::{Deref, DerefMut};
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 const LINE_BYTES: usize = 64;
 
 /// Loops take this many samples at a time, so every column is padded to a multiple of it.
@@ -14,6 +16,7 @@ pub fn pad(values: &mut [f64], count: usize) {
     values[count..count.next_multiple_of(TILE)].fill(first);
 }
 
+/// A list that starts on a cache line, so that no vector in it straddles two.
 #[derive(Debug, Default)]
 pub struct Buffer<T> {
     storage: Vec<T>,
@@ -61,7 +64,7 @@ impl<T: Copy + Default> Buffer<T> {
     }
 
     /// Unlike a pointer from a slice, it stays good when other slices are taken.
-    pub fn pointer(&mut self) -> *mut T {
+    pub(crate) fn pointer(&mut self) -> *mut T {
         self.storage.as_mut_ptr().wrapping_add(self.start)
     }
 }
@@ -71,6 +74,29 @@ impl<T: Copy + Default> Clone for Buffer<T> {
         let mut copy = Self::staggered(self.len(), self.start * size_of::<T>() / LINE_BYTES);
         copy.copy_from_slice(self);
         copy
+    }
+}
+
+impl<T: Copy + Default> From<&[T]> for Buffer<T> {
+    fn from(values: &[T]) -> Self {
+        let line = LINE_BYTES / size_of::<T>();
+        let mut storage = Vec::<T>::with_capacity(line + values.len().next_multiple_of(line));
+        let start = storage.as_ptr().align_offset(LINE_BYTES).min(line);
+        storage.resize(start, T::default());
+        storage.extend_from_slice(values);
+        Self { storage, start }
+    }
+}
+
+impl<T: Serialize> Serialize for Buffer<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self[..].serialize(serializer)
+    }
+}
+
+impl<'de, T: Copy + Default + Deserialize<'de>> Deserialize<'de> for Buffer<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Vec::deserialize(deserializer).map(|values: Vec<T>| values[..].into())
     }
 }
 

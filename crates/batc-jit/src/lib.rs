@@ -39,11 +39,14 @@ mod width;
 #[cfg(all(target_arch = "x86_64", unix))]
 mod x86;
 
+pub use buffer::Buffer;
 pub use code::Code;
 pub use compiler::{Compiler, Listing};
 pub use cranelift::{NativeFunction, write_object};
 pub use error::JitError;
 pub use memory::Memory;
 pub use recurrence::{Recurrence, RecurrenceCode, Turns};
-pub use wide::{Moments, SobolRun, WeightSums};
+pub use wide::{
+    Coarse, Moments, Shape as NoiseShape, SobolRun, WeightSums, combine, sum_of, update,
+};
 pub use width::Width;

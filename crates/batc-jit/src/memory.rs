@@ -38,13 +38,11 @@ pub struct Memory {
 impl Memory {
     /// Each pair of `seed` and `stream` has its own random numbers.
     pub fn new(samples: usize, seed: u64, stream: u64) -> Self {
-        // A compiler reports a bad choice of width.
-        let chosen = Width::chosen().ok().filter(|width| width.level().is_some());
-        let width = chosen.unwrap_or_else(Width::widest);
+        let (width, level) = Width::usual();
         Self {
             samples,
             width,
-            level: width.level().unwrap_or_else(Level::baseline),
+            level,
             scalars: Buffer::default(),
             columns: Vec::new(),
             random: Random::new(seed, stream),
@@ -150,17 +148,18 @@ impl Memory {
     }
 
     /// A standard normal number for each sample, as fine as a kernel's noise.
-    pub fn normals(&mut self) -> Vec<f64> {
-        let mut normals = Vec::with_capacity(self.samples);
-        let mut singles = [0.0; 4 * TILE];
-        while normals.len() < self.samples {
-            let count = singles.len().min(self.samples - normals.len());
-            let tiles = &mut singles[..count.next_multiple_of(TILE)];
-            self.random
-                .fill_singles(self.level, Shape::Normal, std::iter::once(&mut *tiles));
-            normals.extend(tiles[..count].iter().map(|&it| f64::from(it)));
-        }
+    pub fn normals(&mut self) -> Buffer<f64> {
+        let mut normals = Buffer::zeroed(self.samples);
+        self.fill_with_noise(Shape::Normal, &mut normals);
         normals
+    }
+
+    pub fn fill_with_noise(&mut self, shape: Shape, values: &mut [f64]) {
+        self.random.fill_doubles(self.level, shape, values);
+    }
+
+    pub fn fill_with_chi_squared(&mut self, freedom: usize, values: &mut [f64]) {
+        self.random.fill_chi_squared(self.level, freedom, values);
     }
 
     #[inline]
@@ -284,11 +283,7 @@ impl Memory {
         if self.weighed == Some(log_weights) {
             return self.weights.sums;
         }
-        let mut logs = self.column(log_weights).to_vec();
-        logs.resize(self.padded_samples(), f64::NEG_INFINITY);
-        let mut weights = Weights::default();
-        weights.exponentiate(self.level, &logs);
-        weights.sums
+        WeightSums::at_level(self.level, self.column(log_weights), 1.0)
     }
 
     #[inline]
@@ -352,6 +347,11 @@ impl Memory {
     /// For each sample, the one that the last [`Self::resample`] copied it from, in rising order.
     pub fn parents(&self) -> &[u32] {
         self.resampler.parents()
+    }
+
+    /// Resamples values that are kept elsewhere, as the last [`Self::resample`] did its columns.
+    pub fn inherit(&self, values: &[f64], heirs: &mut [f64]) {
+        wide::gather(self.level, values, self.parents(), heirs);
     }
 }
 

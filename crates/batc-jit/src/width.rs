@@ -39,6 +39,13 @@ impl Width {
             .ok_or_else(|| JitError::UnknownWidth(name.to_string_lossy().into_owned()))
     }
 
+    /// The chosen one, or the widest if that is a bad choice, which a compiler reports.
+    pub(crate) fn usual() -> (Self, Level) {
+        let chosen = Self::chosen().ok().filter(|width| width.level().is_some());
+        let width = chosen.unwrap_or_else(Self::widest);
+        (width, width.level().unwrap_or_else(Level::baseline))
+    }
+
     /// The proof that this processor has these instructions.
     pub(crate) fn level(self) -> Option<Level> {
         match self {

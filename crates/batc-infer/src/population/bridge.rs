@@ -3,11 +3,12 @@
 //! A hard constraint is approached through shrinking neighbourhoods of the worlds that meet it,
 //! which tells rare evidence from impossible evidence. The likelihood then comes in by powers.
 
+use batc_jit::{WeightSums, update};
 use batc_passes::LOG_WEIGHT;
 
 use super::particles::RESAMPLE_BELOW;
 use super::snapshot::Saved;
-use super::trace::{Scene, Trace};
+use super::trace::{Scene, Scores, Trace};
 use crate::error::Failure;
 
 /// The share of the samples that each neighbourhood keeps.
@@ -29,13 +30,22 @@ pub enum Bridge {
 }
 
 impl Bridge {
-    /// The log weight that it gives to a sample.
-    pub fn log_weight(self, log_likelihood: f64, distance: f64) -> f64 {
-        match self {
-            Self::Within(reach) if distance <= reach => 0.0,
-            Self::Power(power) if distance == 0.0 => power * log_likelihood,
-            _ => f64::NEG_INFINITY,
-        }
+    /// Adds a multiple of the log weight that it gives to each sample.
+    pub fn weigh(self, scores: &Scores, scale: f64, log_weights: &mut [f64]) {
+        let (reach, power) = match self {
+            Self::Within(reach) => (reach, None),
+            Self::Power(power) => (0.0, Some(power)),
+        };
+        let inputs = [&scores.latest[..], &scores.distance];
+        update(log_weights, inputs, move |log, [latest, distance]| {
+            let gain = power.map_or(0.0, |power| power * latest);
+            log + scale
+                * if distance <= reach {
+                    gain
+                } else {
+                    f64::NEG_INFINITY
+                }
+        });
     }
 }
 
@@ -90,16 +100,9 @@ impl Trace {
 
     /// Weighs equal samples by `change`, then moves them under `target`.
     fn cross(&mut self, scene: &mut Scene, change: Bridge, target: Bridge) -> Result<(), Failure> {
-        let scores = self.scores.latest.iter().zip(&self.scores.distance);
-        for (log_weight, (&latest, &distance)) in scene
-            .particles
-            .memory
-            .column_mut(LOG_WEIGHT)
-            .iter_mut()
-            .zip(scores)
-        {
-            *log_weight = change.log_weight(latest, distance);
-        }
+        let log_weights = scene.particles.memory.column_mut(LOG_WEIGHT);
+        log_weights.fill(0.0);
+        change.weigh(&self.scores, 1.0, log_weights);
         scene.particles.weigh(scene.columns)?;
         self.rejuvenate(scene, target)
     }
@@ -108,40 +111,34 @@ impl Trace {
 /// The distance that a share of the samples lie within. Where they tie with the farthest, it is
 /// the next one down.
 fn next_reach(distances: &[f64]) -> f64 {
-    let mut sorted = distances.to_vec();
-    sorted.sort_unstable_by(f64::total_cmp);
-    let (nearest, farthest) = (
-        &sorted[..=(KEPT * sorted.len() as f64) as usize],
-        sorted[sorted.len() - 1],
-    );
-    let last_kept = nearest.iter().copied().rfind(|&it| it < farthest);
-    let last_kept = last_kept.unwrap_or(farthest);
+    let mut ranked = distances.to_vec();
+    let kept = (KEPT * ranked.len() as f64) as usize;
+    ranked.select_nth_unstable_by(kept, f64::total_cmp);
+    let farthest = ranked[kept..].iter().copied().fold(0.0, f64::max);
+    let nearer = ranked[..=kept].iter().copied().filter(|&it| it < farthest);
+    let last_kept = nearer.reduce(f64::max).unwrap_or(farthest);
     // A reach that ended at a kept sample would overstate the share within it.
-    let first_lost = sorted.into_iter().find(|&it| it > last_kept);
+    let first_lost = ranked
+        .into_iter()
+        .filter(|&it| it > last_kept)
+        .reduce(f64::min);
     let first_lost = first_lost.filter(|it| last_kept > 0.0 && *it < 2.0 * last_kept);
     first_lost.map_or(last_kept, f64::next_down)
 }
 
 /// The greatest power, up to `most`, that leaves equal samples enough of their effective number.
 pub fn affordable_rise(log_likelihoods: &[f64], most: f64) -> f64 {
-    let top = log_likelihoods
-        .iter()
-        .copied()
-        .fold(f64::NEG_INFINITY, f64::max);
     let is_affordable = |power: f64| {
-        let weights = log_likelihoods
-            .iter()
-            .map(|log| f64::from(((power * (log - top)) as f32).exp()));
-        let (sum, squares) = weights.fold((0.0, 0.0), |(sum, squares), it| {
-            (sum + it, squares + it * it)
-        });
-        sum * sum >= RESAMPLE_BELOW * squares * log_likelihoods.len() as f64
+        let sums = WeightSums::of(log_likelihoods, power);
+        sums.sum * sums.sum >= RESAMPLE_BELOW * sums.sum_squares * log_likelihoods.len() as f64
     };
     if is_affordable(most) {
         return most;
     }
     // A power of one over the range of the logs is always affordable.
-    let bottom = log_likelihoods.iter().copied().fold(top, f64::min);
+    let logs = log_likelihoods.iter().copied();
+    let top = logs.clone().fold(f64::NEG_INFINITY, f64::max);
+    let bottom = logs.fold(top, f64::min);
     let (mut low, mut high) = ((1.0 / (top - bottom)).clamp(f64::MIN_POSITIVE, most), most);
     while high > 1.2 * low {
         let middle = low.sqrt() * high.sqrt();

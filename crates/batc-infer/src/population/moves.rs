@@ -1,17 +1,20 @@
 //! Metropolis moves: perturb each sample's noise, replay the stages, and keep it or not.
 
 use std::ops::Range;
+use std::sync::Arc;
 
+use batc_jit::{Memory, NoiseShape, sum_of, update};
 use batc_passes::{LOG_WEIGHT, NoiseScale};
-use rand::Rng;
-use rand_distr::Exp1;
 use serde::{Deserialize, Serialize};
 
+use super::Pass;
 use super::bridge::Bridge;
 use super::proposal::{Guides, Proposal, Proposed};
-use super::snapshot::Saved;
+use super::snapshot::{Saved, Snapshot};
 use super::trace::{Scene, Scores, Trace};
 use crate::error::Failure;
+use crate::statistics::{Values, add_scaled};
+use crate::twin::Twin;
 
 /// Sweeps stop once a sample keeps about `exp(-FORGOTTEN)` of its correlation with its parent.
 const FORGOTTEN: f64 = 2.5;
@@ -52,6 +55,20 @@ struct Block {
     sources: Range<usize>,
     proposal: Proposal,
     stride: f64,
+    outset: Outset,
+    /// The latest moves, and how they fared.
+    proposed: Proposed,
+    scores: Scores,
+    /// Above 0 where a move is accepted. A NaN never is.
+    margins: Values,
+}
+
+/// The samples just before the first stage that a move changes.
+struct Outset {
+    state: Arc<Snapshot>,
+    stage: usize,
+    /// The first source of noise that it draws.
+    source: usize,
 }
 
 impl Trace {
@@ -125,6 +142,10 @@ impl Trace {
         };
         let proposal = Proposal::fit(&self.noise[sources.clone()], guides);
         let mut block = Block {
+            outset: self.outset(scene, sources.start)?,
+            proposed: proposal.blank(),
+            scores: self.scores.clone(),
+            margins: Values::zeroed(latest.len()),
             sources,
             proposal,
             stride,
@@ -149,93 +170,124 @@ impl Trace {
         block: &mut Block,
         state: &mut [Saved],
     ) -> Result<f64, Failure> {
-        let rng = &mut scene.particles.generator();
-        let (before, after) = (
-            &self.noise[..block.sources.start],
-            &self.noise[block.sources.end..],
-        );
-        let moved = &self.noise[block.sources.clone()];
-        let proposed =
-            block
-                .proposal
-                .propose(moved, block.stride, rng, &mut scene.particles.memory);
-        scene.particles.extra_cost += COST_OF_JUDGING + COST_OF_A_NOISE * moved.len() as f64;
-        let scores = self.replay(scene, before.iter().chain(&proposed.noise).chain(after))?;
-        let accepted = self.judge(target, &proposed, &scores, rng);
-        let keep = |old: &mut [f64], new: &[f64]| accepted.iter().for_each(|&it| old[it] = new[it]);
-        for Saved { column, values } in state {
-            keep(values, scene.particles.memory.column(*column));
-        }
-        self.noise[block.sources.clone()]
-            .iter_mut()
-            .zip(&proposed.noise)
-            .for_each(|(old, new)| keep(old, new));
+        let Range { start, end } = block.sources;
+        let (moved, proposed) = (&self.noise[start..end], &mut block.proposed);
         block
             .proposal
-            .whitened
-            .iter_mut()
-            .zip(&proposed.whitened)
-            .for_each(|(old, new)| keep(old, new));
-        keep(&mut self.scores.earlier, &scores.earlier);
-        keep(&mut self.scores.latest, &scores.latest);
-        keep(&mut self.scores.distance, &scores.distance);
+            .propose(moved, block.stride, scene.particles, proposed);
+        scene.particles.extra_cost += COST_OF_JUDGING + COST_OF_A_NOISE * moved.len() as f64;
+        let (before, after) = (&self.noise[block.outset.source..start], &self.noise[end..]);
+        let noise = before.iter().chain(&proposed.noise).chain(after);
+        block.outset.replay(scene, noise, &mut block.scores)?;
+        self.judge(target, block, &mut scene.particles.memory);
+        self.keep_accepted(block, state, &scene.particles.memory);
 
-        let samples = scene.particles.samples() as f64;
-        let surplus = accepted.len() as f64 / samples - ACCEPTANCE;
+        let (margins, samples) = (&block.margins[..], scene.particles.samples() as f64);
+        let accepted = sum_of([margins], |[margin]| if margin > 0.0 { 1.0 } else { 0.0 });
+        let surplus = accepted / samples - ACCEPTANCE;
         block.stride = (block.stride * (3.0 * surplus).exp()).clamp(1e-12, 1.0);
-        Ok(accepted
-            .iter()
-            .map(|&it| 1.0 - proposed.retained[it])
-            .sum::<f64>()
-            / samples)
+        let lost = sum_of([margins, &block.proposed.retained], |[margin, retained]| {
+            if margin > 0.0 { 1.0 - retained } else { 0.0 }
+        });
+        Ok(lost / samples)
     }
 
-    /// The samples whose moves are accepted. A NaN is never accepted.
-    fn judge(
-        &self,
-        target: Bridge,
-        proposed: &Proposed,
-        scores: &Scores,
-        rng: &mut impl Rng,
-    ) -> Vec<usize> {
-        let fit = |scores: &Scores, it: usize| {
-            scores.earlier[it] + target.log_weight(scores.latest[it], scores.distance[it])
-        };
-        let is_accepted = |&it: &usize| {
-            let gain = fit(scores, it) - fit(&self.scores, it) + proposed.log_ratio[it];
-            gain + rng.sample::<f64, _>(Exp1) > 0.0
-        };
-        (0..scores.latest.len()).filter(is_accepted).collect()
+    /// Sets the block's margins by the Metropolis rule.
+    fn judge(&self, target: Bridge, block: &mut Block, memory: &mut Memory) {
+        let (old, new) = (&self.scores, &block.scores);
+        memory.fill_with_noise(NoiseShape::Exponential, &mut block.margins);
+        let gains = &mut block.proposed.log_ratio;
+        update(gains, [&old.earlier, &new.earlier], |gain, [old, new]| {
+            gain + (new - old)
+        });
+        target.weigh(new, 1.0, gains);
+        target.weigh(old, -1.0, gains);
+        add_scaled(&mut block.margins, 1.0, gains);
     }
 
-    /// Runs the path from the anchor on `noise`, leaving the state in memory.
-    fn replay<'n>(
-        &self,
-        scene: &mut Scene,
-        mut noise: impl Iterator<Item = &'n Vec<f64>>,
-    ) -> Result<Scores, Failure> {
+    /// `memory` holds the state that the moves led to.
+    fn keep_accepted(&mut self, block: &mut Block, state: &mut [Saved], memory: &Memory) {
+        let keep = |old: &mut [f64], new: &[f64]| {
+            update(old, [new, &block.margins], |old, [new, margin]| {
+                if margin > 0.0 { new } else { old }
+            });
+        };
+        for Saved { column, values } in state {
+            keep(values, memory.column(*column));
+        }
+        for (old, new) in self.noise[block.sources.clone()]
+            .iter_mut()
+            .zip(&block.proposed.noise)
+        {
+            keep(old, new);
+        }
+        block.proposal.follow(&block.proposed, keep);
+        keep(&mut self.scores.earlier, &block.scores.earlier);
+        keep(&mut self.scores.latest, &block.scores.latest);
+        keep(&mut self.scores.distance, &block.scores.distance);
+    }
+
+    /// Runs the path from the anchor up to the stage that draws `first_moved`.
+    fn outset(&self, scene: &mut Scene, first_moved: usize) -> Result<Outset, Failure> {
         let memory = &mut scene.particles.memory;
         self.anchor.restore_scalars(memory, scene.program);
         Saved::restore_all(&self.ancestors, memory);
         memory.column_mut(LOG_WEIGHT).fill(0.0);
-        let mut scores = Scores::default();
-        for (position, pass) in scene.path.iter().enumerate() {
+        let (mut stage, mut source, mut columns) = (0, 0, self.anchor.state());
+        for &pass in scene.path {
             let twin = pass.stage.twin(scene.program.arena, NoiseScale::Normal)?;
-            let memory = &mut scene.particles.memory;
-            twin.supply(memory, noise.by_ref());
-            let is_last = position + 1 == scene.path.len();
-            if is_last {
-                scores.earlier = memory.column(LOG_WEIGHT).to_vec();
-                memory.column_mut(LOG_WEIGHT).fill(0.0);
+            let next_source = source + twin.noise_columns.len();
+            if next_source > first_moved {
+                break;
             }
-            scene.particles.explore(&twin.code, *pass);
-            if is_last {
-                scores.read_latest(&scene.particles.memory, twin.distance_column);
-            }
-            scene.particles.extra_cost += twin.cost;
+            rerun(scene, pass, &self.noise[source..next_source])?;
+            (stage, source) = (stage + 1, next_source);
+            columns = Arc::clone(&pass.stage.plan.columns);
         }
-        Ok(scores)
+        let state = Snapshot::of(scene.particles, &columns);
+        Ok(Outset {
+            state,
+            stage,
+            source,
+        })
     }
+}
+
+impl Outset {
+    /// Runs the rest of the path on `noise`, leaving the state in memory.
+    fn replay<'n>(
+        &self,
+        scene: &mut Scene,
+        mut noise: impl Iterator<Item = &'n Values>,
+        scores: &mut Scores,
+    ) -> Result<(), Failure> {
+        self.state
+            .restore_cells(&mut scene.particles.memory, scene.program);
+        let rest = scene.path[self.stage..].split_last();
+        let (&last, earlier) = rest.expect("some stage draws the moved noise");
+        for &pass in earlier {
+            rerun(scene, pass, noise.by_ref())?;
+        }
+        let log_weights = scene.particles.memory.column_mut(LOG_WEIGHT);
+        scores.earlier.copy_from_slice(log_weights);
+        log_weights.fill(0.0);
+        let twin = rerun(scene, last, noise)?;
+        scores.read_latest(&scene.particles.memory, twin.distance_column);
+        Ok(())
+    }
+}
+
+/// Runs a stage on as much of `noise` as it draws, and gives the twin that ran.
+fn rerun<'n, 'p>(
+    scene: &mut Scene,
+    pass: Pass<'p>,
+    noise: impl IntoIterator<Item = &'n Values>,
+) -> Result<&'p Twin, Failure> {
+    let twin = pass.stage.twin(scene.program.arena, NoiseScale::Normal)?;
+    twin.supply(&mut scene.particles.memory, noise);
+    scene.particles.explore(&twin.code, pass);
+    scene.particles.extra_cost += twin.cost;
+    Ok(twin)
 }
 
 /// Small steps cross one mode in a few sweeps for each dimension. With many dimensions, more

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Program;
 use super::particles::{Ledger, Particles, apply_presets};
-use crate::statistics::{mean, variance};
+use crate::statistics::{Values, mean, variance};
 
 /// An island's state at one moment.
 #[derive(Serialize, Deserialize)]
@@ -23,7 +23,7 @@ pub struct Snapshot {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Saved {
     pub column: u32,
-    pub values: Vec<f64>,
+    pub values: Values,
 }
 
 impl Saved {
@@ -32,7 +32,7 @@ impl Saved {
             .iter()
             .map(|&column| Self {
                 column,
-                values: memory.column(column).to_vec(),
+                values: memory.column(column).into(),
             })
             .collect()
     }
@@ -71,14 +71,17 @@ impl Snapshot {
 
     /// The random state moves on, so the noise from here is new.
     pub fn restore(&self, particles: &mut Particles, program: Program) {
-        self.restore_scalars(&mut particles.memory, program);
-        Saved::restore_all(&self.columns, &mut particles.memory);
-        particles
-            .memory
-            .column_mut(LOG_WEIGHT)
-            .copy_from_slice(&self.log_weights);
+        self.restore_cells(&mut particles.memory, program);
         particles.ledger.clone_from(&self.ledger);
         particles.ledger.presets_applied = program.presets.len();
+    }
+
+    pub fn restore_cells(&self, memory: &mut Memory, program: Program) {
+        self.restore_scalars(memory, program);
+        Saved::restore_all(&self.columns, memory);
+        memory
+            .column_mut(LOG_WEIGHT)
+            .copy_from_slice(&self.log_weights);
     }
 
     pub fn restore_scalars(&self, memory: &mut Memory, program: Program) {

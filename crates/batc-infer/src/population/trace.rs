@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use batc_jit::{Memory, update};
 use batc_passes::{LOG_WEIGHT, NoiseScale, Spread};
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +13,7 @@ use super::particles::Particles;
 use super::snapshot::{Saved, Snapshot};
 use super::{Pass, Program};
 use crate::error::Failure;
+use crate::statistics::{Values, add_scaled};
 
 /// A trace of a window ends this many stages after the last collapse, or at this length.
 const CALM_STAGES: usize = 16;
@@ -28,7 +30,7 @@ pub struct Trace {
     /// Each sample's state at the anchor.
     pub ancestors: Vec<Saved>,
     /// For each source of noise since the anchor, each sample's standard normal value.
-    pub noise: Vec<Vec<f64>>,
+    pub noise: Vec<Values>,
     pub scores: Scores,
     /// The number of stages run since the anchor.
     pub length: usize,
@@ -56,11 +58,11 @@ pub struct Trace {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Scores {
     /// The log likelihood of all stages but the last.
-    pub earlier: Vec<f64>,
+    pub earlier: Values,
     /// The log likelihood of the last stage.
-    pub latest: Vec<f64>,
+    pub latest: Values,
     /// How far the last stage is from giving it any weight. It is 0 just where it does.
-    pub distance: Vec<f64>,
+    pub distance: Values,
 }
 
 /// What is needed to mend one stage.
@@ -76,7 +78,7 @@ pub struct Scene<'s, 'p> {
 impl Trace {
     /// `particles` have just been restored to `anchor`.
     pub fn new(anchor: Arc<Snapshot>, particles: &Particles) -> Self {
-        let zeros = vec![0.0; particles.samples()];
+        let zeros = Values::zeroed(particles.samples());
         Self {
             ancestors: anchor.columns.clone(),
             anchor,
@@ -175,7 +177,7 @@ impl Trace {
         program: Program,
         particles: &mut Particles,
         pass: Pass,
-    ) -> Result<Option<Vec<f64>>, Failure> {
+    ) -> Result<Option<Values>, Failure> {
         let twin = pass.stage.twin(program.arena, NoiseScale::Normal)?;
         if pass.stage.noises > 0 && std::mem::take(&mut self.has_just_weighed) {
             self.first_recent = self.noise.len();
@@ -192,26 +194,15 @@ impl Trace {
             return particles.run_code(&twin.code, pass).map(|()| None);
         }
         // From 0, so that the stage's own weight can be read off. A dead sample stays dead.
-        let before = particles.memory.column(LOG_WEIGHT).to_vec();
-        for log_weight in particles.memory.column_mut(LOG_WEIGHT) {
-            *log_weight = if log_weight.is_finite() {
-                0.0
-            } else {
-                *log_weight
-            };
-        }
+        let before = Values::from(particles.memory.column(LOG_WEIGHT));
+        update(particles.memory.column_mut(LOG_WEIGHT), [], |log, []| {
+            if log.is_finite() { 0.0 } else { log }
+        });
         particles.run_code(&twin.code, pass)?;
         self.scores.settle();
         self.scores
             .read_latest(&particles.memory, twin.distance_column);
-        for (log_weight, before) in particles
-            .memory
-            .column_mut(LOG_WEIGHT)
-            .iter_mut()
-            .zip(&before)
-        {
-            *log_weight += before;
-        }
+        add_scaled(particles.memory.column_mut(LOG_WEIGHT), 1.0, &before);
         Ok(Some(before))
     }
 
@@ -222,20 +213,18 @@ impl Trace {
 
     pub fn resample(&mut self, particles: &mut Particles, columns: &[u32]) {
         particles.resample(columns);
-        let parents = particles.memory.parents();
         let Scores {
             earlier,
             latest,
             distance,
         } = &mut self.scores;
         let ancestors = self.ancestors.iter_mut().map(|it| &mut it.values);
-        let mut spare = Vec::new();
+        let mut spare = Values::zeroed(particles.samples());
         for values in ancestors
             .chain(&mut self.noise)
             .chain([earlier, latest, distance])
         {
-            spare.clear();
-            spare.extend(parents.iter().map(|&parent| values[parent as usize]));
+            particles.memory.inherit(values, &mut spare);
             std::mem::swap(values, &mut spare);
         }
     }
@@ -244,21 +233,25 @@ impl Trace {
 impl Scores {
     /// Counts the last stage among the earlier ones.
     fn settle(&mut self) {
-        for (earlier, latest) in self.earlier.iter_mut().zip(&self.latest) {
-            *earlier += latest;
-        }
+        add_scaled(&mut self.earlier, 1.0, &self.latest);
     }
 
     /// Takes the scores of a stage that started from weights of 0.
-    pub fn read_latest(&mut self, memory: &batc_jit::Memory, distance_column: Option<u32>) {
-        self.latest = memory.column(LOG_WEIGHT).to_vec();
-        let measured = distance_column.map(|column| memory.column(column));
-        let distance = |(index, &log): (usize, &f64)| match measured.map(|it| it[index]) {
-            _ if log > f64::NEG_INFINITY => 0.0,
-            Some(distance) if distance > 0.0 => distance,
-            // It sits on the edge, or nothing says which way to go.
-            _ => 1.0,
-        };
-        self.distance = self.latest.iter().enumerate().map(distance).collect();
+    pub fn read_latest(&mut self, memory: &Memory, distance_column: Option<u32>) {
+        self.latest.copy_from_slice(memory.column(LOG_WEIGHT));
+        match distance_column {
+            Some(column) => self.distance.copy_from_slice(memory.column(column)),
+            None => self.distance.fill(0.0),
+        }
+        update(
+            &mut self.distance,
+            [&self.latest],
+            |distance, [log]| match distance {
+                _ if log > f64::NEG_INFINITY => 0.0,
+                _ if distance > 0.0 => distance,
+                // It sits on the edge, or nothing says which way to go.
+                _ => 1.0,
+            },
+        );
     }
 }

@@ -2,11 +2,16 @@
 
 use fearless_simd::Level;
 
-/// `parents` rise, and cover the whole tiles of `new`.
+/// `parents` rise, and cover `new`.
 pub fn gather(level: Level, old: &[f64], parents: &[u32], new: &mut [f64]) {
     #[cfg(target_arch = "x86_64")]
-    if let Some(avx512) = level.as_avx512() {
-        return by_windows::gather(avx512, old, parents, new);
+    if let Some(avx512) = level
+        .as_avx512()
+        .filter(|_| old.len() >= by_windows::WINDOW)
+    {
+        let whole = new.len() - new.len() % 8;
+        by_windows::gather(avx512, old, parents, new);
+        return one_by_one(old, &parents[whole..], &mut new[whole..]);
     }
     let _ = level;
     one_by_one(old, parents, new);
@@ -29,7 +34,7 @@ mod by_windows {
     use fearless_simd::{f64x8, prelude::*, u32x8};
 
     /// Eight parents are nearly always among this many samples.
-    const WINDOW: usize = 32;
+    pub const WINDOW: usize = 32;
 
     fearless_simd::kernel!(
         pub fn gather(avx512: Avx512, old: &[f64], parents: &[u32], new: &mut [f64]) {

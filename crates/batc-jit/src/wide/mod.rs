@@ -21,15 +21,18 @@ mod random;
 mod resample;
 mod search;
 mod shapes;
+mod slices;
 mod sobol;
 mod weights;
 
 use fearless_simd::{f32x16, prelude::*, u32x16};
 
+pub use gather::gather;
 pub use moments::{Moments, moments, squared_distance};
 pub use random::{Random, Shape};
 pub use resample::Resampler;
 pub use search::{Walk, find_nans, walk_up};
+pub use slices::{Coarse, combine, sum_of, update};
 pub use sobol::SobolRun;
 pub use weights::{WeightSums, Weights, maximum, rough_sums};
 

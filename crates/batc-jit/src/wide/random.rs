@@ -75,6 +75,37 @@ impl Random {
         });
     }
 
+    /// As [`Self::fill_singles`], for any number of doubles.
+    pub fn fill_doubles(&mut self, level: Level, shape: Shape, values: &mut [f64]) {
+        dispatch!(level, simd => {
+            let mut generator = Generator::load(simd, &self.state);
+            let mut batch = [0.0; 4 * TILE];
+            for values in values.chunks_mut(batch.len()) {
+                let tiles = &mut batch[..values.len().next_multiple_of(TILE)];
+                singles(simd, &mut generator, shape, tiles.as_chunks_mut().0);
+                for (value, &single) in values.iter_mut().zip(&batch) {
+                    *value = single.into();
+                }
+            }
+            self.state = generator.save();
+        });
+    }
+
+    /// The sums of the squares of `freedom` standard normal numbers, in single precision.
+    pub fn fill_chi_squared(&mut self, level: Level, freedom: usize, values: &mut [f64]) {
+        dispatch!(level, simd => {
+            let mut generator = Generator::load(simd, &self.state);
+            for values in values.chunks_mut(32) {
+                let [first, second] = chi_squared(simd, &mut generator, freedom);
+                let singles = [first.to_array(), second.to_array()];
+                for (value, &single) in values.iter_mut().zip(singles.as_flattened()) {
+                    *value = single.into();
+                }
+            }
+            self.state = generator.save();
+        });
+    }
+
     /// Fills whole tiles with -1 where uniform noise exceeds `threshold`, and 0 elsewhere.
     pub fn fill_tosses(&mut self, level: Level, threshold: f64, flags: &mut [i8]) {
         dispatch!(level, simd => self.tosses(simd, threshold, flags));
@@ -158,6 +189,29 @@ fn singles<S: Simd>(
                 .store_array(vector);
         }
     }
+}
+
+/// Each two degrees of freedom are -2 ln u, so several uniform numbers can share a logarithm.
+#[inline(always)]
+fn chi_squared<S: Simd>(simd: S, generator: &mut Generator<S>, freedom: usize) -> [f32x16<S>; 2] {
+    /// The product of more might underflow.
+    const MOST_FACTORS: usize = 4;
+    const ONE: f32 = (1u64 << 32) as f32;
+    let mut sums = [f32x16::splat(simd, 0.0); 2];
+    if freedom % 2 == 1 {
+        let normals = shapes::normals(simd, generator.next());
+        sums = side_by_side!(k < 2 => normals[k] * normals[k]);
+    }
+    for done in (0..freedom / 2).step_by(MOST_FACTORS) {
+        let mut products = [f32x16::splat(simd, ONE); 2];
+        for _ in 0..MOST_FACTORS.min(freedom / 2 - done) {
+            for (product, bits) in products.iter_mut().zip(halves(generator.next())) {
+                *product *= (bits | 1).to_float::<f32x16<S>>() * ONE.recip();
+            }
+        }
+        sums = side_by_side!(k < 2 => sums[k] + shapes::twice_depth(simd, products[k]));
+    }
+    sums
 }
 
 /// Four numbers of 32 bits from each word, each with its own leading 16.

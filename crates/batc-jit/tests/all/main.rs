@@ -7,4 +7,5 @@ mod noise;
 mod object;
 mod points;
 mod population;
+mod slices;
 mod support;

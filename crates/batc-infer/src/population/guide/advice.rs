@@ -3,13 +3,12 @@
 
 use std::sync::Arc;
 
-use batc_jit::Memory;
+use batc_jit::{Memory, update};
 use batc_passes::LOG_WEIGHT;
-use batc_theory::special::log_sum;
 use nalgebra::{DMatrix, DVector};
 
 use super::quadratic::Quadratic;
-use crate::statistics::add_scaled;
+use crate::statistics::{Values, add_as_logs, add_products, combine, deviations, sum_squares};
 
 /// One sample in this many is *defensive*: it stays where the sketch may be wrong to rule out.
 pub const ONE_DEFENDS_IN: usize = 16;
@@ -71,100 +70,96 @@ impl Advice {
     }
 
     /// The outlook for each sample.
-    pub fn promise(&self, memory: &Memory) -> Vec<f64> {
+    pub fn promise(&self, memory: &Memory) -> Values {
         let Quadratic {
             slope, curvature, ..
         } = &self.outlook;
         let (samples, offsets) = (memory.samples(), self.offsets(memory));
-        let mut promise = vec![0.0; samples];
+        let (mut promise, mut factor) = (Values::zeroed(samples), Values::zeroed(samples));
         for (row, own) in offsets.iter().enumerate() {
-            let mut factor = vec![slope[row]; samples];
-            add_scaled(&mut factor, -0.5 * curvature[(row, row)], own);
-            for (column, earlier) in offsets[..row].iter().enumerate() {
-                add_scaled(&mut factor, -curvature[(row, column)], earlier);
-            }
+            let earlier = terms(curvature, row, &offsets[..row]).map(|(scale, it)| (-scale, it));
+            let square = (-0.5 * curvature[(row, row)], &own[..]);
+            combine(&mut factor, slope[row], earlier.chain([square]));
             add_products(&mut promise, 1.0, &factor, own);
         }
         promise
     }
 
     /// Noise for each sample, by source. The weights make up for where it was drawn.
-    pub fn draw(&self, memory: &mut Memory, defence: Defence) -> Vec<Vec<f64>> {
+    pub fn draw(&self, memory: &mut Memory, defence: Defence) -> Vec<Values> {
         let (samples, count) = (memory.samples(), self.mean.len());
         let normals = Vec::from_iter((0..count).map(|_| memory.normals()));
         let mut noise = transformed(&self.narrowing, &normals, samples);
         let is_narrow = self.widening.diagonal().max() > NARROW;
-        let mut log_ratios = if defence == Defence::On && is_narrow {
+        let log_densities = if defence == Defence::On && is_narrow {
             self.defend(&mut noise, &normals, memory.uniform())
         } else {
-            self.log_densities(&normals)
+            self.log_densities(&normals, 1.0)
         };
-        log_ratios.iter_mut().for_each(|it| *it = -*it);
-        let offsets = self.offsets(memory);
+        let (offsets, mut spare) = (self.offsets(memory), Values::zeroed(samples));
         for (source, values) in noise.iter_mut().enumerate() {
-            values.iter_mut().for_each(|it| *it += self.mean[source]);
-            add_row(values, &self.gain, source, &offsets);
-            add_products(&mut log_ratios, -0.5, values, values);
+            let terms = terms(&self.gain, source, &offsets).chain([(1.0, &values[..])]);
+            combine(&mut spare, self.mean[source], terms);
+            std::mem::swap(values, &mut spare);
         }
-        add_scaled(memory.column_mut(LOG_WEIGHT), 1.0, &log_ratios);
+        let mut log_priors = spare;
+        sum_squares(&mut log_priors, 0.0, -0.5, &noise);
+        let inputs = [&log_priors[..], &log_densities];
+        update(
+            memory.column_mut(LOG_WEIGHT),
+            inputs,
+            |log, [prior, drawn]| log + (prior - drawn),
+        );
         noise
     }
 
     /// Gives some samples their full spread, and all their log density under that mixture.
-    fn defend(&self, deviations: &mut [Vec<f64>], normals: &[Vec<f64>], uniform: f64) -> Vec<f64> {
+    fn defend(&self, deviations: &mut [Values], normals: &[Values], uniform: f64) -> Values {
         let (samples, share) = (normals[0].len(), 1.0 / ONE_DEFENDS_IN as f64);
-        let mut wide = vec![share.ln(); samples];
         for (deviations, normals) in deviations.iter_mut().zip(normals) {
             for place in ((uniform / share) as usize..samples).step_by(ONE_DEFENDS_IN) {
                 deviations[place] = normals[place];
             }
-            add_products(&mut wide, -0.5, deviations, deviations);
         }
-        let narrow = self.log_densities(&transformed(&self.widening, deviations, samples));
-        let rest = (1.0 - share).ln();
-        let mixed = |(narrow, wide): (f64, f64)| log_sum(narrow + rest, wide);
-        narrow.into_iter().zip(wide).map(mixed).collect()
+        let mut wide = Values::zeroed(samples);
+        sum_squares(&mut wide, share.ln(), -0.5, &*deviations);
+        let standard = transformed(&self.widening, deviations, samples);
+        let mut logs = self.log_densities(&standard, 1.0 - share);
+        add_as_logs(&mut logs, &wide);
+        logs
     }
 
-    /// Of the narrowed noise that these standard values stand for.
-    fn log_densities(&self, normals: &[Vec<f64>]) -> Vec<f64> {
-        let peak = self.widening.diagonal().map(f64::ln).sum();
-        let mut logs = vec![peak; normals[0].len()];
-        for values in normals {
-            add_products(&mut logs, -0.5, values, values);
-        }
+    /// Of the narrowed noise that these standard values stand for, as this share of a mixture.
+    fn log_densities(&self, normals: &[Values], share: f64) -> Values {
+        let peak = share.ln() + self.widening.map_diagonal(f64::ln).sum();
+        let mut logs = Values::zeroed(normals[0].len());
+        sum_squares(&mut logs, peak, -0.5, normals);
         logs
     }
 
     /// Each sample's state, from the outlook's centre.
-    fn offsets(&self, memory: &Memory) -> Vec<Vec<f64>> {
-        let offsets = |(&column, centre): (&u32, &f64)| {
-            Vec::from_iter(memory.column(column).iter().map(|it| it - centre))
-        };
+    fn offsets(&self, memory: &Memory) -> Vec<Values> {
+        let offsets = |(&column, &centre)| deviations(memory.column(column), centre);
         let centres = self.outlook.centre.iter();
         self.columns.iter().zip(centres).map(offsets).collect()
     }
 }
 
-fn transformed(matrix: &DMatrix<f64>, inputs: &[Vec<f64>], samples: usize) -> Vec<Vec<f64>> {
+fn transformed(matrix: &DMatrix<f64>, inputs: &[Values], samples: usize) -> Vec<Values> {
     let output = |row| {
-        let mut sums = vec![0.0; samples];
-        add_row(&mut sums, matrix, row, inputs);
+        let mut sums = Values::zeroed(samples);
+        combine(&mut sums, 0.0, terms(matrix, row, inputs));
         sums
     };
     (0..matrix.nrows()).map(output).collect()
 }
 
-fn add_row(sums: &mut [f64], matrix: &DMatrix<f64>, row: usize, inputs: &[Vec<f64>]) {
-    for (&scale, input) in matrix.row(row).iter().zip(inputs) {
-        if scale != 0.0 {
-            add_scaled(sums, scale, input);
-        }
-    }
-}
-
-fn add_products(sums: &mut [f64], scale: f64, first: &[f64], second: &[f64]) {
-    for ((sum, first), second) in sums.iter_mut().zip(first).zip(second) {
-        *sum += scale * first * second;
-    }
+/// Each input with its entry in a row of the matrix.
+fn terms<'t>(
+    matrix: &'t DMatrix<f64>,
+    row: usize,
+    inputs: &'t [Values],
+) -> impl Iterator<Item = (f64, &'t [f64])> {
+    let term = move |(column, input): (usize, &'t Values)| (matrix[(row, column)], &input[..]);
+    inputs.iter().enumerate().map(term)
 }

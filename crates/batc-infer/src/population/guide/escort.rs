@@ -6,15 +6,15 @@
 
 use std::sync::Arc;
 
+use batc_jit::update;
 use batc_passes::{LOG_WEIGHT, NoiseScale, Spread};
-use batc_theory::special::log_sum;
 
 use super::Guide;
 use super::advice::{Advice, Defence, ONE_DEFENDS_IN};
 use crate::error::Failure;
 use crate::population::particles::Particles;
 use crate::population::{Pass, Program};
-use crate::statistics::add_scaled;
+use crate::statistics::{Values, add_as_logs, add_scaled, multiply};
 
 /// A promise is taken out of the evidence again, so one beyond this would cost it digits.
 const GREATEST_PROMISE: f64 = 1e9;
@@ -25,8 +25,8 @@ pub struct Escort {
     /// How many stages it has run.
     position: usize,
     /// As of the last look ahead, and without the promises.
-    log_weights: Vec<f64>,
-    promise: Vec<f64>,
+    log_weights: Values,
+    promise: Values,
     /// Whether the column of log weights holds the sum of those two.
     is_competing: bool,
     defence: Defence,
@@ -42,8 +42,8 @@ impl Escort {
         let mut escort = Self {
             guide: Arc::clone(guide),
             position: 0,
-            log_weights: vec![0.0; particles.samples()],
-            promise: Vec::new(),
+            log_weights: Values::zeroed(particles.samples()),
+            promise: Values::default(),
             is_competing: false,
             defence,
         };
@@ -81,7 +81,7 @@ impl Escort {
         Ok(())
     }
 
-    pub(super) fn draw(&self, particles: &mut Particles, pass: Pass) -> Vec<Vec<f64>> {
+    pub(super) fn draw(&self, particles: &mut Particles, pass: Pass) -> Vec<Values> {
         match self.coming().filter(|_| pass.stage.noises > 0) {
             Some(advice) => advice.draw(&mut particles.memory, self.defence),
             None => Vec::new(),
@@ -94,7 +94,7 @@ impl Escort {
         program: Program,
         particles: &mut Particles,
         pass: Pass,
-        noise: &[Vec<f64>],
+        noise: &[Values],
     ) -> Result<(), Failure> {
         let twin = pass.stage.twin(program.arena, NoiseScale::Normal)?;
         twin.supply(&mut particles.memory, noise);
@@ -140,24 +140,27 @@ impl Escort {
     /// For samples that have been resampled by other means.
     pub(super) fn start_afresh(&mut self, particles: &Particles) {
         self.log_weights = self.promise_now(particles);
-        self.log_weights.iter_mut().for_each(|it| *it = -*it);
+        multiply(&mut self.log_weights, -1.0);
     }
 
-    fn promise_now(&self, particles: &Particles) -> Vec<f64> {
+    fn promise_now(&self, particles: &Particles) -> Values {
         let Some(advice) = self.coming() else {
-            return vec![0.0; particles.samples()];
+            return Values::zeroed(particles.samples());
         };
         let mut promise = advice.promise(&particles.memory);
-        promise
-            .iter_mut()
-            .for_each(|it| *it = it.clamp(-GREATEST_PROMISE, GREATEST_PROMISE));
+        update(&mut promise, [], |it, []| {
+            it.clamp(-GREATEST_PROMISE, GREATEST_PROMISE)
+        });
         promise
     }
 
     fn compete(&mut self, particles: &mut Particles) {
         let column = particles.memory.column_mut(LOG_WEIGHT);
-        column.copy_from_slice(&self.log_weights);
-        add_scaled(column, 1.0, &self.promise);
+        update(
+            column,
+            [&self.log_weights, &self.promise],
+            |_, [own, promise]| own + promise,
+        );
         self.is_competing = true;
     }
 
@@ -165,19 +168,25 @@ impl Escort {
     fn resample(&mut self, particles: &mut Particles) {
         let memory = &mut particles.memory;
         let guided = memory.weigh(LOG_WEIGHT);
-        for log_weight in self.log_weights.iter_mut().filter(|it| !it.is_finite()) {
-            *log_weight = f64::NEG_INFINITY;
-        }
+        update(&mut self.log_weights, [], |log, []| {
+            if log.is_finite() {
+                log
+            } else {
+                f64::NEG_INFINITY
+            }
+        });
         memory
             .column_mut(LOG_WEIGHT)
             .copy_from_slice(&self.log_weights);
         let plain = memory.weigh(LOG_WEIGHT);
         let least = guided.top - plain.top + (guided.sum / plain.sum / ONE_DEFENDS_IN as f64).ln();
-        (self.promise.iter_mut()).for_each(|it| *it = log_sum(*it, least));
+        add_as_logs(&mut self.promise, &vec![least; memory.samples()]);
         self.compete(particles);
         particles.resample(&[]);
-        let parents = particles.memory.parents().iter();
-        self.log_weights = parents.map(|&it| -self.promise[it as usize]).collect();
+        particles
+            .memory
+            .inherit(&self.promise, &mut self.log_weights);
+        multiply(&mut self.log_weights, -1.0);
     }
 }
 

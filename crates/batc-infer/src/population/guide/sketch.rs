@@ -3,7 +3,7 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::quadratic::Quadratic;
-use crate::statistics::{Regression, add_scaled, dot, mean, mean_product};
+use crate::statistics::{Regression, Values, add_scaled, dot, mean, mean_product, multiply};
 
 /// A variable adds nothing if the earlier ones leave less than this share of its spread.
 const UNEXPLAINED: f64 = 1e-7;
@@ -70,7 +70,7 @@ impl Sketch {
         let centre = vector(record.variables.iter().map(|it| mean(it)));
         let (rows, columns) = (record.outcomes.len(), centre.len());
         let mut slopes = DMatrix::zeros(rows, columns);
-        let (mut basis, mut residuals) = (None, vec![Vec::new(); rows]);
+        let (mut basis, mut residuals) = (None, vec![Values::default(); rows]);
         for (row, outcome) in record.outcomes.iter().enumerate() {
             // Fitting only the change keeps a column that the samples hardly vary in.
             let mut change = outcome.values.clone();
@@ -179,16 +179,20 @@ pub fn terms(variables: usize) -> usize {
 }
 
 /// Where the values curve upwards, the fit is straight.
-fn fit_concave(axes: &[Vec<f64>], values: &[f64]) -> Fit {
+fn fit_concave(axes: &[Values], values: &[f64]) -> Fit {
     let size = axes.len();
     let mut fit = Quadratic::flat(DVector::zeros(size));
     if size == 0 {
         return Fit::flat(fit.centre);
     }
     let pairs = (0..size).flat_map(|a| (0..=a).map(move |b| (a, b)));
-    let product =
-        |(a, b): (usize, usize)| Vec::from_iter(axes[a].iter().zip(&axes[b]).map(|(a, b)| a * b));
-    let terms = axes.iter().cloned().chain(pairs.clone().map(product));
+    let product = |(a, b): (usize, usize)| {
+        Vec::from_iter(axes[a].iter().zip(&axes[b][..]).map(|(a, b)| a * b))
+    };
+    let terms = axes
+        .iter()
+        .map(|it| it.to_vec())
+        .chain(pairs.clone().map(product));
     let basis = Basis::of(&Vec::from_iter(terms));
     let regression = basis.regress(values);
     let slopes = basis.slopes(&regression);
@@ -213,7 +217,7 @@ fn fit_concave(axes: &[Vec<f64>], values: &[f64]) -> Fit {
 /// Combinations of some variables that are uncorrelated and standard over the samples.
 struct Basis {
     means: Vec<f64>,
-    axes: Vec<Vec<f64>>,
+    axes: Vec<Values>,
     /// For each axis, how much of each variable it takes.
     recipes: Vec<DVector<f64>>,
 }
@@ -233,7 +237,7 @@ impl Basis {
                 let mut recipe = -basis.slopes(&fit);
                 recipe[index] = 1.0;
                 let scale = fit.spread.recip();
-                fit.residuals.iter_mut().for_each(|it| *it *= scale);
+                multiply(&mut fit.residuals, scale);
                 basis.recipes.push(recipe * scale);
                 basis.axes.push(fit.residuals);
             }

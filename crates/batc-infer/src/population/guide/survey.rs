@@ -16,7 +16,7 @@ use super::{Course, Escort, Guide};
 use crate::population::Pass;
 use crate::population::bridge::affordable_rise;
 use crate::population::particles::Particles;
-use crate::statistics::{add_scaled, mean, variance};
+use crate::statistics::{add_scaled, mean, multiply, variance};
 
 /// Weights that leave less than this share effective are softened.
 const SOFTENED_BELOW: f64 = 0.2;
@@ -60,7 +60,7 @@ impl Survey<'_> {
         let weights_before = particles.memory.column(LOG_WEIGHT).to_vec();
         particles.memory.column_mut(LOG_WEIGHT).fill(0.0);
         escort.run(program, particles, pass, &noise).ok()?;
-        variables.extend(noise);
+        variables.extend(noise.iter().map(|it| it.to_vec()));
         let twin = pass.stage.twin(program.arena, NoiseScale::Normal).ok()?;
         if let Some(column) = twin.distance_column {
             soften_constraints(&mut particles.memory, column);
@@ -94,7 +94,7 @@ impl Survey<'_> {
         if particles.ledger.effective < SOFTENED_BELOW * particles.samples() as f64 {
             let log_weights = particles.memory.column_mut(LOG_WEIGHT);
             let power = affordable_rise(log_weights, 1.0);
-            log_weights.iter_mut().for_each(|it| *it *= power);
+            multiply(log_weights, power);
             particles.weigh(columns).ok()?;
         }
         particles.resample(columns);
