@@ -31,8 +31,8 @@ const ACCEPTANCE: f64 = 0.3;
 /// Moves of all the noise are given up when their stride is below this share of the recent one.
 const FUTILE_STRIDE: f64 = 0.05;
 /// The cost of proposing and keeping one number.
-const COST_OF_A_NOISE: f64 = 8.0;
-const COST_OF_JUDGING: f64 = 25.0;
+const COST_OF_A_NOISE: f64 = 1.3;
+const COST_OF_JUDGING: f64 = 5.0;
 
 /// The size of each kind of move, from 0 to 1, as tuned so far.
 #[derive(Clone, Copy, Serialize, Deserialize)]

@@ -193,5 +193,5 @@ impl Escort {
 /// The nanoseconds that a guide adds to a stage, for each sample.
 pub fn cost_of_advice(pass: Pass) -> f64 {
     let variables = pass.stage.plan.columns.len() + pass.stage.noises;
-    0.3 * (variables * (variables + 4)) as f64
+    0.02 * (variables * (variables + 40)) as f64
 }

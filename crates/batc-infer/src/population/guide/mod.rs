@@ -100,7 +100,7 @@ impl Course<'_> {
         let samples = FEWEST_SAMPLES.max(SAMPLES_FOR_A_TERM * unknowns) as f64;
         let twin = pass.stage.twin(program.arena, NoiseScale::Normal);
         let running = 2.0 * twin.map_or(0.0, |it| it.cost);
-        USUAL_ROUNDS * samples * (40.0 + running + (unknowns * (unknowns + 8)) as f64)
+        USUAL_ROUNDS * samples * (25.0 + running + 0.5 * (unknowns * (unknowns + 8)) as f64)
     }
 
     pub fn cost(&self) -> f64 {
