@@ -162,16 +162,22 @@ fn islands_at_the_edge_of_collapse_act_alike() {
 fn a_stream_goes_back_for_a_jump_that_drags_a_constant() {
     let case = dragged_constant().asking_b("");
     let theory = Theory::parse(&case.theory).unwrap();
-    let tracking = Tracking::from(case.query());
-    let track = theory.track(&tracking).unwrap();
-    let last = |name: &str| match track.column(name) {
-        Some(Column::Numbers(numbers)) => numbers[numbers.len() - 1],
-        other => panic!("{other:?}"),
-    };
-    let (value, error) = (last("b"), last("b std_error"));
-    assert!(
-        (value - case.truth).abs() < 4.0 * error,
-        "{value} ± {error}"
-    );
-    assert!(error < 0.1 * case.truth, "{value} ± {error}");
+    let mut errors = [0, 1, 2, 3, 4].map(|seed| {
+        let track = theory
+            .track(&Tracking::from(case.query().seed(seed)))
+            .unwrap();
+        let last = |name: &str| match track.column(name) {
+            Some(Column::Numbers(numbers)) => numbers[numbers.len() - 1],
+            other => panic!("{other:?}"),
+        };
+        let (value, error) = (last("b"), last("b std_error"));
+        assert!(
+            (value - case.truth).abs() < 4.0 * error,
+            "{value} ± {error}"
+        );
+        error
+    });
+    // About one seed in eight ends with an island that lags, and so with a wide error.
+    errors.sort_by(f64::total_cmp);
+    assert!(errors[2] < 0.1 * case.truth, "{errors:?}");
 }
