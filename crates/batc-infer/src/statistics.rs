@@ -58,13 +58,6 @@ pub fn sum_squares<'v>(
     batc_jit::combine::<true>(sums, constant, &terms);
 }
 
-/// Each value less `centre`.
-pub fn deviations(values: &[f64], centre: f64) -> Values {
-    let mut deviations = Values::from(values);
-    update(&mut deviations, [], move |it, []| it - centre);
-    deviations
-}
-
 pub fn multiply(values: &mut [f64], factor: f64) {
     update(values, [], move |it, []| it * factor);
 }
@@ -97,7 +90,8 @@ impl Regression {
     pub fn of(values: &[f64], axes: &[Values], places: Range<usize>) -> Self {
         let product = |a: &[f64], b: &[f64]| mean_product(&a[places.clone()], &b[places.clone()]);
         let mean = mean(&values[places.clone()]);
-        let mut residuals = deviations(values, mean);
+        let mut residuals = Values::from(values);
+        update(&mut residuals, [], move |it, []| it - mean);
         let mut loadings = Vec::with_capacity(axes.len());
         for axis in axes {
             let loading = product(&residuals, axis);

@@ -8,7 +8,7 @@ use batc_passes::LOG_WEIGHT;
 use nalgebra::{DMatrix, DVector};
 
 use super::quadratic::Quadratic;
-use crate::statistics::{Values, add_as_logs, add_products, combine, deviations, sum_squares};
+use crate::statistics::{Values, add_as_logs, add_products, combine, sum_squares};
 
 /// One sample in this many is *defensive*: it stays where the sketch may be wrong to rule out.
 pub const ONE_DEFENDS_IN: usize = 16;
@@ -28,6 +28,13 @@ pub struct Advice {
     /// Turns standard noise into its deviation from that mean, and back. Both are triangular.
     narrowing: DMatrix<f64>,
     widening: DMatrix<f64>,
+}
+
+/// Lists that one island's stages all work in.
+#[derive(Clone, Default)]
+pub struct Room {
+    offsets: Vec<Values>,
+    spare: Values,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -69,24 +76,23 @@ impl Advice {
         })
     }
 
-    /// The outlook for each sample.
-    pub fn promise(&self, memory: &Memory) -> Values {
+    /// Sets `promise` to the outlook for each sample.
+    pub fn promise(&self, memory: &Memory, room: &mut Room, promise: &mut [f64]) {
         let Quadratic {
             slope, curvature, ..
         } = &self.outlook;
-        let (samples, offsets) = (memory.samples(), self.offsets(memory));
-        let (mut promise, mut factor) = (Values::zeroed(samples), Values::zeroed(samples));
+        let (offsets, factor) = self.measure(memory, room);
+        promise.fill(0.0);
         for (row, own) in offsets.iter().enumerate() {
             let earlier = terms(curvature, row, &offsets[..row]).map(|(scale, it)| (-scale, it));
             let square = (-0.5 * curvature[(row, row)], &own[..]);
-            combine(&mut factor, slope[row], earlier.chain([square]));
-            add_products(&mut promise, 1.0, &factor, own);
+            combine(factor, slope[row], earlier.chain([square]));
+            add_products(promise, 1.0, factor, own);
         }
-        promise
     }
 
     /// Noise for each sample, by source. The weights make up for where it was drawn.
-    pub fn draw(&self, memory: &mut Memory, defence: Defence) -> Vec<Values> {
+    pub fn draw(&self, memory: &mut Memory, room: &mut Room, defence: Defence) -> Vec<Values> {
         let (samples, count) = (memory.samples(), self.mean.len());
         let normals = Vec::from_iter((0..count).map(|_| memory.normals()));
         let mut noise = transformed(&self.narrowing, &normals, samples);
@@ -96,14 +102,14 @@ impl Advice {
         } else {
             self.log_densities(&normals, 1.0)
         };
-        let (offsets, mut spare) = (self.offsets(memory), Values::zeroed(samples));
+        let (offsets, spare) = self.measure(memory, room);
         for (source, values) in noise.iter_mut().enumerate() {
-            let terms = terms(&self.gain, source, &offsets).chain([(1.0, &values[..])]);
-            combine(&mut spare, self.mean[source], terms);
-            std::mem::swap(values, &mut spare);
+            let terms = terms(&self.gain, source, offsets).chain([(1.0, &values[..])]);
+            combine(spare, self.mean[source], terms);
+            std::mem::swap(values, spare);
         }
-        let mut log_priors = spare;
-        sum_squares(&mut log_priors, 0.0, -0.5, &noise);
+        let log_priors = spare;
+        sum_squares(log_priors, 0.0, -0.5, &noise);
         let inputs = [&log_priors[..], &log_densities];
         update(
             memory.column_mut(LOG_WEIGHT),
@@ -137,11 +143,18 @@ impl Advice {
         logs
     }
 
-    /// Each sample's state, from the outlook's centre.
-    fn offsets(&self, memory: &Memory) -> Vec<Values> {
-        let offsets = |(&column, &centre)| deviations(memory.column(column), centre);
-        let centres = self.outlook.centre.iter();
-        self.columns.iter().zip(centres).map(offsets).collect()
+    /// Each sample's state from the outlook's centre, and a spare list.
+    fn measure<'r>(&self, memory: &Memory, room: &'r mut Room) -> (&'r [Values], &'r mut Values) {
+        let count = self.columns.len();
+        room.spare.resize(memory.samples());
+        room.offsets.resize_with(count.max(room.offsets.len()), || {
+            Values::zeroed(memory.samples())
+        });
+        let states = self.columns.iter().zip(&self.outlook.centre);
+        for (offsets, (&column, &centre)) in room.offsets.iter_mut().zip(states) {
+            update(offsets, [memory.column(column)], move |_, [it]| it - centre);
+        }
+        (&room.offsets[..count], &mut room.spare)
     }
 }
 

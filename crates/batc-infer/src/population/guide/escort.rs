@@ -10,7 +10,7 @@ use batc_jit::update;
 use batc_passes::{LOG_WEIGHT, NoiseScale, Spread};
 
 use super::Guide;
-use super::advice::{Advice, Defence, ONE_DEFENDS_IN};
+use super::advice::{Advice, Defence, ONE_DEFENDS_IN, Room};
 use crate::error::Failure;
 use crate::population::particles::Particles;
 use crate::population::{Pass, Program};
@@ -30,6 +30,7 @@ pub struct Escort {
     /// Whether the column of log weights holds the sum of those two.
     is_competing: bool,
     defence: Defence,
+    room: Room,
 }
 
 impl Escort {
@@ -43,9 +44,10 @@ impl Escort {
             guide: Arc::clone(guide),
             position: 0,
             log_weights: Values::zeroed(particles.samples()),
-            promise: Values::default(),
+            promise: Values::zeroed(particles.samples()),
             is_competing: false,
             defence,
+            room: Room::default(),
         };
         let columns = guide.stages.first().map_or(&[][..], |it| &it.columns);
         escort.look_ahead(particles, columns)?;
@@ -81,9 +83,10 @@ impl Escort {
         Ok(())
     }
 
-    pub(super) fn draw(&self, particles: &mut Particles, pass: Pass) -> Vec<Values> {
-        match self.coming().filter(|_| pass.stage.noises > 0) {
-            Some(advice) => advice.draw(&mut particles.memory, self.defence),
+    pub(super) fn draw(&mut self, particles: &mut Particles, pass: Pass) -> Vec<Values> {
+        let coming = self.guide.stages.get(self.position);
+        match coming.filter(|_| pass.stage.noises > 0) {
+            Some(advice) => advice.draw(&mut particles.memory, &mut self.room, self.defence),
             None => Vec::new(),
         }
     }
@@ -117,7 +120,7 @@ impl Escort {
             1.0,
             particles.memory.column(LOG_WEIGHT),
         );
-        self.promise = self.promise_now(particles);
+        self.renew_promise(particles);
         self.compete(particles);
         particles.weigh_explorers(columns)
     }
@@ -139,19 +142,18 @@ impl Escort {
 
     /// For samples that have been resampled by other means.
     pub(super) fn start_afresh(&mut self, particles: &Particles) {
-        self.log_weights = self.promise_now(particles);
-        multiply(&mut self.log_weights, -1.0);
+        self.renew_promise(particles);
+        update(&mut self.log_weights, [&self.promise], |_, [it]| -it);
     }
 
-    fn promise_now(&self, particles: &Particles) -> Values {
-        let Some(advice) = self.coming() else {
-            return Values::zeroed(particles.samples());
+    fn renew_promise(&mut self, particles: &Particles) {
+        let Some(advice) = self.guide.stages.get(self.position) else {
+            return self.promise.fill(0.0);
         };
-        let mut promise = advice.promise(&particles.memory);
-        update(&mut promise, [], |it, []| {
+        advice.promise(&particles.memory, &mut self.room, &mut self.promise);
+        update(&mut self.promise, [], |it, []| {
             it.clamp(-GREATEST_PROMISE, GREATEST_PROMISE)
         });
-        promise
     }
 
     fn compete(&mut self, particles: &mut Particles) {
