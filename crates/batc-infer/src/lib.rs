@@ -2,6 +2,7 @@
 
 mod answer;
 mod belief;
+mod breadth;
 mod cycle;
 mod engine;
 mod error;

@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Program;
+use super::forks::has_a_fork;
 use super::guide::{Course, Guide, NARROWEST};
 use super::journal::{Journal, Retrospect};
 use super::particles::Particles;
@@ -119,8 +120,7 @@ impl Hindsight {
             };
             let gain = revision.particles.log_mass() - island.log_mass();
 
-            let is_as_good = gain > -LUCK && is_as_wide(&mut revision.particles, island, columns);
-            if gain <= LUCK && !is_as_good {
+            if gain < -LUCK || !is_as_wide(&mut revision.particles, island, columns) {
                 return None;
             }
             (self.last, self.neglected) = (
@@ -148,6 +148,9 @@ impl Hindsight {
         self.allowance -= cost;
         let mut particles = island.fork(self.allowance.to_bits());
         retrospect.anchor.restore(&mut particles, program);
+        if has_a_fork(&course, particles.fork(0)) {
+            return Attempt::Failed;
+        }
         let few = particles.picked(course.samples(), &course.columns);
         let guide = Guide::fit(&course, &few, &Watch::default());
         let mut strain = Strain::default();

@@ -3,6 +3,7 @@
 mod agenda;
 mod bridge;
 mod crowd;
+mod forks;
 mod guide;
 mod hindsight;
 mod journal;

@@ -18,8 +18,9 @@ const PERIOD: u32 = 8;
 const CALM: f64 = 0.1;
 const STRAINED: f64 = 0.2;
 const TAKEN_OVER: f64 = 0.5;
-/// In a smaller island chance alone makes kin.
-const FEWEST_SAMPLES: usize = 256;
+/// In a small island chance alone makes kin, at up to this much over its samples each resampling.
+const DRIFT: f64 = 5.0;
+const FEWEST_SAMPLES: usize = 96;
 /// The error that kinship adds, in standard deviations of the belief.
 const LAG_OF_KINSHIP: f64 = 2.0;
 /// It adds none at the first heredity, and all of that from the second on.
@@ -111,7 +112,14 @@ impl Strain {
         let parents = particles.memory.parents();
         let heirs_before = |border| parents.partition_point(|&it| it < border) as u32;
         self.borders = self.borders.map(heirs_before);
-        (self.age, self.kinship) = (self.age + 1, self.kinship_among(samples as u32));
+        self.age += 1;
+        let by_chance = DRIFT * f64::from(self.age) / samples as f64;
+        self.kinship = self.kinship_among(samples as u32);
+        self.counted = if by_chance > STRAINED.max(self.kinship) {
+            self.kinship
+        } else {
+            self.counted
+        };
     }
 
     fn measure_heredity(&mut self, particles: &Particles, columns: &[u32]) {
@@ -119,7 +127,11 @@ impl Strain {
         let shares = columns
             .iter()
             .map(|&it| heredity(memory.column(it), memory.parents()));
-        self.heredity = shares.fold(0.0, f64::max);
+        // A column that this noise has not reached says nothing, unless it has reached none.
+        let reached = shares.clone().filter(|&it| it < 1.0).reduce(f64::max);
+        self.heredity = reached
+            .unwrap_or_else(|| shares.fold(0.0, f64::max))
+            .max(0.0);
 
         self.measurements = LONGEST_WAIT.min(self.measurements + 1);
         self.wait = self.measurements;
@@ -188,7 +200,7 @@ impl Strain {
 fn heredity(values: &[f64], parents: &[u32]) -> f64 {
     let (mut siblings, mut near, mut far) = (0.0, 0.0, 0.0);
     let half = values.len() / 2;
-    let places = (0..half).step_by(half / PAIRS);
+    let places = (0..half).step_by((half / PAIRS).max(1));
     for place in places.clone() {
         let are_siblings = f64::from(parents[place] == parents[place + 1]);
         siblings += are_siblings;

@@ -26,6 +26,12 @@ pub struct Appointment {
 }
 
 impl Watched {
+    pub fn plain(particles: &Particles) -> Self {
+        let mut watched = Self::default();
+        watched.strain.begin_again(particles);
+        watched
+    }
+
     /// `particles` are at the start of the guide's course.
     pub fn guided(
         guide: &Arc<Guide>,
@@ -56,9 +62,7 @@ impl Watched {
 impl Population {
     /// From here on its samples are resampled, but never moved.
     pub fn be_watched(&mut self) {
-        let mut watched = Watched::default();
-        watched.strain.begin_again(&self.particles);
-        self.mode = Mode::Watched(Box::new(watched));
+        self.mode = Mode::Watched(Box::new(Watched::plain(&self.particles)));
     }
 
     /// As [`Self::be_watched`], at the start of the guide's course.

@@ -69,7 +69,10 @@ impl<'a> Campaign<'a> {
                 false => self.strategy.after(&self.round, findings),
             };
             let restarts = has_a_cure && matches!(decision, Decision::Restart(_));
-            if !is_biased && let Some(better) = second_look.after(design, &endings, restarts)? {
+            if !is_biased
+                && let Some(better) =
+                    second_look.after(design, &endings, &self.replicates, restarts)?
+            {
                 return Ok(better);
             }
             self.round = match decision {

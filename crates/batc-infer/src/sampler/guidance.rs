@@ -9,11 +9,12 @@ use super::nested::Pins;
 use super::probe::Probe;
 use super::strategy::WORN_ISLAND;
 use super::window::Window;
-use super::{Sampled, Sampler};
+use super::{Replicate, Sampled, Sampler};
 use crate::Sampling;
+use crate::breadth::Breadth;
 use crate::error::Stop;
 use crate::lag::SERIOUS_LAG;
-use crate::population::{Guide, NARROWEST, Population};
+use crate::population::{Guide, Population};
 use crate::replicates::ROUGH_EVIDENCE;
 use crate::rounds::BUDGET;
 use crate::tally::{Doubt, Moments, Tally};
@@ -62,6 +63,7 @@ impl Sampler<'_> {
         &self,
         head_start: Option<&HeadStart>,
         plain: &Endings,
+        replicates: &[Replicate],
         need: Need,
     ) -> Result<Option<Sampled>, Stop> {
         let allowance = match Pins::of(self.program, self.journey) {
@@ -92,7 +94,10 @@ impl Sampler<'_> {
         let mut campaign = Campaign::new(&sampler, head_start, Some(&guidance));
         let probe = &mut Probe::new(self, head_start);
         let first = campaign.run_round(probe)?;
-        let is_borne_out = guidance.is_borne_out(self, &first);
+        let islands =
+            |ending: usize| Vec::from_iter(replicates.iter().map(|it| &it.endings[ending].tally));
+        let breadths = Vec::from_iter((0..plain.len()).map(|it| Breadth::of(&islands(it))));
+        let is_borne_out = guidance.is_borne_out(self, &first, &breadths);
         is_borne_out
             .then(|| campaign.finish(first, probe))
             .transpose()
@@ -117,7 +122,7 @@ impl Guidance<'_> {
     }
 
     /// Whether guided islands have missed nothing, and do better than the plain ones.
-    fn is_borne_out(&self, sampler: &Sampler, guided: &Endings) -> bool {
+    fn is_borne_out(&self, sampler: &Sampler, guided: &Endings, breadths: &[Breadth]) -> bool {
         let (plain, questions) = (sampler.findings(self.plain), sampler.questions.len());
         let is_sound = plain.lag < SERIOUS_LAG && plain.worth >= WORN_ISLAND;
         let handicap = match is_sound && self.guides.iter().any(|it| it.is_rough) {
@@ -125,16 +130,17 @@ impl Guidance<'_> {
             false => 1.0,
         };
         let is_closer = handicap * sampler.findings(guided).error < plain.error;
+        let keeps_the_modes = |(new, breadth): (&Result<Tally, Stop>, &Breadth)| {
+            new.iter().all(|it| breadth.is_kept_by(it, questions))
+        };
         let pairs = || self.plain.iter().zip(guided);
         let living = || pairs().filter_map(|(old, new)| old.as_ref().ok().zip(new.as_ref().ok()));
-        let keeps_the_modes = |(old, new): (&Tally, &Tally)| {
-            old.is_degenerate(questions) || is_as_wide(old, new, questions)
-        };
-        let outdoes = living().any(|(old, new)| finds_more(old, new));
-        pairs().all(|(old, new)| finds_as_much(old, new))
-            && (outdoes
-                || ((is_closer || living().any(mends_the_evidence))
-                    && living().all(keeps_the_modes)))
+        let is_degenerate = living().any(|(_, new)| new.is_degenerate(questions));
+        let is_better = living().any(|(old, new)| finds_more(old, new))
+            || (!is_degenerate && (is_closer || living().any(mends_the_evidence)));
+        is_better
+            && pairs().all(|(old, new)| finds_as_much(old, new))
+            && guided.iter().zip(breadths).all(keeps_the_modes)
     }
 }
 
@@ -142,12 +148,6 @@ impl Guidance<'_> {
 fn mends_the_evidence((old, new): (&Tally, &Tally)) -> bool {
     old.evidence_error > ROUGH_EVIDENCE.max(2.0 * new.evidence_error)
         && new.mean_log_mass() > old.mean_log_mass()
-}
-
-/// In the state that is surveyed after the `questions`.
-fn is_as_wide(old: &Tally, new: &Tally, questions: usize) -> bool {
-    let mut pairs = old.moments.iter().zip(&new.moments).skip(questions);
-    pairs.all(|(old, new)| new.variance >= NARROWEST * old.variance)
 }
 
 /// Scouts also outdo islands that merely lag. The guides then find more evidence, in worlds that

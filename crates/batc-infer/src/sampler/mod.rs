@@ -1,6 +1,7 @@
 //! Sends islands of samples along a journey, in rounds, until the answer is good enough.
 
 mod batch;
+
 mod campaign;
 mod comparison;
 mod guidance;

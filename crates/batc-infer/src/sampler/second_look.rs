@@ -5,7 +5,7 @@ use super::guidance::Need;
 use super::head_start::HeadStart;
 use super::nested::{Nested, Pins, Weighing};
 use super::strategy::WORN_ISLAND;
-use super::{Design, Sampled, Sampler};
+use super::{Design, Replicate, Sampled, Sampler};
 use crate::error::Stop;
 use crate::tally::Doubt;
 
@@ -47,12 +47,16 @@ impl<'a> SecondLook<'a> {
         &mut self,
         design: Design,
         endings: &Endings,
+        replicates: &[Replicate],
         restarts: bool,
     ) -> Result<Option<Sampled>, Stop> {
         let need = endings.iter().flatten().filter_map(Need::of).max();
         if let Some(need) = need.filter(|_| self.may_guide && design == Design::Filter) {
             self.may_guide = false;
-            if let Some(guided) = self.sampler.guided(self.head_start, endings, need)? {
+            if let Some(guided) = self
+                .sampler
+                .guided(self.head_start, endings, replicates, need)?
+            {
                 return Ok(Some(guided));
             }
         }

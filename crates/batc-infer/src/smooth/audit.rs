@@ -6,6 +6,7 @@
 
 use crate::belief::{LAGGING, LOST_MODE};
 use crate::lag::SERIOUS_LAG;
+
 use crate::{Answer, Estimate};
 
 /// A gap of up to this many standard errors may be chance.
@@ -22,6 +23,8 @@ pub struct Smoothed {
     pub filtered: Vec<Estimate>,
     /// How far they may have been from the truth then, for each question, beyond chance.
     pub gaps: Vec<f64>,
+    /// For each question, the least variance that keeps all the modes that its islands found.
+    pub breadths: Vec<f64>,
     /// How many moments had passed when its last answer closed.
     pub closed_at: usize,
 }
@@ -56,6 +59,26 @@ pub fn audit(all: &mut [Smoothed]) {
             if !estimate.exact {
                 let widest = later.take(MOST_GAPS).map(reaching_back).fold(0.0, f64::max);
                 estimate.std_error = estimate.std_error.hypot(widest);
+            }
+        }
+    }
+}
+
+/// A guide heads for one mode, so it may have dropped one where the plain samples are far wider.
+/// Their answer then stands, unless they have been `outdone`, and otherwise the error reaches them.
+pub fn allow_for_dropped_modes(guided: &mut [Smoothed], plain: &[Smoothed], outdone: bool) {
+    for (new, old) in guided.iter_mut().zip(plain) {
+        let olds = old.answer.results.iter().zip(&old.breadths);
+        for (new, (old, breadth)) in new.answer.results.iter_mut().zip(olds) {
+            let lost = breadth - new.spread().powi(2);
+            if lost > 0.0 && outdone {
+                new.std_error = new.std_error.hypot(old.spread());
+            } else if lost > 0.0 {
+                let std_error = old.std_error.max(0.5 * (new.value - old.value).abs());
+                *new = Estimate {
+                    std_error,
+                    ..old.clone()
+                };
             }
         }
     }

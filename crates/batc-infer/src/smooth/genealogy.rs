@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use super::ties::forget_the_weightless;
 use crate::statistics::dot;
 use crate::tally::Moments;
 
@@ -120,10 +121,14 @@ impl Generation {
             inverse_effective: dot(weights, weights),
             ..Hindsight::default()
         };
+        let heaviest = (0..weights.len())
+            .max_by(|&a, &b| weights[a].total_cmp(&weights[b]))
+            .unwrap_or(0);
         for values in &self.values {
             // Deviations from one value are exactly 0 if all values are equal.
-            let pivot = values[0];
+            let pivot = values[heaviest];
             let mut deviations: Vec<f64> = values.iter().map(|it| it - pivot).collect();
+            forget_the_weightless(&mut deviations, weights);
             let shift = dot(weights, &deviations);
             deviations.iter_mut().for_each(|it| *it -= shift);
             let covariances = bequest.traits.iter().map(|it| dot(it, &deviations));

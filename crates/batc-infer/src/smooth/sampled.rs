@@ -4,7 +4,7 @@ use batc_passes::Method;
 use batc_syntax::Diagnostic;
 
 use super::Retrospect;
-use super::audit::{audit, compare_filters, finish, roughness};
+use super::audit::{allow_for_dropped_modes, audit, compare_filters, finish, roughness};
 use super::smoother::{Hindcast, Smoother, Stretch, Trouble};
 use crate::belief::{Filter, Setup, is_death};
 use crate::error::{Failure, Moment};
@@ -81,7 +81,12 @@ impl Engine {
         };
         let best = match (plain, guided) {
             (Ok(plain), Some(guided)) if !outdoes(&guided, &plain) => plain,
-            (_, Some(guided)) => guided,
+            (Ok(plain), Some(mut guided)) => {
+                let outdone = guided.log_mass > plain.log_mass + LUCK;
+                allow_for_dropped_modes(&mut guided.moments, &plain.moments, outdone);
+                guided
+            }
+            (Err(_), Some(guided)) => guided,
             (plain, None) => plain?,
         };
         Ok(finish(best.moments, &filtered))

@@ -17,6 +17,7 @@ use super::genealogy::{Bequest, Genealogy};
 use super::ties::{View, bequests, strongest_tie, values};
 use crate::Answer;
 use crate::belief::{Setup, is_death, shares_of};
+use crate::breadth::Breadth;
 use crate::engine::CompiledReadout;
 use crate::error::{Moment, Stop};
 use crate::population::{Population, Program};
@@ -242,6 +243,7 @@ impl Pending {
                     results: filtered.clone(),
                     ..answer
                 },
+                breadths: vec![0.0; filtered.len()],
                 gaps: filtered.iter().map(|it| lag * it.spread()).collect(),
                 filtered,
                 closed_at: 0,
@@ -264,8 +266,13 @@ impl Pending {
                 true => 0.0,
                 false => strongest_tie(views, question, tally.moments[question].mean),
             };
-            if !self.is_closed[question] && tie <= CHANCE * estimate.std_error {
+            if !self.is_closed[question] && (is_last || tie <= CHANCE * estimate.std_error) {
                 estimate.std_error = estimate.std_error.hypot(TYPICAL_SHIFT * tie);
+                self.smoothed.breadths[question] = Breadth::of(&Vec::from_iter(&tallies))
+                    .0
+                    .get(question)
+                    .copied()
+                    .unwrap_or(0.0);
                 (
                     self.smoothed.answer.results[question],
                     self.is_closed[question],

@@ -19,6 +19,13 @@ pub fn values(population: &Population, cell: Cell) -> Vec<f64> {
     }
 }
 
+/// What has no weight may be too large to square.
+pub fn forget_the_weightless(values: &mut [f64], weights: &[f64]) {
+    for (value, &weight) in values.iter_mut().zip(weights) {
+        *value = if weight > 0.0 { *value } else { 0.0 };
+    }
+}
+
 /// The traits are each column and its square, with mean 0 and variance 1 over all islands.
 pub fn bequests(islands: &[&Population], shares: &[f64]) -> Vec<Bequest> {
     let bare = |island: &&Population| Bequest {
@@ -28,8 +35,12 @@ pub fn bequests(islands: &[&Population], shares: &[f64]) -> Vec<Bequest> {
     let mut bequests: Vec<Bequest> = islands.iter().map(bare).collect();
     let count = islands.iter().map(|it| it.memory().column_count());
     for column in FAULT_COLUMN + 1..count.max().unwrap_or(0) {
-        let of_island = |it: &&Population| values(it, Cell::Column(column));
-        let mut columns: Vec<Vec<f64>> = islands.iter().map(of_island).collect();
+        let of_island = |(island, bequest): (&&Population, &Bequest)| {
+            let mut values = values(island, Cell::Column(column));
+            forget_the_weightless(&mut values, &bequest.weights);
+            values
+        };
+        let mut columns: Vec<Vec<f64>> = islands.iter().zip(&bequests).map(of_island).collect();
         for _power in 1..=2 {
             columns = add_trait(&mut bequests, shares, columns);
         }

@@ -81,3 +81,17 @@ fn the_prompt_takes_new_definitions_and_survives_mistakes() {
         "{printed}"
     );
 }
+
+/// `/dev/stdout` is such a link, when it leads to a pipe.
+#[test]
+#[cfg(unix)]
+fn output_goes_through_a_link_that_leads_to_no_file() {
+    let folder = scratch();
+    let link = folder.path().join("link");
+    std::os::unix::fs::symlink("later.txt", &link).unwrap();
+    let line = "batc query fixtures/robot.bat --after '(fwd 4)' --bel '(< h 3)' -o link";
+    shell(line, folder.path()).unwrap();
+    assert!(link.is_symlink());
+    let written = std::fs::read_to_string(folder.path().join("later.txt")).unwrap();
+    assert!(written.contains("0.5"), "{written}");
+}

@@ -119,7 +119,7 @@ impl Course<'_> {
     }
 
     /// The columns that hold the state before each stage.
-    fn states(&self) -> impl Iterator<Item = &Arc<[u32]>> {
+    pub fn states(&self) -> impl Iterator<Item = &Arc<[u32]>> {
         let later = self.passes.iter().map(|it| &it.stage.plan.columns);
         std::iter::once(&self.columns).chain(later)
     }

@@ -4,9 +4,10 @@ mod cases;
 mod grid;
 mod hard;
 mod kalman;
+mod mirrors;
 mod pulls;
 
-use batc::{Column, Error, Method, Query, Question, Theory};
+use batc::{Column, Error, Method, Query, Question, Theory, Track};
 
 const SAMPLES: u64 = 8192;
 
@@ -23,6 +24,13 @@ pub struct Case {
 struct Scores {
     answered: Vec<f64>,
     refused: usize,
+}
+
+fn last_number(track: &Track, column: &str) -> f64 {
+    match track.column(column) {
+        Some(Column::Numbers(numbers)) => numbers[numbers.len() - 1],
+        other => panic!("{other:?}"),
+    }
 }
 
 impl Case {
@@ -167,10 +175,7 @@ fn tracking_widens_its_errors_where_the_samples_fall_behind() {
         let mut query = Query::new().after(&case.plan).method(Method::Sample);
         query.questions.push(case.question.clone());
         let track = theory.track(&query.into()).unwrap();
-        let last = |suffix: &str| match track.column(&(case.question.text().to_owned() + suffix)) {
-            Some(Column::Numbers(numbers)) => numbers[numbers.len() - 1],
-            other => panic!("{other:?}"),
-        };
+        let last = |suffix: &str| last_number(&track, &(case.question.text().to_owned() + suffix));
         let (value, error) = (last(""), last(" std_error"));
         assert!(
             (value - case.truth).abs() < 3.0 * error,

@@ -1,10 +1,10 @@
 //! Readings that pull the belief into its own tail, where a plain filter has no samples.
 
-use batc::{Column, Method, Query, Theory, Tracking};
+use batc::{Method, Query, Theory, Tracking};
 
-use super::Case;
 use super::cases::{Log, case, expect, jitter};
 use super::grid::Grid;
+use super::{Case, last_number};
 
 /// A case, and the log of its evidence.
 pub struct Pull {
@@ -162,22 +162,15 @@ fn islands_at_the_edge_of_collapse_act_alike() {
 fn a_stream_goes_back_for_a_jump_that_drags_a_constant() {
     let case = dragged_constant().asking_b("");
     let theory = Theory::parse(&case.theory).unwrap();
-    let mut errors = [0, 1, 2, 3, 4].map(|seed| {
+    for seed in 0..5 {
         let track = theory
             .track(&Tracking::from(case.query().seed(seed)))
             .unwrap();
-        let last = |name: &str| match track.column(name) {
-            Some(Column::Numbers(numbers)) => numbers[numbers.len() - 1],
-            other => panic!("{other:?}"),
-        };
-        let (value, error) = (last("b"), last("b std_error"));
+        let (value, error) = (last_number(&track, "b"), last_number(&track, "b std_error"));
         assert!(
             (value - case.truth).abs() < 4.0 * error,
             "{value} ± {error}"
         );
-        error
-    });
-    // About one seed in eight ends with an island that lags, and so with a wide error.
-    errors.sort_by(f64::total_cmp);
-    assert!(errors[2] < 0.1 * case.truth, "{errors:?}");
+        assert!(error < 0.1 * case.truth, "{value} ± {error}");
+    }
 }

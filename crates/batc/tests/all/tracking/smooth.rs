@@ -110,3 +110,16 @@ fn later_readings_reach_back_past_actions_that_do_nothing() {
         }
     }
 }
+
+/// Such noise is drawn from a Cauchy distribution, whose worthless draws are too large to square.
+#[test]
+fn noise_as_a_bare_formula_is_smoothed() {
+    let text = "(define-fluent x (draw GAUSSIAN 0 4)) (define-alts (tick w) (lambda (u) (tick u)))
+        (define-ss-exprs x (tick w) (+ x w))
+        (define-l-exprs (tick w) (exp (- (sqr w))) (see z) (GAUSSIAN z x 2))";
+    let readings = readings(60);
+    let track = smooth(text, walk_plan(&readings), "x");
+    let scores = scores(&track, &readings);
+    assert_eq!(scores.len(), 60);
+    assert!(scores.iter().all(|&it| it < 4.5), "{scores:?}");
+}
