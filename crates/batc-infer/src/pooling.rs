@@ -54,17 +54,17 @@ impl Tally {
         all.log_mass = top + mass.ln();
         all.log_prior_mass = prior_top + prior_mass.ln();
         all.bonus = mean_of(parts, |it| it.bonus);
-        all.lag = Lag {
+        all
+    }
+
+    /// Sets the lag, the moments and the effective samples.
+    pub(crate) fn mix(&mut self, parts: &[Part]) {
+        self.lag = Lag {
             size: mean_of(parts, |it| it.lag.size),
             alarm: mean_of(parts, |it| it.lag.alarm),
             alarmed: mean_of(parts, |it| it.lag.alarmed),
             redone: mean_of(parts, |it| it.lag.redone),
         };
-        all
-    }
-
-    /// Sets the moments and the effective samples.
-    pub(crate) fn mix(&mut self, parts: &[Part]) {
         let questions = counting(parts).map(|it| it.tally.moments.len()).min();
         for index in 0..questions.unwrap_or(0) {
             self.moments.push(mixed_moments(parts, index));

@@ -1,5 +1,6 @@
 //! Error bars from independent replicates, and whether they can be trusted.
 
+use crate::lag::SERIOUS_LAG;
 use crate::pooling::{Each, Part};
 use crate::statistics::variance;
 use crate::tails::Tail;
@@ -20,6 +21,8 @@ const STEPS: i32 = 24;
 const STEP: f64 = 0.7;
 /// In standard deviations of the belief, for each one in how far the islands have gone again.
 const BIAS_OF_A_SPLIT: f64 = 0.35;
+/// A lagging island is left out when its log evidence is this far below that of all sound ones.
+const STRANDED: f64 = 3.0;
 /// An evidence whose relative error seems larger than this may have any error.
 pub const ROUGH_EVIDENCE: f64 = 0.25;
 
@@ -52,8 +55,9 @@ impl Tally {
             pooled.mix(&living);
             return pooled;
         }
-        pooled.replicates = living.len();
         pooled.evidence_error = evidence_error(&living);
+        drop_the_stranded(&mut living);
+        pooled.replicates = living.len();
         let power = flatten(&mut living);
         pooled.mix(&living);
         pooled.split = split(&living);
@@ -122,6 +126,20 @@ impl Moments {
     fn has_spread(&self) -> bool {
         self.variance > 1e-26 * self.mean * self.mean && self.variance > 1e-4 * self.folded_variance
     }
+}
+
+/// Flattening would bring back the few islands that lag and have fallen far behind all the others.
+fn drop_the_stranded(parts: &mut Each<Part>) {
+    let lags = |it: &Part| it.tally.lag.size > SERIOUS_LAG;
+    let sound = parts.iter().filter(|it| !lags(it));
+    let count = sound.clone().count();
+    if count == parts.len() || count < FEWEST.max(parts.len() / 2) {
+        return;
+    }
+    let least = sound.map(|it| it.tally.log_mass).fold(f64::MAX, f64::min);
+    parts.retain(|it| !lags(it) || it.tally.log_mass > least - STRANDED);
+    let total: f64 = parts.iter().map(|it| it.share).sum();
+    parts.iter_mut().for_each(|it| it.share /= total);
 }
 
 /// The bias from islands that each [decided for themselves](crate::population::Agenda).

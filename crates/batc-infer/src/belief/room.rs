@@ -10,7 +10,7 @@ use crate::error::Failure;
 const MODEST: usize = 1 << 27;
 const MOST: usize = 1 << 42;
 /// A sample's columns are kept in up to this many checkpoints, and resampling needs more room.
-const COPIES: usize = 4;
+const COPIES: usize = 7;
 const SPARE_COLUMNS: usize = 8;
 
 static CLAIMED: AtomicUsize = AtomicUsize::new(0);

@@ -34,6 +34,8 @@ const PERSISTENCE_OF_CONSTANTS: f64 = 0.999;
 /// short by about this share of the way beyond.
 pub const USUAL_SHIFT: f64 = 1.0;
 const SHORTFALL: f64 = 0.15;
+/// Later readings outweigh the one that was gone over again, though no noise comes.
+const REDONE_KEPT: f64 = 0.85;
 /// Heredity is measured on this many pairs, after at most this many resamplings.
 const PAIRS: usize = 128;
 const LONGEST_WAIT: u32 = 16;
@@ -79,13 +81,12 @@ impl Strain {
         if particles.samples() < FEWEST_SAMPLES {
             return;
         }
-        let resamplings = particles.ledger.resamplings;
-        if std::mem::replace(&mut self.resamplings, resamplings) != resamplings {
+        if self.has_resampled(particles) {
             self.follow_the_clans(particles);
             self.wait = self.wait.saturating_sub(1);
         }
         let is_telling = self.kinship < CALM || self.measurements == 0;
-        if has_drawn && is_telling && self.wait == 0 && resamplings > 0 {
+        if has_drawn && is_telling && self.wait == 0 && self.resamplings > 0 {
             self.measure_heredity(particles, columns);
         }
     }
@@ -183,8 +184,15 @@ impl Strain {
     /// For samples that have been moved or replaced, and are kin no more.
     pub fn begin_again(&mut self, particles: &Particles) {
         (self.age, self.kinship) = (0, 0.0);
-        self.resamplings = particles.ledger.resamplings;
-    }
+        self.has_resampled(particles); }
+
+/// Since it last looked.
+fn has_resampled(&mut self, particles: &Particles) -> bool {
+    let resamplings = particles.ledger.resamplings;
+    let has_resampled = std::mem::replace(&mut self.resamplings, resamplings) != resamplings;
+    if has_resampled { self.lag.redone *= REDONE_KEPT; }
+    has_resampled
+}
 
     fn kinship_among(&self, samples: u32) -> f64 {
         let starts = [0].into_iter().chain(self.borders);
