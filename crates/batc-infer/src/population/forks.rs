@@ -8,6 +8,8 @@ use crate::statistics::mean;
 /// The kurtosis less the squared skewness is 1 for two points, 1.8 for a uniform distribution and
 /// 3 for a normal one. Two equal modes 7 standard deviations apart come to this.
 const FORKED_BELOW: f64 = 1.3;
+/// Fewer runs of equal values than this can look so by chance.
+const FEWEST_FAMILIES: usize = 16;
 
 /// Takes `particles` plainly along `course`, for as long as they keep up with the belief.
 pub fn has_a_fork(course: &Course, mut particles: Particles) -> bool {
@@ -30,6 +32,10 @@ pub fn has_a_fork(course: &Course, mut particles: Particles) -> bool {
 }
 
 fn is_forked(values: &[f64]) -> bool {
+    let squares = values.chunk_by(f64::eq).map(|it| it.len().pow(2));
+    if values.len().pow(2) < FEWEST_FAMILIES * squares.sum::<usize>() {
+        return false;
+    }
     let mean = mean(values);
     let moment =
         |power| values.iter().map(|it| (it - mean).powi(power)).sum::<f64>() / values.len() as f64;

@@ -104,11 +104,8 @@ impl Hindsight {
         columns: &[u32],
     ) -> Option<Revision> {
         let is_pulled = self.is_pulled();
-        let shortest = self
-            .last
-            .take()
-            .filter(|_| is_pulled)
-            .map_or(0, |it| it.stages);
+        let last = self.last.take().filter(|_| is_pulled);
+        let shortest = last.map_or(0, |it| it.stages);
         let is_promising =
             |it: &Retrospect| it.passes.len() >= shortest && it.lag.size < SLIGHT_LAG;
         for retrospect in journal.retrospects(program).filter(is_promising) {
@@ -119,18 +116,11 @@ impl Hindsight {
                 Attempt::Failed => break,
             };
             let gain = revision.particles.log_mass() - island.log_mass();
-
-            if gain < -LUCK || !is_as_wide(&mut revision.particles, island, columns) {
-                return None;
+            if gain > -LUCK && is_as_wide(&mut revision.particles, island, columns) {
+                let at = self.actions;
+                (self.last, self.neglected) = (Some(Rewind { at, stages }), 0);
+                return Some(revision);
             }
-            (self.last, self.neglected) = (
-                Some(Rewind {
-                    at: self.actions,
-                    stages,
-                }),
-                0,
-            );
-            return Some(revision);
         }
         None
     }
@@ -168,7 +158,9 @@ impl Hindsight {
                 particles,
                 lag: guided.strain.lag,
             })),
-            _ => Attempt::Failed,
+            // The anchor's own constants may be worn.
+            Ok(()) => Attempt::TooNear,
+            Err(_) => Attempt::Failed,
         }
     }
 }

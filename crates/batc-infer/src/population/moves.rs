@@ -76,20 +76,23 @@ impl Trace {
     pub fn rejuvenate(&mut self, scene: &mut Scene, target: Bridge) -> Result<(), Failure> {
         self.resample(scene.particles, scene.columns);
         let (count, strides) = (self.noise.len(), self.strides);
-        let mut sweeps = most_sweeps(count);
-        // Sharp readings pin old noise so tightly that a move of everything must be tiny.
         if self.first_recent > 0 {
             let recent = self.first_recent..count;
             let most = most_sweeps(recent.len());
             self.strides.recent = self.mix(scene, target, recent, strides.recent, most)?;
-            sweeps = if strides.all < FUTILE_STRIDE * self.strides.recent {
-                1
-            } else {
-                sweeps
-            };
         }
+        let sweeps = if self.is_pinned() {
+            1
+        } else {
+            most_sweeps(count)
+        };
         self.strides.all = self.mix(scene, target, 0..count, strides.all, sweeps)?;
         Ok(())
+    }
+
+    /// Whether sharp readings pin the old noise so tightly that a move of all of it must be tiny.
+    pub fn is_pinned(&self) -> bool {
+        self.first_recent > 0 && self.strides.all < FUTILE_STRIDE * self.strides.recent
     }
 
     /// Resamples, and moves only the earliest noise, which is where constants come from.
@@ -111,7 +114,7 @@ impl Trace {
     /// the proposal adds a bias. Further sweeps under one fit take most of both out.
     pub fn polish(&mut self, scene: &mut Scene, stages: usize) -> Result<(), Failure> {
         let count = self.noise.len();
-        if count > MANY_DRAWS && stages > MANY_STAGES {
+        if count > MANY_DRAWS && stages > MANY_STAGES && !self.is_pinned() {
             self.bias += BIAS_OF_A_LONG_BRIDGE / scene.particles.samples() as f64;
             let (target, sweeps) = (Bridge::Power(1.0), POLISHING * stages);
             self.strides.all = self.mix(scene, target, 0..count, self.strides.all, sweeps)?;

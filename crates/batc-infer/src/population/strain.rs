@@ -184,15 +184,18 @@ impl Strain {
     /// For samples that have been moved or replaced, and are kin no more.
     pub fn begin_again(&mut self, particles: &Particles) {
         (self.age, self.kinship) = (0, 0.0);
-        self.has_resampled(particles); }
+        self.has_resampled(particles);
+    }
 
-/// Since it last looked.
-fn has_resampled(&mut self, particles: &Particles) -> bool {
-    let resamplings = particles.ledger.resamplings;
-    let has_resampled = std::mem::replace(&mut self.resamplings, resamplings) != resamplings;
-    if has_resampled { self.lag.redone *= REDONE_KEPT; }
-    has_resampled
-}
+    /// Since it last looked.
+    fn has_resampled(&mut self, particles: &Particles) -> bool {
+        let resamplings = particles.ledger.resamplings;
+        let has_resampled = std::mem::replace(&mut self.resamplings, resamplings) != resamplings;
+        if has_resampled {
+            self.lag.redone *= REDONE_KEPT;
+        }
+        has_resampled
+    }
 
     fn kinship_among(&self, samples: u32) -> f64 {
         let starts = [0].into_iter().chain(self.borders);

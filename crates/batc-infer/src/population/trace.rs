@@ -109,7 +109,7 @@ impl Trace {
     }
 
     pub fn is_spent(&self) -> bool {
-        self.length >= LONGEST_WINDOW.min(self.last_collapse + CALM_STAGES)
+        self.is_pinned() || self.length >= LONGEST_WINDOW.min(self.last_collapse + CALM_STAGES)
     }
 
     /// Where the readings call for a state at the anchor that only outliers had, the window is too
