@@ -3,6 +3,7 @@
 use std::ptr;
 
 use batc_jit::Memory;
+use batc_passes::{Chain, Strain};
 use rustc_hash::FxHashMap;
 
 use super::folded::Passes;
@@ -28,6 +29,13 @@ pub struct Smoother<'a> {
     evidence: Vec<f64>,
 }
 
+pub enum Outcome {
+    /// With `None` if there is no exact answer.
+    Ended(Option<Smoothed>),
+    /// A chain of values would magnify rounding.
+    Unstable,
+}
+
 /// The end of a pass forwards.
 struct Filtered {
     belief: Population,
@@ -51,16 +59,19 @@ impl<'a> Smoother<'a> {
         }
     }
 
-    /// `None` if some answer has no bounds.
-    pub fn run(mut self, asked: Retrospect) -> Result<Option<Smoothed>, Stop> {
-        let filter = self.forwards()?;
+    pub fn run(mut self, asked: Retrospect) -> Result<Outcome, Stop> {
+        let Some(filter) = self.forwards()? else {
+            return Ok(Outcome::Unstable);
+        };
         let mut readouts = self.passes.readouts.iter();
-        match readouts.any(|it| it.summary.varies()) {
+        let smoothed = match readouts.any(|it| it.summary.varies()) {
             true => self.with_samples(filter, asked),
             false => self.exactly(filter, asked),
-        }
+        };
+        smoothed.map(Outcome::Ended)
     }
 
+    /// `None` if some answer has no bounds.
     fn exactly(&self, filter: Population, asked: Retrospect) -> Result<Option<Smoothed>, Stop> {
         let mut answers = ExactAnswers::new(&asked.questions.questions);
         let mut forms = FxHashMap::default();
@@ -104,32 +115,40 @@ impl<'a> Smoother<'a> {
             .then_some(Smoothed::Other(answers)))
     }
 
-    fn forwards(&mut self) -> Result<Population, Stop> {
+    /// `None` if the way back would be unstable.
+    fn forwards(&mut self) -> Result<Option<Population>, Stop> {
         let (mut states, passes) = (Vec::new(), self.passes);
         let whole = passes.whole.as_ref();
-        let whole = whole.map(|[prior, history]| self.filter(prior, history, |_| ()));
+        let whole = whole.map(|[prior, history]| self.filter(prior, history, |_, _| ()));
         let whole = whole.transpose()?;
-        let part = self.filter(&passes.prior, &passes.history, |memory| {
+        let (retreats, mut strain) = (&passes.retreats, Strain::default());
+        let part = self.filter(&passes.prior, &passes.history, |position, memory| {
+            let retreat = &retreats.distinct[retreats.taken[position].0 as usize];
+            strain.add_belief(&retreat.gauge, memory.scalars());
+            if retreat.moves {
+                strain.note_motion();
+            }
             states.extend(self.written.iter().map(|&it| memory.scalar(it)));
         })?;
         self.states = states;
         self.evidence = whole.map_or(part.evidence, |it| it.evidence);
-        Ok(part.belief)
+        let is_stable = passes.chain == Chain::Innovations || !strain.is_too_great();
+        Ok(is_stable.then_some(part.belief))
     }
 
-    /// Shows `keep` the memory before each action, and at the end.
+    /// Shows `keep` the memory before each action, and at the end, with its position.
     fn filter(
         &self,
         prior: &Route,
         history: &Route,
-        mut keep: impl FnMut(&Memory),
+        mut keep: impl FnMut(usize, &Memory),
     ) -> Result<Filtered, Stop> {
         let mut belief = Population::new(1, self.setup.seed, 0);
         belief.begin(self.program, prior, &self.setup.watch)?;
         let (mut arguments, prior_mass) = (history.arguments, belief.log_mass());
         let mut evidence = Vec::new();
         for position in 0..=history.legs.len() {
-            keep(belief.memory());
+            keep(position, belief.memory());
             evidence.push(belief.log_mass() - prior_mass);
             if let Some(leg) = history.legs.get(position) {
                 let own = arguments.split_off(..leg.arguments as usize);

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use batc_passes::{LayoutId, Method, StepId};
-use batc_theory::{Cell, Expr, Step};
+use batc_passes::{Chain, Gauge, LayoutId, Method, StepId};
+use batc_theory::{Cell, Expr, ExprSet, Step};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::backward::Smoother;
+use super::backward::{Outcome, Smoother};
 use super::{Retrospect, Smoothed};
 use crate::belief::Setup;
 use crate::engine::CompiledReadout;
@@ -24,6 +24,10 @@ pub struct Retreat {
     /// From the filter's state before the action, it puts the twin's arguments in these scalars.
     pub recording: MoveId,
     pub arguments: Vec<u32>,
+    /// For the filter's state before the action.
+    pub gauge: Gauge,
+    /// Whether the action does more than read.
+    pub moves: bool,
     twin: StepId,
 }
 
@@ -41,6 +45,7 @@ pub struct Passes<'t> {
     pub history: Route<'t>,
     /// The whole prior and history, for their checks and evidence, where those above are a part.
     pub whole: Option<[Route<'t>; 2]>,
+    pub chain: Chain,
     pub retreats: Retreats,
     /// For each moment.
     pub readouts: Vec<Arc<CompiledReadout>>,
@@ -54,12 +59,27 @@ impl Engine {
         prior: usize,
         sampling: &Sampling,
     ) -> Result<Option<Smoothed>, Error> {
-        let Some(passes) = self.plan_passes(asked, prior, sampling.method)? else {
-            return Ok(None);
+        for chain in [Chain::Values, Chain::Innovations] {
+            if let Outcome::Ended(smoothed) = self.smooth_along(asked, prior, sampling, chain)? {
+                return Ok(smoothed);
+            }
+        }
+        Ok(None)
+    }
+
+    fn smooth_along(
+        &mut self,
+        asked: Retrospect,
+        prior: usize,
+        sampling: &Sampling,
+        chain: Chain,
+    ) -> Result<Outcome, Error> {
+        let Some(passes) = self.plan_passes(asked, prior, sampling.method, chain)? else {
+            return Ok(Outcome::Ended(None));
         };
         let written = self.scalars_written(&passes.history);
         if written.len().saturating_mul(asked.tape.len()) > MOST_NUMBERS {
-            return Ok(None);
+            return Ok(Outcome::Ended(None));
         }
         let setup = Setup::new(&self.theory, sampling)?;
         let smoother = Smoother::new(self.program(), &setup, &passes, written);
@@ -75,6 +95,7 @@ impl Engine {
         asked: Retrospect<'t>,
         prior: usize,
         method: Method,
+        chain: Chain,
     ) -> Result<Option<Passes<'t>>, Error> {
         if method == Method::Sample {
             return Ok(None);
@@ -94,11 +115,12 @@ impl Engine {
         self.prune_keeping(&mut all, &roots);
         let (mut steps, prior) = (all.split_off(count), all);
         let distinct: FxHashSet<StepId> = steps.iter().copied().collect();
-        roots.extend(
-            distinct
-                .into_iter()
-                .flat_map(|it| self.steps.get(it).roots()),
-        );
+        let mut moving = ExprSet::default();
+        for step in distinct.into_iter().map(|it| self.steps.get(it)) {
+            roots.extend(step.roots());
+            moving.extend(step.updates.iter().map(|it| it.target));
+            moving.extend(&step.forgotten);
+        }
 
         let start = self.planner.start(method);
         let prior = self.route(start, &prior, None)?;
@@ -116,7 +138,7 @@ impl Engine {
         self.readouts_at(then, asked)?;
         layouts.push(self.planner.turning(history.end));
         steps.push(self.steps.add(Step::default()));
-        let Some(retreats) = self.plan_retreats(&layouts, &steps)? else {
+        let Some(retreats) = self.plan_retreats(&layouts, &steps, chain, &moving)? else {
             return Ok(None);
         };
         let end = |&moment: &usize| self.compiled(retreats.taken[moment].1).next;
@@ -126,6 +148,7 @@ impl Engine {
             prior,
             history,
             whole,
+            chain,
             retreats,
             readouts,
         }))
@@ -166,27 +189,29 @@ impl Engine {
         &mut self,
         layouts: &[LayoutId],
         steps: &[StepId],
+        chain: Chain,
+        moving: &ExprSet,
     ) -> Result<Option<Retreats>, Error> {
         let (mut known, mut retreats) = (FxHashMap::default(), Retreats::default());
-        let mut chain = layouts[steps.len()];
+        let mut later = layouts[steps.len()];
         for (ends, &step) in layouts.windows(2).zip(steps).rev() {
             // An action that does nothing is the same step as the last, which draws the belief.
             let number = *known
                 .entry((ends[0], step, ends[1]))
                 .or_insert(retreats.distinct.len());
             if number == retreats.distinct.len() {
-                let Some(retreat) = self.retreat(ends[0], step, ends[1])? else {
+                let Some(retreat) = self.retreat(ends[0], step, ends[1], chain, moving)? else {
                     return Ok(None);
                 };
                 retreats.distinct.push(retreat);
             }
             let retreat = &retreats.distinct[number];
-            let id = self.move_for(chain, retreat.twin)?;
+            let id = self.move_for(later, retreat.twin)?;
             let varies = |id| self.compiled(id).summary.varies();
             if varies(id) || varies(retreat.recording) {
                 return Ok(None);
             }
-            chain = self.compiled(id).next;
+            later = self.compiled(id).next;
             retreats.taken.push((number as u32, id));
         }
         retreats.taken.reverse();
@@ -198,16 +223,20 @@ impl Engine {
         from: LayoutId,
         step: StepId,
         next: LayoutId,
+        chain: Chain,
+        moving: &ExprSet,
     ) -> Result<Option<Retreat>, Error> {
         let Some(reversal) =
             self.planner
-                .reverse(&mut self.theory, from, self.steps.get(step), next)?
+                .reverse(&mut self.theory, from, self.steps.get(step), next, chain)?
         else {
             return Ok(None);
         };
         Ok(Some(Retreat {
             recording: self.add_move(reversal.recording)?,
             arguments: reversal.arguments,
+            gauge: self.planner.gauge(&mut self.theory, from, moving)?,
+            moves: !self.steps.get(step).updates.is_empty(),
             twin: self.steps.add(reversal.twin),
         }))
     }

@@ -9,6 +9,7 @@ use batc_theory::{Arena, Contents, Expr, ExprMap, ExprSet, Op, Step, Update};
 
 use super::Folder;
 use super::flows::finite_values;
+use super::innovations::Chain;
 use super::layout::{Case, Entry, Group, Layout, Role};
 
 pub struct Twin {
@@ -16,6 +17,14 @@ pub struct Twin {
     /// The state variables whose values, after the step that [keeps the past](Folder::keeping_past),
     /// are its arguments.
     pub arguments: Vec<Expr>,
+}
+
+/// A step that [keeps the past](Folder::keeping_past).
+pub struct Keeping {
+    pub step: Step,
+    /// The variables of the chain whose old values it keeps.
+    kept: Vec<Expr>,
+    chain: Chain,
 }
 
 impl Layout {
@@ -45,28 +54,40 @@ fn lost_by(step: &Step) -> ExprSet {
 }
 
 impl Folder {
-    /// `step`, also keeping the old value of all that it overwrites or forgets.
-    pub fn keeping_past(&mut self, arena: &mut Arena, step: &Step) -> Step {
-        let mut step = step.clone();
-        for value in lost_by(&step) {
+    /// `step`, also keeping the old value of all that it overwrites or forgets. The old
+    /// innovations, if the chain holds them, are added to `from`.
+    pub fn keeping_past(
+        &mut self,
+        arena: &mut Arena,
+        from: &mut Layout,
+        step: &Step,
+        chain: Chain,
+    ) -> Keeping {
+        let (mut step, lost) = (step.clone(), lost_by(step));
+        let mut kept: Vec<Expr> = lost.iter().copied().collect();
+        for &value in &kept {
             step.updates.push(Update {
                 target: self.names.of(arena, Role::Past(value)),
                 value,
             });
         }
-        step
+        if chain == Chain::Innovations {
+            let read = arena.find(&step.roots(), Contents::STATE);
+            kept.extend(self.keep_innovations(arena, from, &read.into_iter().collect()));
+        }
+        Keeping { step, kept, chain }
     }
 
-    /// `step` leads to the layout `next`, and to `with_past` when it keeps the past. There is no
+    /// A step leads to the layout `next`, and to `with_past` by way of `keeping`. There is no
     /// twin where a finite past would depend on a continuous present.
     pub fn twin(
         &mut self,
         arena: &mut Arena,
-        step: &Step,
+        keeping: &Keeping,
         with_past: &Layout,
         next: &Layout,
     ) -> Option<Twin> {
-        let present: ExprSet = next.variables().collect();
+        let mut present: ExprSet = next.variables().collect();
         let mut concerned = with_past.clone();
         concerned
             .groups
@@ -78,13 +99,20 @@ impl Folder {
         {
             return None;
         }
+        let description = match keeping.chain {
+            Chain::Values => self.describe(arena, &concerned, None),
+            Chain::Innovations => {
+                present.extend(self.innovations(arena, next));
+                self.describe_by_innovations(arena, &concerned, &present)
+            }
+        };
         // In the chain a root is a variable like any other, so it goes by another name.
         let roots = with_past.groups.iter().flat_map(|group| group.roots());
         let renamed: ExprMap<Expr> = roots
             .map(|it| (it, self.names.of(arena, Role::Past(it))))
             .collect();
         let (mut values, mut updates) = (renamed.clone(), ExprMap::default());
-        for Update { target, value } in self.describe(arena, &concerned, None).assignments {
+        for Update { target, value } in description.assignments {
             if !present.contains(&target) {
                 let value = arena.substitute_in(value, &values);
                 values.insert(target, value);
@@ -96,7 +124,7 @@ impl Folder {
                 }
             }
         }
-        for target in lost_by(step) {
+        for &target in &keeping.kept {
             let past = self.names.of(arena, Role::Past(target));
             updates.insert(target, values.get(&past).copied().unwrap_or(past));
         }

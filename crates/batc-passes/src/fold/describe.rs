@@ -23,14 +23,14 @@ pub struct Description {
     pub flat: Vec<Expr>,
 }
 
-struct Describer<'a> {
-    arena: &'a mut Arena,
+pub(super) struct Describer<'a> {
+    pub arena: &'a mut Arena,
     /// What each variable of the group is called here.
-    names: Vec<Expr>,
-    cases: Vec<Case>,
+    pub names: Vec<Expr>,
+    pub cases: Vec<Case>,
     /// The variables that tell the cases apart, with the value of each in each case.
-    keys: Vec<(Expr, Vec<Expr>)>,
-    description: &'a mut Description,
+    pub keys: Vec<(Expr, Vec<Expr>)>,
+    pub description: &'a mut Description,
 }
 
 impl Folder {
@@ -132,6 +132,19 @@ fn with_roots_named(group: &Group) -> Vec<Expr> {
 
 impl Describer<'_> {
     fn group(&mut self, group: &Group, index: Expr) {
+        let continuous = self.draw_case(group, index);
+        let means: Vec<Vec<Expr>> = (0..self.cases.len())
+            .map(|case| self.conditional_means(case))
+            .collect();
+        for position in continuous {
+            if !self.names[..position].contains(&self.names[position]) {
+                self.draw_continuous(position, &means);
+            }
+        }
+    }
+
+    /// Assigns what tells the cases apart, and gives the positions of the other variables.
+    pub fn draw_case(&mut self, group: &Group, index: Expr) -> Vec<usize> {
         let (finite, continuous): (Vec<usize>, Vec<usize>) =
             (0..self.names.len()).partition(|&it| group.is_finite(self.arena, it));
         for &position in &finite {
@@ -156,14 +169,7 @@ impl Describer<'_> {
         if counts.len() < self.cases.len() {
             self.draw_key(index, repeats);
         }
-        let means: Vec<Vec<Expr>> = (0..self.cases.len())
-            .map(|case| self.conditional_means(case))
-            .collect();
-        for position in continuous {
-            if !self.names[..position].contains(&self.names[position]) {
-                self.draw_continuous(position, &means);
-            }
-        }
+        continuous
     }
 
     /// Assigns a finite variable, given the keys so far, and makes it one of them.
@@ -183,7 +189,7 @@ impl Describer<'_> {
         self.keys.push((target, values));
     }
 
-    fn draw_continuous(&mut self, position: usize, means: &[Vec<Expr>]) {
+    pub fn draw_continuous(&mut self, position: usize, means: &[Vec<Expr>]) {
         let (target, noise) = (self.names[position], self.arena.fresh_noise(&[]));
         let entries: Vec<Entry> = self
             .cases
@@ -248,7 +254,7 @@ impl Describer<'_> {
     }
 
     /// Tests the keys in turn, and takes from `leaf` the value for the cases that are left.
-    fn by_keys(&mut self, leaf: &mut dyn FnMut(&mut Arena, &[usize]) -> Expr) -> Expr {
+    pub fn by_keys(&mut self, leaf: &mut dyn FnMut(&mut Arena, &[usize]) -> Expr) -> Expr {
         let all: Vec<usize> = (0..self.cases.len()).collect();
         decision_tree(self.arena, &self.keys, &all, leaf)
     }

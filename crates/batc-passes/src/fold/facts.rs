@@ -175,6 +175,7 @@ impl Role {
                 fluent: subject, ..
             }
             | Self::Index(subject)
+            | Self::Innovation(subject)
             | Self::Past(subject) => *subject = image(*subject),
             Self::Loading { of, on, .. } => (*of, *on) = (image(*of), image(*on)),
             Self::Scratch(_) => {}

@@ -219,6 +219,8 @@ pub(super) enum Role {
     Index(Expr),
     /// The variable's value before a step.
     Past(Expr),
+    /// The variable's innovation in the filter's belief, as a smoother holds it.
+    Innovation(Expr),
     /// A number on its way to or from a matrix operation.
     Scratch(usize),
 }
@@ -257,6 +259,7 @@ impl Names {
     pub fn owner(&self, variable: Expr) -> Expr {
         match self.role(variable) {
             Some(Role::Root { fluent, .. } | Role::Past(fluent)) => fluent,
+            Some(Role::Innovation(of)) => of,
             _ => variable,
         }
     }

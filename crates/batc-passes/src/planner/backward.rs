@@ -1,9 +1,9 @@
 //! Plans the backward pass of an exact smoother.
 
 use batc_syntax::Diagnostic;
-use batc_theory::{Expr, Step, Theory};
+use batc_theory::{Expr, ExprSet, Step, Theory};
 
-use super::{Advance, Freedom, Layout, LayoutId, Planner};
+use super::{Advance, Chain, Freedom, Gauge, Layout, LayoutId, Planner};
 
 /// How to go back over one step of a wholly folded belief.
 #[derive(Clone, Debug)]
@@ -37,6 +37,17 @@ impl Planner {
         self.intern(layout)
     }
 
+    /// For the beliefs of layout `at`, in a history that overwrites or forgets `moving`.
+    pub fn gauge(
+        &mut self,
+        theory: &mut Theory,
+        at: LayoutId,
+        moving: &ExprSet,
+    ) -> Result<Gauge, Diagnostic> {
+        let folded = &self.layouts[at.0 as usize].folded;
+        folded.gauge(moving, |it| self.scalars.scalar_of(theory, it))
+    }
+
     /// `step` leads from `from` to `next`. The reversal of an empty step from a layout to its
     /// [turning](Self::turning) draws all that was folded.
     pub fn reverse(
@@ -45,17 +56,20 @@ impl Planner {
         from: LayoutId,
         step: &Step,
         next: LayoutId,
+        chain: Chain,
     ) -> Result<Option<Reversal>, Diagnostic> {
         let mut layout = Layout {
             holds_past: true,
             ..self.layouts[from.0 as usize].clone()
         };
-        let keeping = self.folder.keeping_past(&mut theory.arena, step);
-        let stages = self.fold_and_lay_out(theory, &mut layout, &keeping, Freedom::Free)?;
+        let keeping = self
+            .folder
+            .keeping_past(&mut theory.arena, &mut layout.folded, step, chain);
+        let stages = self.fold_and_lay_out(theory, &mut layout, &keeping.step, Freedom::Free)?;
         let next = &self.layouts[next.0 as usize].folded;
         let twin = self
             .folder
-            .twin(&mut theory.arena, step, &layout.folded, next);
+            .twin(&mut theory.arena, &keeping, &layout.folded, next);
         let Some(twin) = twin.filter(|_| layout.columns.in_use().is_empty()) else {
             return Ok(None);
         };

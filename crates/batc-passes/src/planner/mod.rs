@@ -19,6 +19,7 @@ use batc_syntax::Diagnostic;
 use batc_theory::{Cell, Expr, Step, Theory, Update};
 use indexmap::IndexSet;
 
+pub use crate::fold::{Chain, Gauge, Strain};
 pub use backward::Reversal;
 pub use cells::{FAULT_COLUMN, FAULT_SCALAR, LOG_EVIDENCE, LOG_WEIGHT, Preset};
 pub use local::{LocalPlanner, Placement, Repertoire, RoutineId, Workbench};

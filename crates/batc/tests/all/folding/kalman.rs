@@ -220,3 +220,48 @@ fn smoothing_matches_conditioning_on_every_reading() {
         }
     }
 }
+
+#[test]
+fn smoothing_keeps_its_digits_under_little_or_no_noise() {
+    for (seed, size) in (0..).zip([2, 3, 4, 8]) {
+        for noise in [0.0, 1e-22] {
+            let mut system = System::random(seed, size, 60, 0.2);
+            system.noises.fill(noise);
+            // The last variable lasts, and moves the first. All else decays.
+            system.dynamics[size - 1] = (1..=size).map(|it| f64::from(it == size)).collect();
+            system.dynamics[0][size - 1] = 1.0;
+            system.dynamics[0][0] = 0.4;
+            let joint = system.joint(true);
+            let answers = smooth(&system.theory(), &system.plan(), &["x0"]);
+            for (row, answer) in answers.iter().enumerate() {
+                let place = (row + 1) * size;
+                assert_moments(answer, 0, joint.mean[place], joint.covariance[place][place]);
+            }
+        }
+    }
+}
+
+/// With no noise, each state is a combination of the first two. The longer logs underflow.
+#[test]
+fn a_decay_towards_a_constant_is_smoothed_as_by_least_squares() {
+    for (rate, length) in [(0.9, 300), (0.9, 4000), (1e-3, 100), (0.0, 20)] {
+        let theory = format!(
+            "(define-fluent x (draw NORMAL 0 1)) (define-fluent v (draw NORMAL 0 1))
+             (define-ss-exprs x (tick) (+ (* {rate} x) v))
+             (define-l-exprs (see z) (GAUSSIAN z x .5))"
+        );
+        let next = |[x, v]: &[f64; 2]| Some([rate * x, rate * v + 1.0]);
+        let design = std::iter::successors(Some([rate, 1.0]), next);
+        let design: Vec<[f64; 2]> = design.take(length).collect();
+        let (mut start, mut plan) = (Joint::standard(2), String::new());
+        for (row, weights) in design.iter().enumerate() {
+            let reading = dot(weights, &[-2.0, 0.5]) + (row as f64).sin();
+            start.read(0, weights, reading);
+            plan += &format!("(tick) (see {reading})\n");
+        }
+        for (answer, weights) in smooth(&theory, &plan, &["x"]).iter().zip(&design) {
+            let variance = dot(weights, &start.with(0, weights));
+            assert_moments(answer, 0, dot(weights, &start.mean), variance);
+        }
+    }
+}
