@@ -11,6 +11,7 @@ use super::strategy::{Decision, Strategy};
 use super::{Replicate, Sampled, Sampler};
 use crate::error::Stop;
 use crate::population::{Agenda, Agreement, Points, Population};
+use crate::statistics::variance;
 use crate::threads::try_each;
 
 /// The actions in which a wide prior meets its first readings.
@@ -19,8 +20,17 @@ const OPENING: usize = 16;
 const LONG_IN_DRAWS: usize = 256;
 /// A bias of this many standard deviations from a split is not worth running a round again for.
 const SLIGHT_SPLIT: f64 = 0.003;
-/// Each unit of discord moves the log evidence by up to 0.3, so more makes it unfit to compare with.
+/// Each unit of discord moves the log evidence by up to 0.3.
 const MOST_DISCORD: f64 = 1.0;
+
+/// What it has done that islands chose their remedies for themselves.
+#[derive(Clone, Copy, PartialEq)]
+enum Harm {
+    None,
+    ToTheAnswers,
+    /// No other method can then be compared with them.
+    ToTheEvidence,
+}
 
 pub struct Campaign<'a> {
     sampler: &'a Sampler<'a>,
@@ -58,18 +68,16 @@ impl<'a> Campaign<'a> {
         loop {
             let design = self.guidance.map_or(self.round.design, |_| Design::Guided);
             let findings = self.sampler.findings(&endings);
-            let discord = self.agree();
-            let is_biased = discord > Some(MOST_DISCORD);
-            let is_split = is_biased
-                || (discord.is_some()
-                    && endings.iter().flatten().any(|it| it.split > SLIGHT_SPLIT));
-            let has_a_cure = is_split || self.strategy.may_grow();
-            let decision = match is_split {
-                true => self.strategy.repeat(&self.round, findings),
-                false => self.strategy.after(&self.round, findings),
+            let harm = self
+                .agree()
+                .map_or(Harm::None, |it| self.harm_of(it, &endings));
+            let has_a_cure = harm != Harm::None || self.strategy.may_grow();
+            let decision = match harm {
+                Harm::None => self.strategy.after(&self.round, findings),
+                _ => self.strategy.repeat(&self.round, findings),
             };
             let restarts = has_a_cure && matches!(decision, Decision::Restart(_));
-            if !is_biased
+            if harm != Harm::ToTheEvidence
                 && let Some(better) =
                     second_look.after(design, &endings, &self.replicates, restarts)?
             {
@@ -100,6 +108,22 @@ impl<'a> Campaign<'a> {
         let agreement = is_first.then(|| Agreement::of(&notes))?;
         self.agenda = agreement.agenda;
         Some(agreement.discord)
+    }
+
+    fn harm_of(&self, discord: f64, endings: &Endings) -> Harm {
+        let islands = self.replicates.iter().filter_map(|it| it.endings.first());
+        let logs = islands
+            .map(|it| it.tally.log_mass)
+            .filter(|it| it.is_finite());
+        // Over a long history, chance puts the evidence further off than discord does.
+        let drift = || variance(&Vec::from_iter(logs)).sqrt();
+        if discord > MOST_DISCORD && endings.iter().all(Result::is_ok) && discord > drift() {
+            Harm::ToTheEvidence
+        } else if endings.iter().flatten().any(|it| it.split > SLIGHT_SPLIT) {
+            Harm::ToTheAnswers
+        } else {
+            Harm::None
+        }
     }
 
     /// What all rounds since the last restart say.
