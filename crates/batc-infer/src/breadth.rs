@@ -9,8 +9,10 @@ use crate::tally::{Moments, Tally};
 
 /// An island whose log evidence is this far behind the best stands for nothing.
 const HOPELESS: f64 = 25.0;
-/// Islands fall into groups if one gap between them is this share of their range.
-const PARTING: f64 = 0.4;
+/// Islands fall into groups if one gap between them is this share of their range, or if the median
+/// gap is this share of the mean one. Eight islands in one group seldom do either.
+const PARTING: f64 = 2.0 / 3.0;
+const HUDDLED: f64 = 0.15;
 /// A belief that holds both groups has no more standard deviations than this in the gap.
 const WIDEST_GAP: f64 = 4.0;
 
@@ -47,11 +49,16 @@ fn least_variance(mut islands: Vec<Moments>) -> f64 {
     islands.sort_by(|a, b| a.mean.total_cmp(&b.mean));
     let within = mean(&Vec::from_iter(islands.iter().map(|it| it.variance)));
     let gaps = islands.windows(2).map(|it| it[1].mean - it[0].mean);
-    let (widest, range) = (gaps.clone().fold(0.0, f64::max), gaps.sum::<f64>());
-    let parting = if widest >= PARTING * range {
-        widest
-    } else {
-        0.0
+    (NARROWEST * within).max((parting(gaps.collect()) / WIDEST_GAP).powi(2))
+}
+
+/// The widest of the gaps between neighbours, if they fall into groups, and otherwise 0.
+fn parting(mut gaps: Vec<f64>) -> f64 {
+    gaps.sort_by(f64::total_cmp);
+    let Some(&widest) = gaps.last() else {
+        return 0.0;
     };
-    (NARROWEST * within).max((parting / WIDEST_GAP).powi(2))
+    let (median, range) = (gaps[gaps.len() / 2], gaps.iter().sum::<f64>());
+    let is_parted = widest >= PARTING * range || median < HUDDLED * mean(&gaps);
+    if is_parted { widest } else { 0.0 }
 }
