@@ -210,6 +210,12 @@ impl Guide {
 }
 
 impl Trial {
+    /// How far chance may move its log evidence. Each resampling adds to that.
+    fn chance(&self) -> f64 {
+        let drift = 4.0 * f64::from(self.resamplings) / FEWEST_SAMPLES as f64;
+        drift.sqrt().max(CHANCE)
+    }
+
     /// With wider tails. `sketches` are those that its guide was made from.
     fn hedged(
         &self,
@@ -230,6 +236,6 @@ impl Trial {
             .into_iter()
             .filter_map(|it| self.guide.revised(sketches, it));
         let mut trials = guides.map(|guide| course.attempt(guide, start.fork()));
-        trials.find(|it| it.log_mass >= self.log_mass - 2.0 * CHANCE)
+        trials.find(|it| it.log_mass >= self.log_mass - 2.0 * self.chance())
     }
 }

@@ -22,6 +22,8 @@ use crate::statistics::{add_scaled, mean, multiply, variance};
 const SOFTENED_BELOW: f64 = 0.2;
 /// The share of each sample's variance that a shake replaces.
 const SHAKEN: f64 = 0.2;
+/// Over the samples, the share of it that a resampling loses by chance, which a shake puts back.
+const DRIFT: f64 = 4.0;
 /// A hard constraint stands as a reading with this share of the variance of the misses.
 const SOFTNESS: f64 = 0.25;
 
@@ -127,7 +129,10 @@ fn shake(particles: &mut Particles, columns: &[u32]) {
     let (samples, mut rng) = (particles.samples(), particles.generator());
     let pair = |_| [(); 2].map(|()| rng.random_range(..samples));
     let pairs = Vec::from_iter((0..samples).map(pair));
-    let (kept, added) = ((1.0 - SHAKEN).sqrt(), (SHAKEN / 2.0).sqrt());
+    let (kept, added) = (
+        (1.0 - SHAKEN).sqrt(),
+        ((SHAKEN + DRIFT / samples as f64) / 2.0).sqrt(),
+    );
     for &column in columns {
         let before = particles.memory.column(column).to_vec();
         if before.iter().all(|&it| it as i64 as f64 == it) {
