@@ -64,7 +64,11 @@ impl Survey<'_> {
         escort.run(program, particles, pass, &noise).ok()?;
         variables.extend(noise.iter().map(|it| it.to_vec()));
         let twin = pass.stage.twin(program.arena, NoiseScale::Normal).ok()?;
-        if let Some(column) = twin.distance_column {
+        let is_dead = |it: &f64| *it == f64::NEG_INFINITY;
+        let missed = twin
+            .distance_column
+            .filter(|_| particles.memory.column(LOG_WEIGHT).iter().any(is_dead));
+        if let Some(column) = missed {
             soften_constraints(&mut particles.memory, column);
         }
         let homes = columns.iter().copied().chain(twin.noise_columns.clone());
@@ -77,7 +81,7 @@ impl Survey<'_> {
             variables,
             outcomes: plan.columns.iter().map(outcome).collect(),
             log_weights: Vec::new(),
-            is_softened: twin.distance_column.is_some(),
+            is_softened: missed.is_some(),
             weighed: Vec::from_iter(homes.enumerate().filter(is_weighed).map(|it| it.0)),
         };
         if plan.weight == Spread::Varying {
