@@ -5,6 +5,7 @@ mod bridge;
 mod crowd;
 mod forks;
 mod guide;
+mod health;
 mod hindsight;
 mod journal;
 mod moves;
