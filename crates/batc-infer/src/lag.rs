@@ -18,6 +18,11 @@ pub struct Lag {
 }
 
 impl Lag {
+    #[inline]
+    pub fn has_faded(&self) -> bool {
+        self.size + self.alarm + self.redone == 0.0
+    }
+
     /// Keeps this share of it.
     pub fn fade(&mut self, share: f64) {
         for part in [&mut self.size, &mut self.alarm, &mut self.redone] {

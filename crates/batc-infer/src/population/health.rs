@@ -23,6 +23,7 @@ impl Particles {
         self.ledger.effective < self.least(COLLAPSE_BELOW, FEWEST_EFFECTIVE)
     }
 
+    #[inline]
     pub fn is_wrecked(&self) -> bool {
         self.ledger.effective < self.least(WRECKED_BELOW, FEWEST_UNWRECKED)
     }
@@ -57,6 +58,7 @@ impl Particles {
         counts.fold(self.samples() as f64, f64::min)
     }
 
+    #[inline]
     fn least(&self, share: f64, fewest: f64) -> f64 {
         let samples = self.samples() as f64;
         (share * samples).max(fewest.min(samples / 25.0))

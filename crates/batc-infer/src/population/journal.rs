@@ -98,6 +98,7 @@ impl Journal {
         self.reaches_the_start
     }
 
+    #[inline]
     pub fn record(&mut self, program: Program, id: MoveId, arguments: &[f64]) {
         let summary = &program.moves[id.index()].summary;
         self.usage.record(program, id);
@@ -110,6 +111,7 @@ impl Journal {
     }
 
     /// Whether moves from the start have come to cost too much.
+    #[inline]
     pub fn has_outgrown_the_start(&self) -> bool {
         self.reaches_the_start && (self.noises > Some(MOST_NOISES) || self.recall.for_moves == 0)
     }
@@ -119,6 +121,7 @@ impl Journal {
         self.reaches_the_start = false;
     }
 
+    #[inline]
     pub fn checkpoint_if_due(&mut self, particles: &Particles, columns: &[u32], lag: Lag) {
         if self.open.moves.len() >= CHAPTER && self.pinned.is_none() {
             self.checkpoint(particles, columns, lag);

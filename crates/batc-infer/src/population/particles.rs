@@ -130,11 +130,12 @@ impl Particles {
     pub fn picked(&mut self, samples: usize, columns: &[u32]) -> Self {
         let seed = self.memory.uniform().to_bits();
         let mut picked = self.spread(samples, seed, 0);
-        let places = Vec::from_iter((0..samples).map(|it| it * self.samples() / samples));
+        // In fixed point, since a division for each would cost more than the copying.
+        let stride = ((self.samples() as u64) << 32) / samples as u64;
         for &column in columns.iter().chain(&[LOG_WEIGHT]) {
             let values = self.memory.column(column);
-            for (copy, &place) in picked.memory.column_mut(column).iter_mut().zip(&places) {
-                *copy = values[place];
+            for (index, copy) in (0..).zip(picked.memory.column_mut(column)) {
+                *copy = values[((index * stride) >> 32) as usize];
             }
         }
         picked.ledger.clone_from(&self.ledger);

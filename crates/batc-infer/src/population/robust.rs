@@ -111,6 +111,7 @@ impl Robust {
     }
 
     /// Tries the remedies for a collapse, the cheapest first.
+    #[cold]
     fn mend(
         &mut self,
         program: Program,
@@ -167,6 +168,7 @@ impl Robust {
     }
 
     /// Goes over the latest actions under a guide, and says whether that did any good.
+    #[cold]
     fn revise(&mut self, program: Program, particles: &mut Particles, columns: &[u32]) -> bool {
         let hindsight = self.hindsight.as_mut();
         let revision =

@@ -74,13 +74,17 @@ pub enum Setting {
 
 impl Strain {
     /// Takes stock after a step that has drawn noise, or resampled, or both. `columns` hold the state.
+    #[inline]
     pub fn watch(&mut self, particles: &Particles, columns: &[u32], has_drawn: bool) {
-        if has_drawn {
+        if has_drawn && !self.lag.has_faded() {
             self.lag.fade(self.persistence());
         }
-        if particles.samples() < FEWEST_SAMPLES {
-            return;
+        if particles.samples() >= FEWEST_SAMPLES {
+            self.watch_kinship(particles, columns, has_drawn);
         }
+    }
+
+    fn watch_kinship(&mut self, particles: &Particles, columns: &[u32], has_drawn: bool) {
         if self.has_resampled(particles) {
             self.follow_the_clans(particles);
             self.wait = self.wait.saturating_sub(1);
@@ -139,6 +143,7 @@ impl Strain {
     }
 
     /// Adds what the kinship so far says to the lag.
+    #[inline]
     pub fn own_up(&mut self, setting: impl FnOnce() -> Setting) {
         if self.kinship <= STRAINED.max(self.counted) {
             return;

@@ -20,9 +20,13 @@ pub struct Usage {
 impl Usage {
     #[inline]
     pub fn record(&mut self, program: Program, id: MoveId) {
-        if self.moves.get(id.index()) == Some(&OFTEN) {
-            return;
+        if self.moves.get(id.index()) != Some(&OFTEN) {
+            self.count_stores(program, id);
         }
+    }
+
+    #[cold]
+    fn count_stores(&mut self, program: Program, id: MoveId) {
         count(&mut self.moves, id.index());
         let stages = program.moves[id.index()].stages.iter();
         for cell in stages.flat_map(|it| it.plan.stored_cells()) {
