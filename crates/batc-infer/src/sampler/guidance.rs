@@ -27,6 +27,8 @@ const UNSOUND_EVIDENCE: f64 = 0.5;
 const NEAR: f64 = 6.0;
 /// A rough guide may miss some of a tail, so it must divide a sound error by this.
 const ROUGH_HANDICAP: f64 = 2.0;
+/// Its weights are skewed, and a window sensor's errors came out this much larger than their bars.
+const ROUGH_WIDENING: f64 = 1.3;
 /// The work that guides may take. Constants need the whole history, however long.
 const ALLOWANCE: f64 = 0.2 * BUDGET;
 const ALLOWANCE_FOR_CONSTANTS: f64 = BUDGET;
@@ -109,8 +111,16 @@ impl Guidance<'_> {
         island.be_guided_after(self.unguided, &self.guides[replicate % self.guides.len()]);
     }
 
-    /// Gives guided islands what only the plain ones know.
+    fn is_rough(&self) -> bool {
+        self.guides.iter().any(|it| it.is_rough)
+    }
+
+    /// Gives guided islands what they cannot know themselves.
     pub fn hand_down(&self, guided: &mut Endings) {
+        if self.is_rough() {
+            let moments = guided.iter_mut().flatten().flat_map(|it| &mut it.moments);
+            moments.for_each(|it| it.squared_error *= ROUGH_WIDENING * ROUGH_WIDENING);
+        }
         copy_prior_mass(self.plain, guided);
         for (old, new) in self.plain.iter().zip(guided) {
             if let (Ok(old), Ok(new)) = (old, new)
@@ -125,7 +135,7 @@ impl Guidance<'_> {
     fn is_borne_out(&self, sampler: &Sampler, guided: &Endings, breadths: &[Breadth]) -> bool {
         let (plain, questions) = (sampler.findings(self.plain), sampler.questions.len());
         let is_sound = plain.lag < SERIOUS_LAG && plain.worth >= WORN_ISLAND;
-        let handicap = match is_sound && self.guides.iter().any(|it| it.is_rough) {
+        let handicap = match is_sound && self.is_rough() {
             true => ROUGH_HANDICAP,
             false => 1.0,
         };
