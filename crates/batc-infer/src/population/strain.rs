@@ -120,11 +120,9 @@ impl Strain {
         self.age += 1;
         let by_chance = DRIFT * f64::from(self.age) / samples as f64;
         self.kinship = self.kinship_among(samples as u32);
-        self.counted = if by_chance > STRAINED.max(self.kinship) {
-            self.kinship
-        } else {
-            self.counted
-        };
+        if by_chance > STRAINED.max(self.kinship) {
+            self.counted = self.kinship;
+        }
     }
 
     fn measure_heredity(&mut self, particles: &Particles, columns: &[u32]) {

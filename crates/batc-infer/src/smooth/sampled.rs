@@ -80,12 +80,7 @@ impl Engine {
             None
         };
         let best = match (plain, guided) {
-            (Ok(plain), Some(guided)) if !outdoes(&guided, &plain) => plain,
-            (Ok(plain), Some(mut guided)) => {
-                let outdone = guided.log_mass > plain.log_mass + LUCK;
-                allow_for_dropped_modes(&mut guided.moments, &plain.moments, outdone);
-                guided
-            }
+            (Ok(plain), Some(guided)) => better(plain, guided),
             (Err(_), Some(guided)) => guided,
             (plain, None) => plain?,
         };
@@ -208,7 +203,12 @@ fn guided(
     }
 }
 
-fn outdoes(guided: &Hindcast, plain: &Hindcast) -> bool {
+fn better(plain: Hindcast, mut guided: Hindcast) -> Hindcast {
     let gain = guided.log_mass - plain.log_mass;
-    gain > LUCK || (gain > -LUCK && roughness(&guided.moments) < roughness(&plain.moments))
+    let outdone = gain > LUCK;
+    if outdone || (gain > -LUCK && roughness(&guided.moments) < roughness(&plain.moments)) {
+        allow_for_dropped_modes(&mut guided.moments, &plain.moments, outdone);
+        return guided;
+    }
+    plain
 }

@@ -7,6 +7,7 @@
 //! is never forgotten the answer stays open to the end, and the spread between independent
 //! islands shows how rough it is.
 
+use std::cell::LazyCell;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
@@ -261,6 +262,7 @@ impl Pending {
         let tallies: Vec<Tally> = views.iter().map(View::tally).collect();
         let tally = Tally::of_replicates(&tallies);
         let estimates = tally.estimates(&self.readout.questions, &self.readout.outputs);
+        let breadth = LazyCell::new(|| Breadth::of(&Vec::from_iter(&tallies)));
         for (question, mut estimate) in estimates.into_iter().enumerate() {
             let tie = match is_last || estimate.exact {
                 true => 0.0,
@@ -268,11 +270,7 @@ impl Pending {
             };
             if !self.is_closed[question] && (is_last || tie <= CHANCE * estimate.std_error) {
                 estimate.std_error = estimate.std_error.hypot(TYPICAL_SHIFT * tie);
-                self.smoothed.breadths[question] = Breadth::of(&Vec::from_iter(&tallies))
-                    .0
-                    .get(question)
-                    .copied()
-                    .unwrap_or(0.0);
+                self.smoothed.breadths[question] = breadth.0.get(question).copied().unwrap_or(0.0);
                 (
                     self.smoothed.answer.results[question],
                     self.is_closed[question],
